@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.22)
+project(Assay VERSION 0.1.0 DESCRIPTION "Assert what your CUDA code really does" LANGUAGES CXX)
+
+option(ASSAY_BUILD_TESTS "Build the tests and benchmarks" OFF)
+option(ASSAY_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
+option(ASSAY_BUNDLE_LIBRARIES "Install the shared libraries that Assay needs beside it" ON)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+  -Wno-missing-field-initializers $<$<BOOL:${ASSAY_WARNINGS_AS_ERRORS}>:-Werror>)
+
+include(cmake/Dependencies.cmake)
+add_subdirectory(src)
+include(cmake/Install.cmake)
+
+if(ASSAY_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

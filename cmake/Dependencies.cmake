@@ -1,0 +1,21 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt 8 REQUIRED)
+find_package(CLI11 2 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+# 0.186 reads NVIDIA's inline records. It stays a shared library, as its licence (LGPL) asks.
+pkg_check_modules(DW REQUIRED IMPORTED_TARGET libdw>=0.186 libelf)
+find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
+
+# NVIDIA's programs are run, never linked. ./run puts the missing ones in .tools.
+set(ASSAY_WHEELS "${PROJECT_SOURCE_DIR}/.tools/wheels/nvidia")
+foreach(tool nvcc nvdisasm cuobjdump)
+  string(TOUPPER "ASSAY_${tool}" variable)
+  find_program(${variable} ${tool}
+    PATHS ENV CUDA_HOME /usr/local/cuda "${ASSAY_WHEELS}/cu13" PATH_SUFFIXES bin)
+endforeach()

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "base/bytes.hpp"
+
+namespace assay::base {
+
+// A file's content, mapped where possible and read otherwise (a pipe).
+class MappedFile {
+ public:
+  explicit MappedFile(const std::filesystem::path& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  [[nodiscard]] Bytes bytes() const { return bytes_; }
+
+  // Gives the memory behind `part` back to the system. The part stays readable.
+  void release(Bytes part) const;
+
+ private:
+  Bytes bytes_;
+  std::string unmapped_;
+  void* mapping_ = nullptr;
+};
+
+std::string read_file(const std::filesystem::path& path);
+
+// Whether a write must survive a power cut. Checksummed cache files need not.
+enum class Durability : std::uint8_t { kSynced, kUnsynced };
+
+// Readers see the old content or the new, never a part.
+void write_atomically(const std::filesystem::path& path, Bytes content,
+                      Durability durability = Durability::kSynced);
+
+// The regular files that `pattern` names below `folder`, sorted. `**` spans folders.
+std::vector<std::filesystem::path> expand_glob(const std::filesystem::path& folder,
+                                               const std::string& pattern);
+
+}  // namespace assay::base

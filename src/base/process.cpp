@@ -1,0 +1,77 @@
+#include "base/process.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "base/descriptor.hpp"
+
+namespace assay::base {
+namespace {
+
+Descriptor memory_file() { return {::memfd_create("assay", MFD_CLOEXEC), "create a memory file"}; }
+
+}  // namespace
+
+ProcessResult run_process(const std::vector<std::string>& command, std::string_view input) {
+  const Descriptor in = memory_file();
+  const Descriptor out = memory_file();
+  const Descriptor err = memory_file();
+  in.write(input);
+  in.rewind();
+
+  std::vector<std::string> words = command;
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, in.number(), STDIN_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, out.number(), STDOUT_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, err.number(), STDERR_FILENO);
+  pid_t child = 0;
+  const int error =
+      ::posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    errno = error;
+    fail_with_errno("run " + command.front());
+  }
+
+  int status = 0;
+  while (::waitpid(child, &status, 0) < 0) {
+    if (errno != EINTR) fail_with_errno("wait for " + command.front());
+  }
+  out.rewind();
+  err.rewind();
+  return {.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+          .out = out.read_to_end(),
+          .err = err.read_to_end()};
+}
+
+std::optional<std::string> environment(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+std::filesystem::path own_folder() {
+  static const char kAnchor = 0;
+  Dl_info info = {};
+  link_map* module = nullptr;
+  ::dladdr1(&kAnchor, &info, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP);
+  const bool is_library = module != nullptr && *module->l_name != '\0';
+  std::error_code ignored;
+  return std::filesystem::canonical(is_library ? module->l_name : "/proc/self/exe", ignored)
+      .parent_path();
+}
+
+}  // namespace assay::base

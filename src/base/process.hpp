@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace assay::base {
+
+struct ProcessResult {
+  int status = 0;  // 128 + the signal, if one ended it
+  std::string out;
+  std::string err;
+};
+
+// Runs a program to its end, without a shell. Its input is seekable, so /dev/stdin can stand for
+// a file argument and no temporary file is left behind by a kill.
+ProcessResult run_process(const std::vector<std::string>& command, std::string_view input = {});
+
+// The value of an environment variable, if it is set and not empty.
+std::optional<std::string> environment(const char* name);
+
+// The folder of the program or shared library that holds this code.
+std::filesystem::path own_folder();
+
+}  // namespace assay::base

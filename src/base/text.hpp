@@ -1,0 +1,77 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace assay::base {
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
+constexpr bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
+constexpr bool is_word(char c) { return is_digit(c) || is_upper(c) || is_lower(c) || c == '_'; }
+constexpr bool is_space(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
+
+constexpr std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+constexpr bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+// Removes `prefix` from the front of `text`, if it is there.
+constexpr bool consume(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+// Removes and returns everything before the first `separator`, which is dropped too.
+constexpr std::string_view take_until(std::string_view& text, char separator) {
+  const std::size_t end = std::min(text.find(separator), text.size());
+  const std::string_view head = text.substr(0, end);
+  text.remove_prefix(std::min(end + 1, text.size()));
+  return head;
+}
+
+// Whether `word` is an item of `list`, such as "64" of "E.64.SYS".
+constexpr bool has_item(std::string_view list, std::string_view word, char separator = ' ') {
+  while (!list.empty()) {
+    if (take_until(list, separator) == word) return true;
+  }
+  return false;
+}
+
+// The non-empty items of `text`.
+std::vector<std::string_view> split(std::string_view text, char separator = ' ');
+
+std::string to_lower(std::string_view text);
+std::string to_upper(std::string_view text);
+
+// Decimal or 0x hexadecimal, with an optional sign. The whole text must be the number.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+std::optional<std::uint64_t> parse_hex(std::string_view digits);
+
+// "1 kernel", "2 kernels".
+std::string counted(std::uint64_t count, std::string_view noun, std::string_view plural = {});
+
+// The few candidates most like `word`, best first.
+std::vector<std::string> nearest(std::string_view word, std::vector<std::string> candidates);
+
+// "; nearest: a, b, c", to end an error message with.
+template <class Range>
+std::string suggest(std::string_view word, const Range& candidates) {
+  std::string text;
+  for (const std::string& near : nearest(word, {candidates.begin(), candidates.end()})) {
+    text += (text.empty() ? "; nearest: " : ", ") + near;
+  }
+  return text;
+}
+
+}  // namespace assay::base

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace assay::binary {
+
+struct Architecture {
+  int number = 0;    // 90 for sm_90; 0 where a listing does not say
+  char variant = 0;  // 'a' (architecture-specific), 'f' (family-specific) or none
+
+  // Accepts sm_90a, SM90, 90, 9.0, compute_90 and HOPPER90.
+  static std::optional<Architecture> try_parse(std::string_view text);
+  static Architecture parse(std::string_view text);
+
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] std::string_view family() const;
+
+  // sm_90 selects sm_90 and sm_90a; sm_90a selects only itself.
+  [[nodiscard]] bool selects(Architecture other) const {
+    return number == other.number && (variant == 0 || variant == other.variant);
+  }
+
+  friend auto operator<=>(const Architecture&, const Architecture&) = default;
+};
+
+// Older code has 64-bit instructions, which Assay does not read.
+constexpr int kOldestArchitecture = 70;
+
+}  // namespace assay::binary

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/bytes.hpp"
+
+namespace assay::binary {
+
+struct ArchiveMember {
+  std::string name;
+  base::Bytes data;
+};
+
+bool is_archive(base::Bytes bytes);
+
+// The members of a static library, in the GNU or BSD format.
+std::vector<ArchiveMember> archive_members(base::Bytes bytes);
+
+}  // namespace assay::binary

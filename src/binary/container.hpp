@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "base/file.hpp"
+#include "binary/image.hpp"
+
+namespace assay::binary {
+
+// Whether this is an ELF file, a static library, a fatbin or PTX.
+bool is_container(base::Bytes bytes);
+
+// Every image in the file, in order, named after `stem`. Nothing is decompressed.
+std::vector<Image> find_images(const base::MappedFile& file, std::string_view stem);
+
+}  // namespace assay::binary

@@ -1,0 +1,63 @@
+// Everything known about a kernel or device function without disassembling it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "binary/architecture.hpp"
+
+namespace assay::binary {
+
+// As `cuobjdump -res-usage` reports them.
+struct Resources {
+  std::uint32_t registers = 0;
+  std::optional<std::uint64_t> stack_bytes = 0;  // none where the compiler says UNKNOWN
+  std::uint64_t shared_bytes = 0;
+  std::uint64_t local_bytes = 0;
+  std::map<int, std::uint64_t> constant_bytes;  // by bank
+  std::uint32_t textures = 0;
+  std::uint32_t surfaces = 0;
+  std::uint32_t samplers = 0;
+
+  friend bool operator==(const Resources&, const Resources&) = default;
+};
+
+// A device function that the compiler copied into its caller's code.
+struct Subroutine {
+  std::string mangled;
+  std::uint32_t offset = 0;
+};
+
+// A reference that the linker or loader fills in.
+struct Reference {
+  std::uint32_t offset = 0;
+  std::uint32_t type = 0;
+  std::string symbol;
+  std::int64_t addend = 0;
+
+  friend bool operator==(const Reference&, const Reference&) = default;
+};
+
+struct Function {
+  std::string mangled;
+  Architecture arch;
+  bool is_kernel = true;
+  bool is_linked = true;   // false in -rdc objects, whose resources are not final
+  std::size_t image = 0;   // which cubin of the file
+  std::size_t index = 0;   // its section in the cubin, or its place in a listing
+  std::uint64_t code_bytes = 0;
+
+  std::optional<Resources> resources;  // a listing has none
+  std::uint64_t frame_bytes = 0;       // the largest frame of the function or a subroutine
+  std::uint32_t barriers = 0;
+  std::string attributes;  // its .nv.info section
+
+  std::vector<Subroutine> subroutines;
+  std::vector<Reference> references;
+  std::vector<std::string> callees;  // separately compiled functions that it may call
+};
+
+}  // namespace assay::binary

@@ -1,0 +1,111 @@
+#include "binary/line_table.hpp"
+
+#include <elfutils/libdw.h>
+#include <libelf.h>
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+
+namespace assay::binary {
+namespace {
+
+// Every function starts at address 0 until it is loaded, so the table's sequences overlap. This
+// copy of the cubin gives each sequence an address range of its own, rising in table order,
+// because libdw sorts rows by address but finds inline parents by row number.
+struct PlacedCubin {
+  static constexpr int kSequenceShift = 32;
+
+  std::string bytes;
+  std::vector<std::size_t> section_of_sequence;
+
+  PlacedCubin(const Elf& cubin, const Section& table) : bytes(cubin.bytes()) {
+    std::vector<Relocation> starts;
+    for (const Section& section : cubin.sections()) {
+      if (section.info >= cubin.sections().size() || &cubin.section(section.info) != &table) continue;
+      const std::vector<Relocation> more = relocations(section);
+      starts.insert(starts.end(), more.begin(), more.end());
+    }
+    std::ranges::sort(starts, {}, &Relocation::offset);
+
+    const std::vector<Symbol> symbols = cubin.symbols();
+    const auto table_offset = static_cast<std::uint64_t>(table.data.data() - cubin.bytes().data());
+    section_of_sequence.push_back(0);
+    for (const Relocation& start : starts) {
+      if (start.symbol >= symbols.size()) base::fail("damaged: the line table names no symbol");
+      const Symbol& symbol = symbols[start.symbol];
+      if (symbol.type != STT_FUNC && symbol.section != SHN_UNDEF) continue;
+      const auto stored = base::load<std::uint64_t>(table.data, start.offset, "a line table address");
+      const std::uint64_t offset =
+          symbol.value + (start.addend_in_place ? stored : static_cast<std::uint64_t>(start.addend));
+      const std::uint64_t address = section_of_sequence.size() << kSequenceShift | offset;
+      base::store(bytes, table_offset + start.offset, address, "a line table address");
+      section_of_sequence.push_back(symbol.section);
+    }
+    // libelf refuses the toolkit version that NVIDIA keeps here.
+    base::store(bytes, offsetof(Elf64_Ehdr, e_version), std::uint32_t{EV_CURRENT}, "the header");
+  }
+};
+
+SourceLocation location_of(Dwarf* dwarf, Dwarf_Lines* rows, Dwarf_Line* row) {
+  constexpr std::size_t kDeepest = 256;  // ends a damaged, circular chain
+  SourceLocation location;
+  for (; row != nullptr && location.size() < kDeepest; row = dwarf_linecontext(rows, row)) {
+    SourceFrame& frame = location.emplace_back();
+    dwarf_lineno(row, &frame.line);
+    if (const char* file = dwarf_linesrc(row, nullptr, nullptr)) frame.file = file;
+    if (const char* name = dwarf_linefunctionname(dwarf, row)) frame.inlined_function = name;
+  }
+  return location;
+}
+
+void add_rows(Dwarf* dwarf, Dwarf_Lines* rows, std::size_t count, const PlacedCubin& placed,
+              std::map<std::size_t, SourceMap>& maps) {
+  for (std::size_t index = 0; index < count; ++index) {
+    Dwarf_Line* row = dwarf_onesrcline(rows, index);
+    Dwarf_Addr address = 0;
+    bool ends_sequence = false;
+    dwarf_lineaddr(row, &address);
+    dwarf_lineendsequence(row, &ends_sequence);
+    const std::size_t sequence = address >> PlacedCubin::kSequenceShift;
+    if (ends_sequence || sequence >= placed.section_of_sequence.size()) continue;
+    // Of the rows at one address, the last is the innermost.
+    maps[placed.section_of_sequence[sequence]][static_cast<std::uint32_t>(address)] =
+        location_of(dwarf, rows, row);
+  }
+}
+
+}  // namespace
+
+SourceLocation location_at(const SourceMap& map, std::uint32_t offset) {
+  const auto after = map.upper_bound(offset);
+  return after == map.begin() ? SourceLocation() : std::prev(after)->second;
+}
+
+std::map<std::size_t, SourceMap> read_line_table(const Elf& cubin) {
+  const Section* table = cubin.find(".debug_line");
+  if (table == nullptr || table->data.empty()) return {};
+  PlacedCubin placed(cubin, *table);
+
+  static std::once_flag initialised;
+  std::call_once(initialised, [] { elf_version(EV_CURRENT); });
+  const std::unique_ptr<::Elf, decltype(&elf_end)> elf(
+      elf_memory(placed.bytes.data(), placed.bytes.size()), elf_end);
+  const std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf(
+      elf ? dwarf_begin_elf(elf.get(), DWARF_C_READ, nullptr) : nullptr, dwarf_end);
+  if (!dwarf) base::fail("cannot read the line table: {}", dwarf_errmsg(-1));
+
+  std::map<std::size_t, SourceMap> maps;
+  Dwarf_CU* unit = nullptr;
+  for (Dwarf_Off offset = 0;;) {
+    Dwarf_Lines* rows = nullptr;
+    std::size_t count = 0;
+    const int status =
+        dwarf_next_lines(dwarf.get(), offset, &offset, &unit, nullptr, nullptr, &rows, &count);
+    if (status > 0) return maps;
+    if (status < 0) base::fail("cannot read the line table: {}", dwarf_errmsg(-1));
+    add_rows(dwarf.get(), rows, count, placed, maps);
+  }
+}
+
+}  // namespace assay::binary

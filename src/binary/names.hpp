@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace re2 {
+class RE2;
+}
+
+namespace assay::binary {
+
+// The demangled signature, or `mangled` itself if it is not a C++ name.
+std::string signature_of(const std::string& mangled);
+
+// The qualified name with its template arguments: "library::scale<float, 3>".
+std::string name_of(const std::string& mangled);
+
+// Fits a name into `width` characters by eliding the deepest template arguments first.
+std::string shorten(std::string_view name, std::size_t width = 72);
+
+// `name` without any template arguments.
+std::string without_templates(std::string_view name);
+
+// What --kernel takes: a mangled name, a plain name with or without its namespaces and template
+// arguments, a signature, a glob of any of these, or a /regular expression/.
+class NameFilter {
+ public:
+  explicit NameFilter(std::string text);
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] bool accepts(const std::string& mangled) const;
+
+ private:
+  [[nodiscard]] bool accepts_spelling(std::string_view spelling) const;
+
+  std::string text_;
+  std::string unspaced_;
+  std::shared_ptr<const re2::RE2> expression_;
+  bool is_regex_ = false;
+};
+
+}  // namespace assay::binary

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace assay::sass {
+
+enum class RegisterClass : std::uint8_t { kGeneral, kPredicate, kUniform, kUniformPredicate };
+
+struct RegisterFile {
+  RegisterClass kind;
+  std::string_view prefix;
+  std::size_t first_slot;
+  std::size_t size;
+};
+
+// Every register has a slot, so that one bit set can hold all four classes.
+constexpr std::array<RegisterFile, 4> kRegisterFiles = {{
+    {RegisterClass::kGeneral, "R", 0, 255},
+    {RegisterClass::kPredicate, "P", 255, 7},
+    {RegisterClass::kUniform, "UR", 262, 115},
+    {RegisterClass::kUniformPredicate, "UP", 377, 7},
+}};
+constexpr std::size_t kSlotCount = 384;
+using RegisterSet = std::bitset<kSlotCount>;
+
+struct Register {
+  static constexpr std::uint8_t kConstant = 255;  // RZ, URZ, PT or UPT
+
+  RegisterClass kind = RegisterClass::kGeneral;
+  std::uint8_t index = kConstant;
+
+  static std::optional<Register> parse(std::string_view name);
+  static Register in_slot(std::size_t slot);
+
+  [[nodiscard]] const RegisterFile& file() const {
+    return kRegisterFiles[static_cast<std::size_t>(kind)];
+  }
+  [[nodiscard]] bool is_constant() const { return index == kConstant; }
+  [[nodiscard]] bool is_predicate() const {
+    return kind == RegisterClass::kPredicate || kind == RegisterClass::kUniformPredicate;
+  }
+  [[nodiscard]] std::size_t slot() const { return file().first_slot + index; }
+  [[nodiscard]] std::string name() const;
+
+  friend bool operator==(const Register&, const Register&) = default;
+};
+
+// Adds `first` and the `count - 1` registers after it. RZ and PT add nothing.
+void add_registers(RegisterSet& set, Register first, int count = 1);
+
+// How many registers of one class the set holds.
+std::size_t count_in(const RegisterSet& set, const RegisterFile& file);
+
+// Calls visit(slot) for each member, in order.
+template <class Visit>
+void for_each_slot(const RegisterSet& set, const Visit& visit) {
+  for (std::size_t slot = set._Find_first(); slot < kSlotCount; slot = set._Find_next(slot)) {
+    visit(slot);
+  }
+}
+
+}  // namespace assay::sass

@@ -1,0 +1,32 @@
+// Choosing functions by architecture and name. Choosing nothing is always an error.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "binary/names.hpp"
+#include "sass/program.hpp"
+
+namespace assay::sass {
+
+struct Selection {
+  std::vector<binary::Architecture> archs;  // none: all
+  std::vector<binary::NameFilter> names;    // none: all
+};
+
+// The kernels and device functions selected. Raises, with the nearest candidates, unless every
+// name is found for every architecture.
+FunctionList select(Program& program, const Selection& selection);
+
+// Whether any function, of any architecture, has this name.
+bool has_function(Program& program, const binary::NameFilter& name);
+
+// All the code that a function can run.
+struct CallScope {
+  FunctionList functions;            // the function first, then what it calls
+  std::vector<std::string> unseen;  // callees whose code is not in the cubin
+};
+
+CallScope call_scope(const Program& program, const binary::Function& function);
+
+}  // namespace assay::sass

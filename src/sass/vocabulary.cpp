@@ -1,0 +1,40 @@
+#include "sass/vocabulary.hpp"
+
+#include <map>
+
+#include "base/text.hpp"
+
+namespace assay::sass {
+namespace {
+
+constexpr std::string_view kOperandRow = "_";
+
+const std::map<std::string_view, std::string_view>& rows() {
+  static const std::map<std::string_view, std::string_view> kRows = {
+#include "sass/vocabulary.inc"
+  };
+  return kRows;
+}
+
+}  // namespace
+
+bool is_known_opcode(std::string_view opcode) {
+  return opcode != kOperandRow && rows().contains(opcode);
+}
+
+std::vector<std::string_view> known_opcodes() {
+  std::vector<std::string_view> opcodes;
+  for (const auto& [opcode, modifiers] : rows()) {
+    if (opcode != kOperandRow) opcodes.push_back(opcode);
+  }
+  return opcodes;
+}
+
+std::vector<std::string_view> known_modifiers(std::string_view opcode) {
+  const auto row = rows().find(opcode);
+  return row == rows().end() ? std::vector<std::string_view>() : base::split(row->second);
+}
+
+std::vector<std::string_view> known_operand_words() { return known_modifiers(kOperandRow); }
+
+}  // namespace assay::sass
