@@ -17,7 +17,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+add_compile_options(-pthread -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
   -Wno-missing-field-initializers $<$<BOOL:${ASSAY_WARNINGS_AS_ERRORS}>:-Werror>)
 
 include(cmake/Dependencies.cmake)

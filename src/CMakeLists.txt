@@ -3,10 +3,31 @@ function(assay_add_layer name)
   file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cpp")
   add_library(assay_${name} STATIC ${sources})
   target_link_libraries(assay_${name} PUBLIC ${ARGN})
+  if(name STREQUAL "base")
+    target_precompile_headers(assay_base PRIVATE <fmt/format.h> <fmt/ranges.h> <algorithm> <bitset>
+      <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <span> <unordered_map>)
+  else()
+    target_precompile_headers(assay_${name} REUSE_FROM assay_base)
+  endif()
 endfunction()
 
 assay_add_layer(base fmt::fmt PkgConfig::XXHASH Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(assay_base PUBLIC . "${PROJECT_SOURCE_DIR}/include")
+target_compile_definitions(assay_base PUBLIC ASSAY_VERSION="${PROJECT_VERSION}")
 assay_add_layer(binary assay_base PRIVATE
   PkgConfig::ZSTD PkgConfig::LZ4 PkgConfig::DW PkgConfig::RE2 ${IBERTY_LIBRARY})
 assay_add_layer(sass assay_binary)
+assay_add_layer(match assay_sass)
+assay_add_layer(analysis assay_match)
+target_include_directories(assay_analysis SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
+assay_add_layer(report assay_analysis PRIVATE nlohmann_json::nlohmann_json)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(assay ${cli_sources})
+target_link_libraries(assay PRIVATE assay_report CLI11::CLI11)
+
+# The build tree finds nvdisasm where an installed tree would look last.
+if(ASSAY_NVDISASM)
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/assay")
+  file(CREATE_LINK "${ASSAY_NVDISASM}" "${PROJECT_BINARY_DIR}/libexec/assay/nvdisasm" SYMBOLIC)
+endif()

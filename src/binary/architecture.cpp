@@ -50,4 +50,9 @@ std::string_view Architecture::family() const {
   return "unknown";
 }
 
+bool any_selects(std::span<const Architecture> wanted, Architecture arch) {
+  return wanted.empty() ||
+         std::ranges::any_of(wanted, [&](Architecture one) { return one.selects(arch); });
+}
+
 }  // namespace assay::binary

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -25,6 +26,9 @@ struct Architecture {
 
   friend auto operator<=>(const Architecture&, const Architecture&) = default;
 };
+
+// An empty list selects every architecture.
+bool any_selects(std::span<const Architecture> wanted, Architecture arch);
 
 // Older code has 64-bit instructions, which Assay does not read.
 constexpr int kOldestArchitecture = 70;

@@ -16,9 +16,6 @@ using binary::Architecture;
 
 namespace {
 
-constexpr std::string_view kInstallRemedy =
-    "install one with `pip install nvidia-cuda-nvdisasm`, or name one in ASSAY_NVDISASM";
-
 std::vector<fs::path> search_folders() {
   std::vector<fs::path> folders;
   const std::string path = base::environment("PATH").value_or("");

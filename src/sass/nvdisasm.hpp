@@ -14,6 +14,9 @@ namespace assay::sass {
 
 class Nvdisasm {
  public:
+  static constexpr std::string_view kInstallRemedy =
+      "install one with `pip install nvidia-cuda-nvdisasm`, or name one in ASSAY_NVDISASM";
+
   explicit Nvdisasm(std::filesystem::path path);
 
   // ASSAY_NVDISASM alone if it is set; else every copy on PATH, in a toolkit or in a wheel.

@@ -16,11 +16,6 @@ namespace {
 // Code is disassembled in waves of this size, which bounds memory whatever the file.
 constexpr std::uint64_t kWaveBytes = std::uint64_t{64} << 20;
 
-bool is_selected(std::span<const Architecture> wanted, Architecture arch) {
-  return wanted.empty() ||
-         std::ranges::any_of(wanted, [&](Architecture one) { return one.selects(arch); });
-}
-
 std::string why_no_device_code(base::Bytes bytes) {
   if (bytes.empty()) return "the file is empty";
   if (binary::is_container(bytes)) return "holds no CUDA device code";
@@ -90,7 +85,7 @@ FunctionList Program::functions(std::span<const Architecture> archs) {
   std::vector<std::size_t> selected;
   for (std::size_t image = 0; image < images_.size(); ++image) {
     const bool is_cubin = images_[image].kind == binary::ImageKind::kCubin;
-    if (is_cubin && is_selected(archs, images_[image].arch)) selected.push_back(image);
+    if (is_cubin && binary::any_selects(archs, images_[image].arch)) selected.push_back(image);
   }
   base::parallel_for(selected.size(), progress_, "Reading cubins", [&](std::size_t index) {
     const std::size_t image = selected[index];
@@ -112,7 +107,7 @@ FunctionList Program::functions(std::span<const Architecture> archs) {
     }
   }
   for (const ListedFunction& listed : listed_) {
-    if (is_selected(archs, listed.function.arch)) list.push_back(&listed.function);
+    if (binary::any_selects(archs, listed.function.arch)) list.push_back(&listed.function);
   }
   return list;
 }

@@ -54,26 +54,6 @@ std::vector<char> accepted_by(const NameFilter& name, const FunctionList& functi
   return accepted;
 }
 
-[[noreturn]] void fail_no_such_name(const NameFilter& name, const FunctionList& functions,
-                                    const std::string& where) {
-  std::vector<std::string> candidates;
-  const bool mangled = name.text().starts_with("_Z");
-  const bool templated = base::contains(name.text(), "<");
-  for (const Function* function : functions) {
-    for (const binary::Subroutine& subroutine : function->subroutines) {
-      if (!name.accepts(subroutine.mangled)) continue;
-      base::fail("'{}' has no code of its own{}: it was compiled into {}", name.text(), where,
-                 binary::shorten(binary::name_of(function->mangled)));
-    }
-    const std::string plain = binary::name_of(function->mangled);
-    candidates.push_back(mangled ? function->mangled
-                                 : binary::shorten(templated ? plain : binary::without_templates(plain)));
-  }
-  std::string wanted = name.text();
-  std::erase(wanted, '*');
-  base::fail("no kernel matches '{}'{}{}", name.text(), where, base::suggest(wanted, candidates));
-}
-
 // Raises unless an accepted function exists, and one for each of `archs`.
 void require_each(const std::vector<Architecture>& archs, const FunctionList& functions,
                   const std::vector<char>& accepted, const NameFilter* name) {
@@ -93,6 +73,26 @@ void require_each(const std::vector<Architecture>& archs, const FunctionList& fu
 }
 
 }  // namespace
+
+void fail_no_such_name(const NameFilter& name, const FunctionList& functions,
+                                    const std::string& where) {
+  std::vector<std::string> candidates;
+  const bool mangled = name.text().starts_with("_Z");
+  const bool templated = base::contains(name.text(), "<");
+  for (const Function* function : functions) {
+    for (const binary::Subroutine& subroutine : function->subroutines) {
+      if (!name.accepts(subroutine.mangled)) continue;
+      base::fail("'{}' has no code of its own{}: it was compiled into {}", name.text(), where,
+                 binary::shorten(binary::name_of(function->mangled)));
+    }
+    const std::string plain = binary::name_of(function->mangled);
+    candidates.push_back(mangled ? function->mangled
+                                 : binary::shorten(templated ? plain : binary::without_templates(plain)));
+  }
+  std::string wanted = name.text();
+  std::erase(wanted, '*');
+  base::fail("no kernel matches '{}'{}{}", name.text(), where, base::suggest(wanted, candidates));
+}
 
 FunctionList select(Program& program, const Selection& selection) {
   base::about(program.name(), [&] { require_machine_code(program, selection.archs); });

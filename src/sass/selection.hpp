@@ -21,6 +21,10 @@ FunctionList select(Program& program, const Selection& selection);
 // Whether any function, of any architecture, has this name.
 bool has_function(Program& program, const binary::NameFilter& name);
 
+// Raises "no kernel matches", with the nearest names among `functions`.
+[[noreturn]] void fail_no_such_name(const binary::NameFilter& name, const FunctionList& functions,
+                                    const std::string& where);
+
 // All the code that a function can run.
 struct CallScope {
   FunctionList functions;            // the function first, then what it calls

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "analysis/pattern_assertion.hpp"
+#include "analysis/quantities.hpp"
+
+namespace assay::analysis {
+
+constexpr int kCheckFileVersion = 1;
+
+struct Assertion {
+  std::variant<QuantityAssertion, AttributeAssertion, PatternAssertion> what;
+  std::uint32_t line = 0;
+};
+
+struct Check {
+  std::string name;
+  std::uint32_t line = 0;
+  std::vector<std::string> binaries;  // paths or globs, relative to the check file
+  sass::Selection selection;
+  std::vector<Assertion> assertions;
+};
+
+// Raises, naming the file and the line, on anything it does not understand.
+std::vector<Check> read_check_file(const std::filesystem::path& path);
+
+}  // namespace assay::analysis

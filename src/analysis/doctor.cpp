@@ -1,0 +1,60 @@
+#include "analysis/doctor.hpp"
+
+#include <algorithm>
+
+#include "base/cache.hpp"
+#include "sass/nvdisasm.hpp"
+
+namespace assay::analysis {
+namespace {
+
+using Level = Diagnosis::Level;
+
+Diagnosis try_nvdisasm(const std::filesystem::path& path) {
+  try {
+    const sass::Nvdisasm tool(path);
+    constexpr std::array<sass::Word, 1> kExit = {{{0x794d, 0x000fea0003800000}}};
+    const binary::Architecture newest = tool.architectures().back();
+    if (tool.decode(newest, kExit, 0).front() != "EXIT") {
+      base::fail("{} runs, but did not decode a test instruction", path.string());
+    }
+    const int oldest = std::max(tool.architectures().front().number, binary::kOldestArchitecture);
+    return {"nvdisasm", Level::kOk,
+            fmt::format("{} decodes sm_{} to sm_{} ({})", tool.version(), oldest, newest.number,
+                        path.string())};
+  } catch (const Error& error) {
+    return {"nvdisasm", Level::kWarning, error.what()};
+  }
+}
+
+Diagnosis try_cache() {
+  try {
+    const base::Cache cache = base::Cache::from_environment();
+    const auto probe = cache.add("doctor", "probe");
+    if (!probe) {
+      return {"cache", Level::kWarning,
+              fmt::format("cannot write to '{}', so every run starts cold; set ASSAY_CACHE_DIR",
+                          cache.folder().string())};
+    }
+    base::Cache::remove(*probe);
+    return {"cache", Level::kOk, cache.folder().string() + " is writable"};
+  } catch (const Error& error) {
+    return {"cache", Level::kError, error.what()};
+  }
+}
+
+}  // namespace
+
+std::vector<Diagnosis> diagnose() {
+  std::vector<Diagnosis> found;
+  for (const auto& path : sass::Nvdisasm::candidates()) found.push_back(try_nvdisasm(path));
+  if (std::ranges::count(found, Level::kOk, &Diagnosis::level) == 0) {
+    found.push_back({"nvdisasm", Level::kError,
+                     fmt::format("none works, so only kernels and resources can be read; {}",
+                                 sass::Nvdisasm::kInstallRemedy)});
+  }
+  found.push_back(try_cache());
+  return found;
+}
+
+}  // namespace assay::analysis

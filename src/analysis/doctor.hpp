@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace assay::analysis {
+
+struct Diagnosis {
+  enum class Level : std::uint8_t { kOk, kWarning, kError };
+
+  std::string subject;
+  Level level = Level::kOk;
+  std::string detail;
+};
+
+// Tries what Assay needs from this machine: nvdisasm and the cache.
+std::vector<Diagnosis> diagnose();
+
+}  // namespace assay::analysis

@@ -1,0 +1,120 @@
+#include "analysis/matches.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/pattern_assertion.hpp"
+#include "base/in_order.hpp"
+
+namespace assay::analysis {
+
+using binary::Function;
+
+namespace {
+
+// An explanation is sought in only so many functions, for it costs more than the search.
+constexpr std::size_t kMostExplained = 200;
+
+sass::FunctionList with_callees(const std::vector<sass::CallScope>& scopes) {
+  std::map<std::pair<std::size_t, std::size_t>, const Function*> in_order;
+  for (const sass::CallScope& scope : scopes) {
+    for (const Function* function : scope.functions) in_order[{function->image, function->index}] = function;
+  }
+  sass::FunctionList functions;
+  for (const auto& [place, function] : in_order) functions.push_back(function);
+  return functions;
+}
+
+FunctionMatches list_matches(const Function& function, const match::Search& search, std::uint64_t limit) {
+  FunctionMatches found = {&function, search.count()};
+  if (limit == 0) return found;
+  const sass::Code& code = search.structure().code();
+  search.for_each([&](const match::Tuple& tuple, std::span<const match::Capture>) {
+    std::vector<std::uint32_t>& offsets = found.offsets.emplace_back();
+    offsets.reserve(tuple.size());
+    for (const sass::Index index : tuple) {
+      offsets.push_back(code.instructions[index].offset);
+      found.texts.try_emplace(offsets.back(), code.instructions[index].text);
+    }
+    return found.offsets.size() < limit;
+  });
+  return found;
+}
+
+Finding nearest_among(const sass::Program& program, const sass::FunctionList& functions,
+                      const std::vector<const Observation*>& observations) {
+  Finding finding = {Verdict::kFailed};
+  const match::NearestMiss* best = nullptr;
+  const Function* where = functions.front();
+  for (std::size_t index = 0; index < functions.size(); ++index) {
+    const auto& miss = observations[index]->miss;
+    if (!miss || (best != nullptr && !miss->is_nearer_than(*best))) continue;
+    best = &*miss;
+    where = functions[index];
+    finding.evidence = observations[index]->miss_evidence;
+  }
+  finding.binary = program.name();
+  finding.kernel = where->mangled;
+  finding.arch = where->arch;
+  locate(finding, program, *where);
+  return finding;
+}
+
+}  // namespace
+
+MatchReport find_matches(sass::Program& program, const sass::Selection& selection,
+                         const match::Pattern& pattern, std::uint64_t limit) {
+  std::vector<sass::CallScope> scopes;
+  for (const Function* function : sass::select(program, selection)) {
+    scopes.push_back(sass::call_scope(program, *function));
+  }
+  const sass::FunctionList functions = with_callees(scopes);
+  const PatternAssertion explained(pattern, Bound::at_least(1));
+  const PatternAssertion unexplained(pattern, Bound::exactly(0));
+
+  MatchReport report = {functions.size()};
+  std::atomic<std::uint64_t> room = limit;
+  std::atomic<bool> any_found = false;
+  base::InOrder<FunctionMatches> gather([&](FunctionMatches found) {
+    if (found.count == 0) return;
+    if (found.count > match::Search::kUnlimited - report.count) base::fail("there are too many matches to count");
+    found.offsets.resize(std::min<std::uint64_t>(found.offsets.size(), room));
+    room -= found.offsets.size();
+    report.count += found.count;
+    report.listed += found.offsets.size();
+    report.functions.push_back(std::move(found));
+  });
+  std::vector<Observation> observations(functions.size());
+  sass::Disassembler disassembler(base::Cache::from_environment());
+  program.read_code(functions, disassembler, [&](std::size_t index, const sass::Code& code) {
+    sass::Structure structure(code);
+    const match::Search search(*explained.automaton, structure);
+    FunctionMatches found = list_matches(*functions[index], search, room);
+    if (found.count > 0) any_found = true;
+    const bool explains = !any_found && index < kMostExplained;
+    observations[index] = observe(explains ? explained : unexplained, *functions[index], search);
+    gather.put(index, std::move(found));
+  });
+
+  std::map<const Function*, const Observation*> by_function;
+  std::vector<const Observation*> all;
+  for (std::size_t index = 0; index < functions.size(); ++index) {
+    all.push_back(by_function[functions[index]] = &observations[index]);
+  }
+  require_known_names(explained, all);
+  for (const sass::CallScope& scope : scopes) {
+    std::vector<const Observation*> observed;
+    observed.reserve(scope.functions.size());
+    for (const Function* function : scope.functions) observed.push_back(by_function.at(function));
+    const std::string doubt = doubt_about(explained, scope, observed);
+    if (doubt.empty()) continue;
+    report.doubt = fmt::format("in {}, {}", binary::shorten(binary::name_of(scope.functions.front()->mangled)), doubt);
+    break;
+  }
+  if (report.count > 0) return report;
+  if (!report.doubt.empty()) base::fail("{}: found no match, but cannot tell: {}", program.name(), report.doubt);
+  report.nearest_miss = nearest_among(program, functions, all);
+  return report;
+}
+
+}  // namespace assay::analysis

@@ -1,0 +1,34 @@
+// Lists the matches of a pattern in a program.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/finding.hpp"
+#include "match/pattern.hpp"
+#include "sass/selection.hpp"
+
+namespace assay::analysis {
+
+struct FunctionMatches {
+  const binary::Function* function = nullptr;
+  std::uint64_t count = 0;
+  std::vector<std::vector<std::uint32_t>> offsets;  // of those listed
+  std::map<std::uint32_t, std::string> texts;       // by offset
+};
+
+struct MatchReport {
+  std::size_t functions_searched = 0;
+  std::uint64_t count = 0;
+  std::uint64_t listed = 0;
+  std::vector<FunctionMatches> functions;  // those with a match
+  std::string doubt;                       // why there may be more
+  std::optional<Finding> nearest_miss;     // if there is no match
+};
+
+// Searches the selected functions and what they call. Counts all matches, and lists `limit`.
+// Raises where "no match" could be wrong.
+MatchReport find_matches(sass::Program& program, const sass::Selection& selection,
+                         const match::Pattern& pattern, std::uint64_t limit);
+
+}  // namespace assay::analysis

@@ -1,0 +1,180 @@
+#include "cli/commands.hpp"
+
+#include <algorithm>
+
+#include "analysis/extract.hpp"
+#include "base/in_order.hpp"
+#include "report/findings.hpp"
+#include "report/graph.hpp"
+#include "report/inventory.hpp"
+#include "report/kernels.hpp"
+#include "report/listing.hpp"
+
+namespace assay::cli {
+
+using binary::Function;
+
+namespace {
+
+sass::Selection selection_of(const Input& input) {
+  sass::Selection selection;
+  for (const std::string& arch : input.archs) selection.archs.push_back(binary::Architecture::parse(arch));
+  for (const std::string& kernel : input.kernels) selection.names.emplace_back(kernel);
+  return selection;
+}
+
+struct Opened {
+  Opened(const Input& input, Console& console)
+      : program(input.file, console.progress()), functions(sass::select(program, selection_of(input))) {}
+
+  void read_code(const std::function<void(std::size_t, sass::Structure&)>& visit) const {
+    sass::Disassembler disassembler(base::Cache::from_environment());
+    program.read_code(functions, disassembler, [&](std::size_t index, const sass::Code& code) {
+      sass::Structure structure(code);
+      visit(index, structure);
+    });
+  }
+
+  // Prints what `render` makes of each function, in order, while later ones are still being read.
+  void print_each(Console& console, const std::function<std::string(std::size_t, sass::Structure&)>& render) const {
+    base::InOrder<std::string> output([&](const std::string& text) {
+      if (console.format().json) {
+        console.print_json_item("functions", text);
+      } else {
+        console.print(text);
+      }
+    });
+    read_code([&](std::size_t index, sass::Structure& structure) { output.put(index, render(index, structure)); });
+  }
+
+  sass::Program program;
+  sass::FunctionList functions;
+};
+
+std::vector<std::optional<binary::Occupancy>> occupancies(const Opened& opened, const KernelsOptions& options) {
+  if (!options.block_size) return {};
+  const binary::LaunchShape launch = {*options.block_size, options.dynamic_shared_bytes};
+  std::vector<std::optional<binary::Occupancy>> found;
+  for (const Function* function : opened.functions) {
+    found.emplace_back();
+    if (!function->is_kernel) continue;
+    found.back() = base::about(opened.program.name(), [&] { return binary::occupancy_of(*function, launch); });
+  }
+  return found;
+}
+
+}  // namespace
+
+int run_kernels(const KernelsOptions& options, Console& console) {
+  const Opened opened(options.input, console);
+  const auto occupancy = occupancies(opened, options);
+  console.print(report::render_kernels({opened.program, opened.functions, occupancy}, console.format(),
+                                       options.full_names));
+  return 0;
+}
+
+int run_show(const KernelsOptions& options, Console& console) {
+  const Opened opened(options.input, console);
+  const auto occupancy = occupancies(opened, options);
+  std::vector<std::array<sass::RegisterUsage, 4>> registers;
+  if (options.register_use) {
+    registers.resize(opened.functions.size());
+    opened.read_code([&](std::size_t index, sass::Structure& structure) {
+      registers[index] = structure.data_flow().usage();
+    });
+  }
+  console.print(report::render_details({opened.program, opened.functions, occupancy, registers}, console.format()));
+  return 0;
+}
+
+int run_sass(const SassOptions& options, Console& console) {
+  const Opened opened(options.input, console);
+  const report::ListingOptions shown = {options.source, options.control, options.live};
+  report::SourceText sources;
+  opened.print_each(console, [&](std::size_t index, sass::Structure& structure) {
+    const Function& function = *opened.functions[index];
+    const binary::SourceMap source = options.source ? opened.program.source_map(function) : binary::SourceMap();
+    const report::ListingInput input = {function, structure, source};
+    if (console.format().json) return report::listing_json(input, shown);
+    std::string text = report::listing_text(input, shown, console.format().style, sources);
+    if (index == 0 || opened.functions[index - 1]->image != function.image) {
+      text.insert(0, report::listing_heading(function, opened.program.cubin_name(function)));
+    }
+    return text;
+  });
+  return 0;
+}
+
+int run_graph(const GraphOptions& options, Console& console) {
+  const Opened opened(options.input, console);
+  const bool json = console.format().json;
+  if (!json && options.format == "mermaid" && opened.functions.size() > 1) {
+    base::fail("{}: a Mermaid graph shows one function, but {} are selected; use --kernel and --arch",
+               opened.program.name(), opened.functions.size());
+  }
+  opened.print_each(console, [&](std::size_t index, sass::Structure& structure) {
+    const Function& function = *opened.functions[index];
+    if (json) return report::graph_json(function, structure);
+    return options.format == "dot" ? report::graph_dot(function, structure, options.brief)
+                                   : report::graph_mermaid(function, structure, options.brief);
+  });
+  return 0;
+}
+
+int run_match(const MatchOptions& options, Console& console) {
+  const bool json = console.format().json;
+  const match::Pattern pattern = match::Pattern::parse(options.pattern);
+  sass::Program program(options.input.file, console.progress());
+  const analysis::MatchReport found = analysis::find_matches(
+      program, selection_of(options.input), pattern, options.limit.value_or(json ? 1'000'000 : 100));
+  console.print(json ? report::matches_json(found) : report::matches_text(found, console.format().style));
+  return found.count > 0 ? 0 : 1;
+}
+
+int run_check(const CheckOptions& options, Console& console) {
+  constexpr std::size_t kProblemsShown = 5;
+  for (const std::string& output : {options.junit, options.sarif}) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent(output, options.file, ignored)) {
+      base::fail("{}: a report would overwrite the check file", output);
+    }
+  }
+  const analysis::CheckReport results = analysis::run_checks(options.file, console.progress());
+  if (!options.junit.empty()) base::write_atomically(options.junit, report::checks_junit(results));
+  if (!options.sarif.empty()) base::write_atomically(options.sarif, report::checks_sarif(results));
+  console.print(console.format().json
+                    ? report::checks_json(results)
+                    : report::checks_text(results, console.format().style, options.all ? SIZE_MAX : kProblemsShown));
+  return static_cast<int>(results.verdict());
+}
+
+int run_cubins(const ImageOptions& options, Console& console) {
+  sass::Program program(options.input.file, console.progress());
+  const auto images = analysis::select_images(program, selection_of(options.input), options.name_part);
+  console.print(report::render_images(program, images, options.details, console.format()));
+  return 0;
+}
+
+int run_extract(const ImageOptions& options, Console& console) {
+  sass::Program program(options.input.file, console.progress());
+  const auto images = analysis::select_images(program, selection_of(options.input), options.name_part);
+  console.print(report::render_files(analysis::extract_images(program, images, options.folder, options.section),
+                                     console.format()));
+  return 0;
+}
+
+int run_cache(const std::string& action, Console& console) {
+  const base::Cache cache = base::Cache::from_environment();
+  if (action == "clear") cache.clear();
+  console.print(report::render_cache(cache, console.format()));
+  return 0;
+}
+
+int run_doctor(Console& console) {
+  using analysis::Diagnosis;
+  const std::vector<Diagnosis> diagnoses = analysis::diagnose();
+  console.print(report::render_diagnoses(diagnoses, console.format()));
+  return std::ranges::count(diagnoses, Diagnosis::Level::kError, &Diagnosis::level) > 0 ? 2 : 0;
+}
+
+}  // namespace assay::cli

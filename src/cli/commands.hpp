@@ -1,0 +1,72 @@
+// What each command does once its options are parsed. Each returns the exit status.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/console.hpp"
+
+namespace assay::cli {
+
+struct Input {
+  std::string file;
+  std::vector<std::string> archs;
+  std::vector<std::string> kernels;
+};
+
+struct KernelsOptions {
+  Input input;
+  std::optional<std::uint64_t> block_size;
+  std::uint32_t dynamic_shared_bytes = 0;
+  bool full_names = false;
+  bool register_use = false;
+};
+
+struct SassOptions {
+  Input input;
+  bool source = false;
+  bool control = false;
+  bool live = false;
+};
+
+struct GraphOptions {
+  Input input;
+  std::string format = "mermaid";
+  bool brief = false;
+};
+
+struct MatchOptions {
+  Input input;
+  std::string pattern;
+  std::optional<std::uint64_t> limit;
+};
+
+struct CheckOptions {
+  std::string file = "assay.toml";
+  std::string junit;
+  std::string sarif;
+  bool all = false;
+};
+
+struct ImageOptions {
+  Input input;
+  std::string name_part;
+  bool details = false;
+  std::string folder;
+  std::string section;
+};
+
+int run_kernels(const KernelsOptions& options, Console& console);
+int run_show(const KernelsOptions& options, Console& console);
+int run_sass(const SassOptions& options, Console& console);
+int run_graph(const GraphOptions& options, Console& console);
+int run_match(const MatchOptions& options, Console& console);
+int run_check(const CheckOptions& options, Console& console);
+int run_cubins(const ImageOptions& options, Console& console);
+int run_extract(const ImageOptions& options, Console& console);
+int run_cache(const std::string& action, Console& console);
+int run_doctor(Console& console);
+
+}  // namespace assay::cli

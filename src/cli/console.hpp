@@ -1,0 +1,46 @@
+// Standard output, and a progress bar on standard error.
+#pragma once
+
+#include <chrono>
+#include <mutex>
+#include <string>
+
+#include "base/parallel.hpp"
+#include "report/format.hpp"
+
+namespace assay::cli {
+
+class Console {
+ public:
+  // `colour` is "auto", "always" or "never".
+  Console(bool json, const std::string& colour);
+
+  [[nodiscard]] const report::Format& format() const { return format_; }
+
+  // The bar appears only on a terminal, and only once the work has proved long.
+  base::Progress progress();
+
+  void print(std::string_view text);
+
+  // Prints one item of the list {"key": [...]}, which stays open until finish() or fail().
+  void print_json_item(std::string_view key, std::string_view item);
+
+  void finish();
+
+  // With --json, standard output still gets exactly one object.
+  void fail(std::string_view message);
+
+ private:
+  void draw_bar(std::string_view task, std::size_t done, std::size_t total);
+  void erase_bar();
+
+  report::Format format_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point last_drawn_;
+  std::mutex mutex_;
+  bool bar_is_shown_ = false;
+  bool list_is_open_ = false;
+  bool has_printed_ = false;
+};
+
+}  // namespace assay::cli

@@ -1,0 +1,198 @@
+// The command line: options, help and exit statuses.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <span>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+
+namespace assay::cli {
+namespace {
+
+constexpr int kErrorStatus = 2;
+
+class CommandLine {
+ public:
+  CommandLine() : app_("Assay tells you what your CUDA code really does, and lets you assert it.", "assay") {
+    app_.set_version_flag("--version", "assay " ASSAY_VERSION);
+    app_.require_subcommand(0, 1);
+    add_kernels();
+    add_show();
+    add_sass();
+    add_graph();
+    add_match();
+    add_check();
+    add_images();
+    add_upkeep();
+    app_.footer(
+        "Example:\n  assay match build/app 'load(global, bits=128)' --kernel saxpy\n\n"
+        "Exit status: 0 passed, 1 failed or no match, 2 error or cannot tell.");
+  }
+
+  int run(std::span<char*> words) {
+    try {
+      require_known_command(words);
+      app_.parse(static_cast<int>(words.size()), words.data());
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const std::exception& error) {
+      const bool json = std::ranges::count(words, std::string_view("--json")) > 0;
+      Console(json, "never").fail(fmt::format("{}\nRun with --help for usage.", error.what()));
+      return kErrorStatus;
+    }
+    if (app_.get_subcommands().empty()) {
+      fmt::print(stderr, "{}", app_.help());
+      return kErrorStatus;
+    }
+    Console console(json_, colour_);
+    try {
+      const int status = actions_.at(app_.get_subcommands().front()->get_name())(console);
+      console.finish();
+      return status;
+    } catch (const std::bad_alloc&) {
+      console.fail("out of memory; select fewer architectures or kernels");
+    } catch (const std::exception& error) {
+      console.fail(error.what());
+    }
+    return kErrorStatus;
+  }
+
+ private:
+  void require_known_command(std::span<char*> words) const {
+    if (words.size() < 2 || *words[1] == '-' || actions_.contains(words[1])) return;
+    std::vector<std::string> names;
+    for (const auto& [name, action] : actions_) names.push_back(name);
+    base::fail("unknown command '{}'{}", words[1], base::suggest(words[1], names));
+  }
+
+  CLI::App& command(const std::string& name, const std::string& purpose, std::string_view example,
+                    std::function<int(Console&)> action) {
+    actions_[name] = std::move(action);
+    CLI::App& sub = *app_.add_subcommand(name, purpose);
+    sub.footer(fmt::format("Example:\n  assay {} {}", name, example));
+    sub.add_flag("--json", json_, "Print one JSON object");
+    sub.add_option("--color", colour_, "Use colour (default: on a terminal)")
+        ->check(CLI::IsMember({"auto", "always", "never"}));
+    return sub;
+  }
+
+  static void add_input(CLI::App& sub, Input& input) {
+    sub.add_option("FILE", input.file, "An executable, library, object, fatbin, cubin or SASS listing")->required();
+    sub.add_option("-a,--arch", input.archs, "Only this architecture; sm_90 includes sm_90a. Repeatable")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    sub.add_option_function<std::string>(
+           "-k,--kernel", [&input](const std::string& name) { input.kernels.push_back(name); },
+           "A plain or mangled name, a glob or a /regex/. Repeatable")
+        ->trigger_on_parse();
+  }
+
+  void add_launch(CLI::App& sub) {
+    auto* block = sub.add_option("--block-size", kernels_.block_size, "Add the occupancy at this many threads a block")
+                      ->check(CLI::Range(1, 1024));
+    sub.add_option("--dynamic-shared-bytes", kernels_.dynamic_shared_bytes, "Dynamic shared memory, for the occupancy")
+        ->needs(block);
+  }
+
+  void add_kernels() {
+    CLI::App& sub = command("kernels", "List kernels and their resources", "build/app --arch sm_90 --block-size 256",
+                            [this](Console& console) { return run_kernels(kernels_, console); });
+    add_input(sub, kernels_.input);
+    add_launch(sub);
+    sub.add_flag("--full-names", kernels_.full_names, "Show whole signatures");
+  }
+
+  void add_show() {
+    CLI::App& sub = command("show", "Show launch bounds, parameters, attributes and constant banks",
+                            "build/app --kernel saxpy --register-use",
+                            [this](Console& console) { return run_show(kernels_, console); });
+    add_input(sub, kernels_.input);
+    add_launch(sub);
+    sub.add_flag("--register-use", kernels_.register_use, "Add the use of each register class");
+  }
+
+  void add_sass() {
+    CLI::App& sub = command("sass", "Print machine code", "build/app --kernel 'saxpy*' --source",
+                            [this](Console& console) { return run_sass(sass_, console); });
+    add_input(sub, sass_.input);
+    sub.add_flag("--source", sass_.source, "Interleave source lines (needs -lineinfo)");
+    sub.add_flag("--control", sass_.control, "Show control codes");
+    sub.add_flag("--live", sass_.live, "Show live registers");
+  }
+
+  void add_graph() {
+    CLI::App& sub = command("graph", "Print a control-flow graph", "build/app --kernel saxpy --format dot | dot -Tsvg",
+                            [this](Console& console) { return run_graph(graph_, console); });
+    add_input(sub, graph_.input);
+    sub.add_option("--format", graph_.format, "Default: mermaid")->check(CLI::IsMember({"mermaid", "dot"}));
+    sub.add_flag("--brief", graph_.brief, "Show only the last instruction of each block");
+  }
+
+  void add_match() {
+    CLI::App& sub = command("match", "Find a pattern in machine code",
+                            "build/app 'load(global, bits=128) -> fma(f32)' --kernel saxpy",
+                            [this](Console& console) { return run_match(match_, console); });
+    add_input(sub, match_.input);
+    sub.add_option("PATTERN", match_.pattern, "Opcodes and intents, joined by ; ... -> or |")->required();
+    sub.add_option("--limit", match_.limit, "List this many matches (default: 100, or a million with --json)")
+        ->check(CLI::NonNegativeNumber);
+  }
+
+  void add_check() {
+    CLI::App& sub = command("check", "Run the checks of a check file", "assay.toml --junit results.xml",
+                            [this](Console& console) { return run_check(check_, console); });
+    sub.add_option("FILE", check_.file, "The check file (default: assay.toml)");
+    sub.add_option("--junit", check_.junit, "Also write JUnit XML to this file");
+    sub.add_option("--sarif", check_.sarif, "Also write SARIF to this file");
+    sub.add_flag("--all", check_.all, "Show every problem, not the first five of each check");
+  }
+
+  void add_images() {
+    CLI::App& list = command("cubins", "List the cubins and PTX in a file", "libcurand.so --arch sm_90",
+                             [this](Console& console) { return run_cubins(images_, console); });
+    CLI::App& extract = command("extract", "Write cubins, PTX or one section to files",
+                                "build/app -o out --name .ptx",
+                                [this](Console& console) { return run_extract(images_, console); });
+    for (CLI::App* sub : {&list, &extract}) {
+      add_input(*sub, images_.input);
+      sub->add_option("--name", images_.name_part, "Only images whose name holds this text");
+    }
+    list.add_flag("--details", images_.details, "Add toolchain notes, attributes, sections and symbols");
+    extract.add_option("-o,--output", images_.folder, "The folder to write to")->required();
+    extract.add_option("--section", images_.section, "Write only this section, such as .nv.constant3");
+  }
+
+  void add_upkeep() {
+    command("cache", "Show or clear the disassembly cache", "clear",
+            [this](Console& console) { return run_cache(cache_action_, console); })
+        .add_option("ACTION", cache_action_, "Default: info")
+        ->check(CLI::IsMember({"info", "clear"}));
+    command("doctor", "Test what Assay needs from this machine", "--json", run_doctor);
+  }
+
+  CLI::App app_;
+  std::map<std::string, std::function<int(Console&)>> actions_;
+  bool json_ = false;
+  std::string colour_ = "auto";
+  KernelsOptions kernels_;
+  SassOptions sass_;
+  GraphOptions graph_;
+  MatchOptions match_;
+  CheckOptions check_;
+  ImageOptions images_;
+  std::string cache_action_;
+};
+
+}  // namespace
+}  // namespace assay::cli
+
+int main(int argc, char** argv) {
+  try {
+    return assay::cli::CommandLine().run({argv, static_cast<std::size_t>(argc)});
+  } catch (...) {
+    return assay::cli::kErrorStatus;
+  }
+}

@@ -1,0 +1,81 @@
+// A test of one instruction: the leaves of a pattern.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <string>
+#include <vector>
+
+#include "sass/statement.hpp"
+
+namespace assay::match {
+
+struct Capture {
+  std::string_view variable;
+  sass::Register reg;
+};
+
+// The result of a test. It says how far off a miss was, and why if asked to.
+class Outcome {
+ public:
+  // Distances: one wrong detail, a similar kind of instruction, nothing alike.
+  static constexpr int kDetail = 2;
+  static constexpr int kSimilar = 8;
+  static constexpr int kUnrelated = 100;
+
+  explicit Outcome(bool wants_reasons = false) : wants_reasons_(wants_reasons) {}
+
+  template <class... Args>
+  void miss(int distance, fmt::format_string<Args...> format, Args&&... args) {
+    distance_ += distance;
+    if (!wants_reasons_) return;
+    if (!reasons_.empty()) reasons_ += "; ";
+    reasons_ += fmt::format(format, std::forward<Args>(args)...);
+  }
+
+  void capture(std::string_view variable, sass::Register reg) {
+    for (const Capture& earlier : captures_) {
+      if (earlier.variable != variable) continue;
+      if (earlier.reg != reg) {
+        miss(kDetail, "${} is {}, not {}", variable, earlier.reg.name(), reg.name());
+      }
+      return;
+    }
+    captures_.push_back({variable, reg});
+  }
+
+  [[nodiscard]] bool matched() const { return distance_ == 0; }
+  [[nodiscard]] int distance() const { return distance_; }
+  [[nodiscard]] const std::string& reasons() const { return reasons_; }
+  [[nodiscard]] const std::vector<Capture>& captures() const { return captures_; }
+
+ private:
+  bool wants_reasons_;
+  int distance_ = 0;
+  std::string reasons_;
+  std::vector<Capture> captures_;
+};
+
+// A name in a pattern that Assay has never seen nvdisasm print. It is most likely a typo, and is
+// accepted only if the code at hand holds it.
+struct UnknownName {
+  std::string opcode;  // empty for a word within an operand
+  std::string word;    // empty if the opcode itself is unknown
+  std::string complaint;
+};
+
+class InstructionMatcher {
+ public:
+  InstructionMatcher() = default;
+  InstructionMatcher(const InstructionMatcher&) = delete;
+  InstructionMatcher& operator=(const InstructionMatcher&) = delete;
+  virtual ~InstructionMatcher() = default;
+
+  // Every opcode that can match, so that the rest need not be parsed. Empty means any.
+  [[nodiscard]] virtual std::vector<std::string_view> opcodes() const = 0;
+  virtual void test(const sass::Statement& statement, Outcome& outcome) const = 0;
+  [[nodiscard]] virtual std::string text() const = 0;
+  [[nodiscard]] virtual std::vector<UnknownName> unknown_names() const { return {}; }
+};
+
+}  // namespace assay::match

@@ -1,0 +1,164 @@
+#include "match/intent.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "match/operand_pattern.hpp"
+
+namespace assay::match {
+namespace {
+
+struct Requirement {
+  const IntentParameter* parameter = nullptr;
+  std::string value;
+  std::optional<OperandPattern> operand;
+};
+
+bool is_flag(const IntentParameter& parameter) { return parameter.values == IntentParameter::kFlag; }
+
+// A bare word is a flag's name or a value of the first parameter that has it.
+Requirement bare_requirement(const Intent& intent, const std::string& word) {
+  std::vector<std::string_view> words;
+  for (const IntentParameter& parameter : intent.parameters) {
+    for (const std::string_view known : base::split(is_flag(parameter) ? parameter.name : parameter.values)) {
+      if (known == word) return {&parameter, is_flag(parameter) ? "true" : word, {}};
+      words.push_back(known);
+    }
+  }
+  base::fail("{}() does not take '{}'{}", intent.name, word, base::suggest(word, words));
+}
+
+Requirement requirement_of(const Intent& intent, const IntentArgument& argument) {
+  if (argument.name.empty()) return bare_requirement(intent, argument.value);
+  const auto parameter = std::ranges::find(intent.parameters, argument.name, &IntentParameter::name);
+  if (parameter == intent.parameters.end()) {
+    std::vector<std::string_view> names;
+    names.reserve(intent.parameters.size());
+    for (const IntentParameter& known : intent.parameters) names.push_back(known.name);
+    base::fail("{}() has no parameter '{}'{}", intent.name, argument.name,
+               base::suggest(argument.name, names));
+  }
+  if (parameter->values == IntentParameter::kOperand) {
+    const OperandPattern operand(argument.value);
+    return {&*parameter, operand.text(), operand};
+  }
+  if (!base::has_item(parameter->values, argument.value)) {
+    base::fail("{} in {}() cannot be '{}'; it is one of {}", argument.name, intent.name,
+               argument.value, fmt::join(base::split(parameter->values), ", "));
+  }
+  return {&*parameter, argument.value, {}};
+}
+
+class IntentMatcher final : public InstructionMatcher {
+ public:
+  IntentMatcher(const Intent& intent, std::vector<Requirement> requirements)
+      : intent_(intent), requirements_(std::move(requirements)) {}
+
+  [[nodiscard]] std::vector<std::string_view> opcodes() const override {
+    return base::split(intent_.opcodes);
+  }
+
+  void test(const sass::Statement& statement, Outcome& outcome) const override {
+    const std::optional<Facts> facts = base::has_item(intent_.opcodes, statement.opcode)
+                                           ? intent_.describe(statement)
+                                           : std::nullopt;
+    if (!facts) {
+      outcome.miss(Outcome::kUnrelated, "it is no {}", intent_.name);
+      return;
+    }
+    const Facts::Fact* kind = facts->find(Facts::kIntent);
+    if (kind != nullptr && !base::has_item(kind->value, intent_.name, '/')) {
+      outcome.miss(Outcome::kSimilar, "it is {}, not {}", kind->value, intent_.name);
+    }
+    for (const Requirement& requirement : requirements_) test(requirement, *facts, outcome);
+  }
+
+  [[nodiscard]] std::string text() const override {
+    std::vector<std::string> parts;
+    for (const auto& [parameter, value, operand] : requirements_) {
+      if (is_flag(*parameter) && value == "true") {
+        parts.emplace_back(parameter->name);
+      } else if (parameter == &intent_.parameters.front() && !is_flag(*parameter) && !operand &&
+                 !base::is_digit(value.front())) {
+        parts.push_back(value);
+      } else {
+        parts.push_back(fmt::format("{}={}", parameter->name, value));
+      }
+    }
+    return fmt::format("{}({})", intent_.name, fmt::join(parts, ", "));
+  }
+
+  [[nodiscard]] std::vector<UnknownName> unknown_names() const override {
+    std::vector<UnknownName> unknown;
+    for (const Requirement& requirement : requirements_) {
+      if (!requirement.operand) continue;
+      std::ranges::move(requirement.operand->unknown_names(), std::back_inserter(unknown));
+    }
+    return unknown;
+  }
+
+ private:
+  void test(const Requirement& requirement, const Facts& facts, Outcome& outcome) const {
+    const std::string_view name = requirement.parameter->name;
+    const Facts::Fact* fact = facts.find(name);
+    // The first parameter (the space, the type) matters most to how near a miss is.
+    const int distance =
+        requirement.parameter == &intent_.parameters.front() ? Outcome::kDetail * 2 : Outcome::kDetail;
+    if (is_flag(*requirement.parameter)) {
+      const bool holds = fact != nullptr && fact->value == "true";
+      if (holds != (requirement.value == "true")) {
+        outcome.miss(distance, "it is {}{}", holds ? "" : "not ", name);
+      }
+    } else if (fact == nullptr || fact->value.empty()) {
+      outcome.miss(distance, "it has no {}", name);
+    } else if (requirement.operand) {
+      requirement.operand->test(*fact->operand, name, outcome);
+    } else if (!base::has_item(fact->value, requirement.value, '/')) {
+      outcome.miss(distance, "{} is {}, not {}", name, fact->value, requirement.value);
+    }
+  }
+
+  const Intent& intent_;
+  std::vector<Requirement> requirements_;
+};
+
+}  // namespace
+
+const Facts::Fact* Facts::find(std::string_view parameter) const {
+  const auto found = std::ranges::find(facts_, parameter, &Fact::parameter);
+  return found == facts_.end() ? nullptr : &*found;
+}
+
+const std::vector<Intent>& all_intents() {
+  static const std::vector<Intent> kIntents = [] {
+    std::vector<Intent> intents;
+    for (const auto table : {memory_intents, float_intents}) {
+      std::ranges::move(table(), std::back_inserter(intents));
+    }
+    return intents;
+  }();
+  return kIntents;
+}
+
+const Intent* find_intent(std::string_view name) {
+  const auto found = std::ranges::find(all_intents(), name, &Intent::name);
+  return found == all_intents().end() ? nullptr : &*found;
+}
+
+std::shared_ptr<const InstructionMatcher> intent_matcher(
+    const Intent& intent, const std::vector<IntentArgument>& arguments) {
+  std::vector<Requirement> requirements;
+  for (const IntentArgument& argument : arguments) {
+    Requirement requirement = requirement_of(intent, argument);
+    if (std::ranges::count(requirements, requirement.parameter, &Requirement::parameter) > 0) {
+      base::fail("{}() is given its {} twice", intent.name, requirement.parameter->name);
+    }
+    requirements.push_back(std::move(requirement));
+  }
+  std::ranges::sort(requirements, {}, &Requirement::parameter);
+  return std::make_shared<const IntentMatcher>(intent, std::move(requirements));
+}
+
+}  // namespace assay::match

@@ -1,0 +1,130 @@
+#include "match/nearest_miss.hpp"
+
+#include <algorithm>
+
+namespace assay::match {
+
+using sass::Index;
+
+namespace {
+
+// This only explains a verdict already reached, so it may cut corners to stay quick.
+constexpr std::size_t kMostPartials = 48;
+constexpr int kMisplaced = Outcome::kDetail * 2 + 1;
+
+struct Partial {
+  std::vector<NearestMiss::Step> steps;
+  std::vector<Capture> bindings;
+  std::vector<Transition> next;
+};
+
+class MissFinder {
+ public:
+  explicit MissFinder(const Search& search) : search_(search), code_(search.structure().code()) {}
+
+  NearestMiss find() {
+    Partial start;
+    for (const StateId state : search_.automaton().starts()) start.next.push_back({state});
+    std::vector<Partial> partials = {start};
+    for (auto longer = extend(partials); !longer.empty(); longer = extend(partials)) {
+      partials = std::move(longer);
+    }
+    statements_.reserve(code_.size());
+    for (const sass::Instruction& instruction : code_.instructions) {
+      statements_.push_back(instruction.parse());
+    }
+    std::optional<NearestMiss> best;
+    for (const Partial& partial : partials) {
+      for (const Transition& transition : partial.next) {
+        NearestMiss miss = closest(partial, transition);
+        if (!best || miss.is_nearer_than(*best)) best = std::move(miss);
+      }
+    }
+    return best.value_or(NearestMiss());
+  }
+
+ private:
+  [[nodiscard]] const State& state(const Transition& transition) const {
+    return search_.automaton().states()[transition.to];
+  }
+
+  [[nodiscard]] bool is_linked(const Partial& partial, const Transition& transition, Index to) const {
+    return partial.steps.empty() || search_.is_linked(partial.steps.back().index, transition, to);
+  }
+
+  static Outcome with_bindings(const Partial& partial, bool wants_reasons) {
+    Outcome outcome(wants_reasons);
+    for (const Capture& bound : partial.bindings) outcome.capture(bound.variable, bound.reg);
+    return outcome;
+  }
+
+  [[nodiscard]] std::vector<Partial> extend(const std::vector<Partial>& partials) const {
+    std::vector<Partial> longer;
+    for (const Partial& partial : partials) {
+      for (const Transition& transition : partial.next) {
+        if (state(transition).transitions.empty()) continue;
+        for (const Candidate& candidate : search_.candidates(transition.to)) {
+          if (!is_linked(partial, transition, candidate.index)) continue;
+          Outcome outcome = with_bindings(partial, false);
+          for (const Capture& capture : candidate.captures) outcome.capture(capture.variable, capture.reg);
+          if (!outcome.matched()) continue;
+          longer.push_back({partial.steps, outcome.captures(), state(transition).transitions});
+          longer.back().steps.push_back({candidate.index, state(transition).matcher->text()});
+          if (longer.size() == kMostPartials) return longer;
+        }
+      }
+    }
+    return longer;
+  }
+
+  [[nodiscard]] Outcome judge(const Partial& partial, const Transition& transition, Index index,
+                              bool wants_reasons) const {
+    Outcome outcome = with_bindings(partial, wants_reasons);
+    state(transition).matcher->test(statements_[index], outcome);
+    if (outcome.distance() >= Outcome::kUnrelated) return outcome;
+    const int depth = state(transition).loop_depth;
+    if (depth > 0 && search_.structure().shared_loop_depth(index, index) < depth) {
+      outcome.miss(Outcome::kDetail, "it is not inside {}", depth == 1 ? "a loop" : "that many loops");
+    } else if (!is_linked(partial, transition, index)) {
+      const Index from = partial.steps.back().index;
+      const bool only_scope = search_.is_linked(from, {transition.to, transition.link}, index);
+      outcome.miss(kMisplaced, "it {} {:#x}",
+                   only_scope ? "is not in the same loop as" : broken_link(transition.link),
+                   code_.instructions[from].offset);
+    }
+    return outcome;
+  }
+
+  static std::string_view broken_link(Link link) {
+    if (link == Link::kNext) return "does not directly follow";
+    return link == Link::kLater ? "does not come after" : "reads no value written at";
+  }
+
+  [[nodiscard]] NearestMiss closest(const Partial& partial, const Transition& transition) const {
+    NearestMiss miss;
+    miss.matched = partial.steps;
+    miss.wanted = state(transition).matcher->text();
+    if (!partial.steps.empty()) miss.wanted = fmt::format("{} {}", symbol_of(transition.link), miss.wanted);
+    for (Index index = 0; index < code_.size(); ++index) {
+      const int distance = judge(partial, transition, index, false).distance();
+      // With nothing alike, what stands in the wanted place still tells the most.
+      const bool stands_there = !miss.index && !partial.steps.empty() &&
+                                transition.link != Link::kLater && is_linked(partial, transition, index);
+      if (distance == 0 || (distance >= miss.distance && !stands_there)) continue;
+      miss.index = index;
+      miss.distance = std::min(distance, Outcome::kUnrelated);
+    }
+    if (miss.index) miss.reason = judge(partial, transition, *miss.index, true).reasons();
+    return miss;
+  }
+
+  const Search& search_;
+  const sass::Code& code_;
+  std::vector<sass::Statement> statements_;
+};
+
+}  // namespace
+
+NearestMiss nearest_miss(const Search& search) { return MissFinder(search).find(); }
+
+}  // namespace assay::match

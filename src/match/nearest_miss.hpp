@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "match/search.hpp"
+
+namespace assay::match {
+
+// The longest start of the pattern that does match, and what comes closest to its next step.
+struct NearestMiss {
+  struct Step {
+    sass::Index index = 0;
+    std::string text;  // the part of the pattern that it matches
+  };
+
+  std::vector<Step> matched;
+  std::string wanted;                // the next part, with its link: "-> fma(f32)"
+  std::optional<sass::Index> index;  // none if no instruction is anything like it
+  std::string reason;
+  int distance = Outcome::kUnrelated;
+
+  [[nodiscard]] bool is_nearer_than(const NearestMiss& other) const {
+    if (matched.size() != other.matched.size()) return matched.size() > other.matched.size();
+    return distance < other.distance;
+  }
+};
+
+// For a search that found nothing.
+NearestMiss nearest_miss(const Search& search);
+
+}  // namespace assay::match

@@ -1,0 +1,106 @@
+#include "match/opcode_matcher.hpp"
+
+#include <algorithm>
+
+#include "sass/vocabulary.hpp"
+
+namespace assay::match {
+namespace {
+
+// LDG and LDS, or FFMA and HFMA2.
+bool are_similar(std::string_view a, std::string_view b) {
+  return a.substr(0, 2) == b.substr(0, 2) || (a.size() > 3 && a.substr(1, 3) == b.substr(1, 3));
+}
+
+class OpcodeMatcher final : public InstructionMatcher {
+ public:
+  explicit OpcodeMatcher(OpcodeForm form) : form_(std::move(form)) {
+    for (std::size_t index = 1; index <= form_.operands.size(); ++index) {
+      labels_.push_back(fmt::format("operand {}", index));
+    }
+  }
+
+  [[nodiscard]] std::vector<std::string_view> opcodes() const override {
+    return is_any() ? std::vector<std::string_view>() : std::vector<std::string_view>{form_.opcode};
+  }
+
+  void test(const sass::Statement& statement, Outcome& outcome) const override {
+    if (!is_any() && statement.opcode != form_.opcode) {
+      const bool similar = are_similar(statement.opcode, form_.opcode);
+      outcome.miss(similar ? Outcome::kSimilar : Outcome::kUnrelated, "it is {}, not {}",
+                   statement.opcode, form_.opcode);
+      return;
+    }
+    for (const std::string& modifier : form_.modifiers) {
+      if (!statement.has(modifier)) outcome.miss(Outcome::kDetail, "it lacks .{}", modifier);
+    }
+    if (form_.guard) test_guard(*form_.guard, statement, outcome);
+    if (statement.operands.size() < form_.operands.size()) {
+      outcome.miss(Outcome::kDetail, "it has only {}",
+                   base::counted(statement.operands.size(), "operand"));
+      return;
+    }
+    for (std::size_t index = 0; index < form_.operands.size(); ++index) {
+      form_.operands[index].test(statement.operands[index], labels_[index], outcome);
+    }
+  }
+
+  [[nodiscard]] std::string text() const override {
+    std::string text = form_.guard ? fmt::format("@{} ", form_.guard->text()) : "";
+    text += form_.opcode;
+    for (const std::string& modifier : form_.modifiers) text += "." + modifier;
+    for (std::size_t index = 0; index < form_.operands.size(); ++index) {
+      text += (index == 0 ? " " : ", ") + form_.operands[index].text();
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::vector<UnknownName> unknown_names() const override {
+    std::vector<UnknownName> unknown;
+    const std::string& opcode = form_.opcode;
+    if (!is_any() && !sass::is_known_opcode(opcode)) {
+      unknown.push_back({opcode,
+                         {},
+                         fmt::format("unknown opcode '{}'{}", opcode,
+                                     base::suggest(opcode, sass::known_opcodes()))});
+    }
+    const std::vector<std::string_view> known = sass::known_modifiers(opcode);
+    for (const std::string& modifier : form_.modifiers) {
+      if (std::ranges::count(known, modifier) > 0) continue;
+      unknown.push_back({opcode, modifier,
+                         fmt::format("{} has no modifier '{}'{}", opcode, modifier,
+                                     base::suggest(modifier, known))});
+    }
+    std::vector<OperandPattern> operands = form_.operands;
+    if (form_.guard) operands.push_back(*form_.guard);
+    for (const OperandPattern& operand : operands) {
+      std::ranges::move(operand.unknown_names(), std::back_inserter(unknown));
+    }
+    return unknown;
+  }
+
+ private:
+  [[nodiscard]] bool is_any() const { return form_.opcode == "_"; }
+
+  // @PT asks for no guard; anything else asks for one.
+  static void test_guard(const OperandPattern& wanted, const sass::Statement& statement,
+                         Outcome& outcome) {
+    if (!statement.guard) {
+      if (wanted.text() != "PT") outcome.miss(Outcome::kDetail, "it has no guard");
+      return;
+    }
+    const std::string text = (statement.guard->negated ? "!" : "") + statement.guard->predicate.name();
+    wanted.test(sass::parse_operand(text), "its guard", outcome);
+  }
+
+  OpcodeForm form_;
+  std::vector<std::string> labels_;
+};
+
+}  // namespace
+
+std::shared_ptr<const InstructionMatcher> opcode_matcher(OpcodeForm form) {
+  return std::make_shared<const OpcodeMatcher>(std::move(form));
+}
+
+}  // namespace assay::match

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "match/operand_pattern.hpp"
+
+namespace assay::match {
+
+// "@$p LDG.E.128 $value, _": a whole opcode with at least these modifiers and leading operands.
+struct OpcodeForm {
+  std::optional<OperandPattern> guard;  // none: any guard, or no guard
+  std::string opcode;                   // "_" is any
+  std::vector<std::string> modifiers;
+  std::vector<OperandPattern> operands;
+};
+
+std::shared_ptr<const InstructionMatcher> opcode_matcher(OpcodeForm form);
+
+}  // namespace assay::match

@@ -1,0 +1,191 @@
+#include "match/operand_pattern.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "sass/vocabulary.hpp"
+
+namespace assay::match {
+
+using sass::OperandKind;
+
+namespace {
+
+bool has_all(std::string_view present, const std::vector<std::string>& wanted) {
+  return std::ranges::all_of(
+      wanted, [&](const std::string& suffix) { return base::has_item(present, suffix, '.'); });
+}
+
+// nvdisasm prints the same 32 bits as -0x1 in one opcode and as 0xffffffff in another.
+bool same_bits(std::int64_t a, std::int64_t b) {
+  constexpr std::int64_t kWrap = std::int64_t{1} << 32;
+  const auto [low, high] = std::minmax(a, b);
+  return low == high || (low < 0 && low >= -kWrap / 2 && high == low + kWrap);
+}
+
+// A pattern may give 0.1 for the float that prints as 0.10000000149011611938.
+bool same_real(double wanted, double actual) {
+  if (std::isnan(wanted)) return std::isnan(actual);
+  const bool fits_float = std::abs(wanted) <= std::numeric_limits<float>::max();
+  return wanted == actual || (fits_float && static_cast<float>(wanted) == actual);
+}
+
+}  // namespace
+
+OperandPattern::Term OperandPattern::parse_term(std::string_view text) {
+  Term term;
+  if (const sass::Operand number = sass::parse_operand(text);
+      number.kind == OperandKind::kInteger || number.kind == OperandKind::kFloat) {
+    term.kind = Term::Kind::kNumber;
+    term.integer = base::parse_integer(text);
+    if (number.kind == OperandKind::kFloat) term.real = number.real;
+    return term;
+  }
+  const std::string_view whole = text;
+  const bool is_variable = base::consume(text, "$");
+  term.name = base::take_until(text, '.');
+  for (const std::string_view suffix : base::split(text, '.')) term.suffixes.emplace_back(suffix);
+  const auto is_word = [](const std::string& word) {
+    return !word.empty() && std::ranges::all_of(word, base::is_word);
+  };
+  if (!is_word(term.name) || !std::ranges::all_of(term.suffixes, is_word) || whole.ends_with('.')) {
+    base::fail("cannot read '{}' as an operand", whole);
+  }
+  if (is_variable) {
+    term.kind = Term::Kind::kVariable;
+  } else if (const auto reg = sass::Register::parse(term.name)) {
+    term.kind = Term::Kind::kRegister;
+    term.reg = *reg;
+  } else if (term.name != "_") {
+    term.kind = Term::Kind::kName;
+  }
+  return term;
+}
+
+OperandPattern::OperandPattern(std::string_view text) : text_(text) {
+  std::erase(text_, ' ');
+  std::string plain = text_;
+  std::erase(plain, '|');
+  std::string_view rest = plain;
+  const OperandKind kind = base::contains(rest, "[") ? OperandKind::kName : sass::parse_operand(rest).kind;
+  if (kind != OperandKind::kInteger && kind != OperandKind::kFloat) {
+    decoration_.negated = base::consume(rest, "-");
+    decoration_.inverted = base::consume(rest, "~") || base::consume(rest, "!");
+    decoration_.absolute = plain.size() != text_.size();
+  }
+  if (base::contains(rest, "[")) {
+    parse_brackets(rest);
+  } else {
+    term_ = parse_term(rest);
+  }
+}
+
+void OperandPattern::parse_brackets(std::string_view text) {
+  const std::string_view name = base::take_until(text, '[');
+  const auto take_inside = [&] {
+    if (!base::contains(text, "]")) base::fail("'{}' lacks a closing bracket", text_);
+    return base::take_until(text, ']');
+  };
+  std::string_view inside = take_inside();
+  if (base::consume(text, "[")) {
+    outer_ = parse_term(inside);
+    inside = take_inside();
+  }
+  if (!text.empty() && !text.starts_with('.')) base::fail("cannot read '{}' as an operand", text_);
+  term_ = parse_term(fmt::format("{}{}", name.empty() ? "_" : name, text));
+  for (const std::string_view addend : base::split(inside, '+')) sum_.push_back(parse_term(addend));
+  if (sum_.empty()) base::fail("'{}' has empty brackets; [_] is any address", text_);
+  if ((name == "c" || name == "cx") && !outer_) {
+    base::fail("'{}' needs a bank and an offset, like c[0x0][_]", text_);
+  }
+  for (const Term& term : sum_) {
+    if (term.kind == Term::Kind::kName) base::fail("'{}' is not a register or a number", term.name);
+  }
+}
+
+bool OperandPattern::accepts(const Term& term, const sass::RegisterUse& use, Outcome& outcome) {
+  if (!has_all(use.suffixes, term.suffixes)) return false;
+  if (term.kind == Term::Kind::kVariable) outcome.capture(term.name, use.reg);
+  return term.kind == Term::Kind::kAny || term.kind == Term::Kind::kVariable ||
+         (term.kind == Term::Kind::kRegister && term.reg == use.reg);
+}
+
+bool OperandPattern::accepts_value(const sass::Operand& operand, Outcome& outcome) const {
+  switch (term_.kind) {
+    case Term::Kind::kAny:
+      return has_all(operand.suffixes, term_.suffixes);
+    case Term::Kind::kNumber:
+      if (operand.kind == OperandKind::kFloat) return term_.real && same_real(*term_.real, operand.real);
+      return operand.kind == OperandKind::kInteger && term_.integer &&
+             same_bits(*term_.integer, operand.integer);
+    case Term::Kind::kName:
+      return operand.kind == OperandKind::kName && operand.name == term_.name &&
+             has_all(operand.suffixes, term_.suffixes);
+    case Term::Kind::kVariable:
+    case Term::Kind::kRegister:
+      break;
+  }
+  // In the place of an address, a register stands for its base.
+  return operand.kind != OperandKind::kConstant && operand.base &&
+         accepts(term_, *operand.base, outcome);
+}
+
+bool OperandPattern::accepts_brackets(const sass::Operand& operand, Outcome& outcome) const {
+  const bool named = term_.kind == Term::Kind::kName;
+  if (named ? operand.name != term_.name : operand.kind != OperandKind::kAddress) return false;
+  if (!has_all(operand.suffixes, term_.suffixes)) return false;
+  if (outer_ && outer_->kind != Term::Kind::kAny) {
+    const bool same = operand.descriptor ? accepts(*outer_, {*operand.descriptor, {}}, outcome)
+                                         : outer_->integer == operand.bank;
+    if (!same) return false;
+  }
+  std::size_t next = 0;
+  const auto rest_is_free = [&] {
+    return next + 1 == sum_.size() && sum_[next].kind == Term::Kind::kAny &&
+           sum_[next].suffixes.empty();
+  };
+  for (const auto& use : {operand.base, operand.uniform}) {
+    if (!use || rest_is_free()) continue;
+    const bool expects_register = next < sum_.size() && sum_[next].kind != Term::Kind::kNumber;
+    // Adding RZ changes nothing, so the pattern may leave it out.
+    if (!expects_register && use->reg.is_constant()) continue;
+    if (!expects_register || !accepts(sum_[next++], *use, outcome)) return false;
+  }
+  if (next == sum_.size()) return operand.integer == 0;
+  return rest_is_free() || (next + 1 == sum_.size() && sum_[next].integer == operand.integer);
+}
+
+void OperandPattern::test(const sass::Operand& operand, std::string_view label,
+                          Outcome& outcome) const {
+  // PT is not !PT. But $a and _ are about which register it is, not about its sign.
+  const bool is_open =
+      sum_.empty() && (term_.kind == Term::Kind::kAny || term_.kind == Term::Kind::kVariable);
+  const bool decorated_alike =
+      decoration_ == operand.decoration || (is_open && decoration_ == sass::Decoration());
+  if (!decorated_alike ||
+      !(sum_.empty() ? accepts_value(operand, outcome) : accepts_brackets(operand, outcome))) {
+    outcome.miss(Outcome::kDetail, "{} is {}, not {}", label, operand.text, text_);
+  }
+}
+
+std::vector<UnknownName> OperandPattern::unknown_names() const {
+  std::vector<std::string_view> known = sass::known_operand_words();
+  known.emplace_back("64");
+  std::vector<UnknownName> unknown;
+  const auto check = [&](const std::string& word) {
+    if (std::ranges::count(known, word) > 0) return;
+    unknown.push_back(
+        {{}, word, fmt::format("unknown operand name '{}'{}", word, base::suggest(word, known))});
+  };
+  std::vector<Term> terms = sum_;
+  terms.push_back(term_);
+  if (outer_) terms.push_back(*outer_);
+  for (const Term& term : terms) {
+    if (term.kind == Term::Kind::kName) check(term.name);
+    std::ranges::for_each(term.suffixes, check);
+  }
+  return unknown;
+}
+
+}  // namespace assay::match

@@ -1,0 +1,48 @@
+// One operand of a pattern: _, $name, R4, !PT, 0x10, SR_TID.X, [$a.64+_] or c[0x0][_].
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "match/instruction_matcher.hpp"
+
+namespace assay::match {
+
+class OperandPattern {
+ public:
+  explicit OperandPattern(std::string_view text);
+
+  // `label` names the operand in the reason for a miss.
+  void test(const sass::Operand& operand, std::string_view label, Outcome& outcome) const;
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] std::vector<UnknownName> unknown_names() const;
+
+ private:
+  // The whole operand, or one addend within its brackets.
+  struct Term {
+    enum class Kind : std::uint8_t { kAny, kVariable, kRegister, kNumber, kName };
+
+    Kind kind = Kind::kAny;
+    std::string name;
+    sass::Register reg;
+    std::optional<std::int64_t> integer;
+    std::optional<double> real;
+    std::vector<std::string> suffixes;
+  };
+
+  static Term parse_term(std::string_view text);
+  void parse_brackets(std::string_view text);
+  static bool accepts(const Term& term, const sass::RegisterUse& use, Outcome& outcome);
+  [[nodiscard]] bool accepts_value(const sass::Operand& operand, Outcome& outcome) const;
+  [[nodiscard]] bool accepts_brackets(const sass::Operand& operand, Outcome& outcome) const;
+
+  std::string text_;
+  sass::Decoration decoration_;
+  Term term_;                 // before any bracket, with the suffixes after the last
+  std::optional<Term> outer_;  // the first of two brackets
+  std::vector<Term> sum_;     // the last bracket
+};
+
+}  // namespace assay::match

@@ -1,0 +1,79 @@
+// The matches of one pattern in one function. A match is a distinct tuple of instructions.
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "match/automaton.hpp"
+#include "sass/structure.hpp"
+
+namespace assay::match {
+
+using Tuple = std::vector<sass::Index>;
+
+// An instruction that passes one state's test.
+struct Candidate {
+  sass::Index index = 0;
+  std::vector<Capture> captures;
+  // How many ways lead from here to a whole match, if variables and loops are ignored.
+  std::uint64_t ways = 0;
+};
+
+class Search {
+ public:
+  static constexpr std::uint64_t kUnlimited = std::numeric_limits<std::uint64_t>::max();
+
+  // Takes time linear in the code. Both arguments must outlive the search.
+  Search(const Automaton& automaton, sass::Structure& structure);
+
+  // Visits matches by their first instruction, until `visit` returns false. Raises if that takes
+  // unreasonably long.
+  void for_each(const std::function<bool(const Tuple&, std::span<const Capture>)>& visit) const;
+
+  // May stop counting at `enough`, if matches have to be visited to be counted.
+  [[nodiscard]] std::uint64_t count(std::uint64_t enough = kUnlimited) const;
+
+  // For each state, whether any instruction passes its test, in a loop or not.
+  [[nodiscard]] const std::vector<bool>& parts_present() const { return parts_present_; }
+
+  // Why this function may hold more matches than were found; empty if it cannot.
+  [[nodiscard]] std::string doubt() const;
+
+  [[nodiscard]] const Automaton& automaton() const { return automaton_; }
+  [[nodiscard]] sass::Structure& structure() const { return structure_; }
+  [[nodiscard]] const std::vector<Candidate>& candidates(StateId state) const {
+    return candidates_[state];
+  }
+
+  // Whether `to` stands where the transition asks, seen from `from`.
+  [[nodiscard]] bool is_linked(sass::Index from, const Transition& transition, sass::Index to) const;
+
+ private:
+  class Walk;
+
+  void find_candidates();
+  void count_ways();
+  // Visits the followers of `from` by the link alone, until `visit` returns false.
+  template <class Visit>
+  bool for_each_follower(sass::Index from, const Transition& transition,
+                         const std::vector<Candidate>& among, const Visit& visit) const;
+  [[nodiscard]] bool shares_scope(sass::Index from, const Transition& transition,
+                                  sass::Index to) const;
+
+  const Automaton& automaton_;
+  sass::Structure& structure_;
+  std::vector<std::vector<Candidate>> candidates_;  // by state, in code order
+  std::vector<std::vector<Candidate>> viable_;      // those with a way to a whole match
+  std::vector<bool> parts_present_;
+  bool ways_are_exact_ = true;
+};
+
+// Whether some path from a start to an end uses only the states marked present.
+bool is_satisfiable(const Automaton& automaton, const std::vector<bool>& parts_present);
+
+// Whether the code shows that `name` is a real one.
+bool appears_in(const UnknownName& name, const sass::Code& code);
+
+}  // namespace assay::match

@@ -1,0 +1,25 @@
+// Results of checks and searches, in every form.
+#pragma once
+
+#include <string>
+
+#include "analysis/checks.hpp"
+#include "analysis/matches.hpp"
+#include "report/format.hpp"
+#include "report/source_text.hpp"
+
+namespace assay::report {
+
+// The kernel, the message, and each piece of evidence under its source line.
+std::string finding_text(const analysis::Finding& finding, const Style& style, SourceText& sources);
+
+// Shows `most_problems` of each check.
+std::string checks_text(const analysis::CheckReport& report, const Style& style, std::size_t most_problems);
+std::string checks_json(const analysis::CheckReport& report);
+std::string checks_junit(const analysis::CheckReport& report);
+std::string checks_sarif(const analysis::CheckReport& report);
+
+std::string matches_text(const analysis::MatchReport& report, const Style& style);
+std::string matches_json(const analysis::MatchReport& report);
+
+}  // namespace assay::report

@@ -1,0 +1,118 @@
+#include <algorithm>
+
+#include "binary/names.hpp"
+#include "report/findings.hpp"
+
+namespace assay::report {
+
+using analysis::Verdict;
+
+namespace {
+
+std::string short_name(const std::string& mangled) {
+  return printable(binary::shorten(binary::name_of(mangled)));
+}
+
+std::string indented(std::string_view text, std::size_t indent) {
+  std::string result;
+  while (!text.empty()) result += fmt::format("{:{}}{}\n", "", indent, base::take_until(text, '\n'));
+  return result;
+}
+
+std::string source_lines(const binary::SourceLocation& location, const Style& style, SourceText& sources) {
+  std::string text;
+  for (const binary::SourceFrame& frame : location) {
+    const std::string line = sources.line(frame);
+    text += fmt::format("{}{}{}\n", text.empty() ? "" : "inlined at ", style.paint(Tone::kStrong, place_of(frame)),
+                        line.empty() ? "" : ":  " + line);
+  }
+  return text;
+}
+
+std::string evidence_text(const analysis::Evidence& evidence, const std::string& kernel,
+                          const Style& style, SourceText& sources) {
+  std::string body = source_lines(evidence.source, style, sources);
+  for (const auto& [offset, instruction] : evidence.lines) {
+    const std::string line = fmt::format("/*{:04x}*/ {} ;", offset, printable(instruction));
+    body += offset == evidence.offset ? "> " + line : style.paint(Tone::kFaint, "  " + line);
+    body += '\n';
+  }
+  if (evidence.label.empty()) return body;
+  const std::string callee = evidence.function == kernel ? "" : ", in " + short_name(evidence.function);
+  return printable(evidence.label) + callee + "\n" + indented(body, 2);
+}
+
+std::string verdict_mark(Verdict verdict, const Style& style) {
+  if (verdict == Verdict::kPassed) return style.paint(Tone::kGood, "PASS");
+  return verdict == Verdict::kFailed ? style.paint(Tone::kBad, "FAIL") : style.paint(Tone::kDoubt, "CANNOT TELL");
+}
+
+}  // namespace
+
+std::string finding_text(const analysis::Finding& finding, const Style& style, SourceText& sources) {
+  std::string body = finding.message.empty() ? "" : printable(finding.message, true) + "\n";
+  if (finding.kernel.empty()) return body;
+  bool lacks_source = false;
+  for (const analysis::Evidence& evidence : finding.evidence) {
+    body += evidence_text(evidence, finding.kernel, style, sources);
+    lacks_source = lacks_source || (evidence.source.empty() && !evidence.lines.empty());
+  }
+  if (lacks_source) body += style.paint(Tone::kFaint, "compile with -lineinfo to see source lines") + "\n";
+  return fmt::format("{} ({}) in {}\n{}", style.paint(Tone::kStrong, short_name(finding.kernel)),
+                     finding.arch.name(), printable(display_path(finding.binary)), indented(body, 2));
+}
+
+std::string checks_text(const analysis::CheckReport& report, const Style& style, std::size_t most_problems) {
+  SourceText sources;
+  std::string text;
+  for (const analysis::CheckResult& check : report.checks) {
+    std::string remark = base::counted(check.kernels, "kernel");
+    if (!check.problems.empty()) remark = fmt::format("{}:{}", printable(report.file), check.line);
+    text += fmt::format("{}  {}{}\n", verdict_mark(check.verdict(), style), printable(check.name),
+                        check.line == 0 ? "" : style.paint(Tone::kFaint, "  (" + remark + ")"));
+    // What decides the exit status must not be among the problems left out.
+    std::vector<const analysis::Finding*> problems;
+    problems.reserve(check.problems.size());
+    for (const analysis::Finding& problem : check.problems) problems.push_back(&problem);
+    std::ranges::stable_sort(problems, std::greater(), &analysis::Finding::verdict);
+    const std::size_t shown = std::min(problems.size(), most_problems);
+    for (std::size_t index = 0; index < shown; ++index) {
+      text += indented(finding_text(*problems[index], style, sources), 2);
+    }
+    if (shown < problems.size()) text += fmt::format("  and {} more; --all shows them\n", problems.size() - shown);
+    if (!problems.empty()) text += '\n';
+  }
+  if (!text.ends_with("\n\n")) text += '\n';
+  text += fmt::format("{} passed, {} failed", report.count(Verdict::kPassed), report.count(Verdict::kFailed));
+  if (const std::size_t unknown = report.count(Verdict::kCannotTell); unknown > 0) {
+    text += fmt::format(", {} cannot tell", unknown);
+  }
+  return text + "\n";
+}
+
+std::string matches_text(const analysis::MatchReport& report, const Style& style) {
+  if (report.nearest_miss) {
+    SourceText sources;
+    return fmt::format("no match in {}; the nearest is {}", base::counted(report.functions_searched, "function"),
+                       finding_text(*report.nearest_miss, style, sources));
+  }
+  std::string text;
+  for (const analysis::FunctionMatches& found : report.functions) {
+    if (found.offsets.empty()) continue;
+    text += fmt::format("{} ({}): {}\n", style.paint(Tone::kStrong, short_name(found.function->mangled)),
+                        found.function->arch.name(), base::counted(found.count, "match", "matches"));
+    for (const std::vector<std::uint32_t>& tuple : found.offsets) {
+      for (std::size_t step = 0; step < tuple.size(); ++step) {
+        text += fmt::format("{}/*{:04x}*/ {} ;\n", step == 0 ? "  " : "    ", tuple[step],
+                            printable(found.texts.at(tuple[step])));
+      }
+    }
+  }
+  text += fmt::format("{} in {} of {}", base::counted(report.count, "match", "matches"), report.functions.size(),
+                      base::counted(report.functions_searched, "function"));
+  if (report.listed < report.count) text += fmt::format("; {} listed, --limit lists more", report.listed);
+  if (!report.doubt.empty()) text += "\nthere may be more: " + printable(report.doubt);
+  return text + "\n";
+}
+
+}  // namespace assay::report

@@ -1,0 +1,34 @@
+// The pieces that JSON results share, and a text outline of any of them.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+
+#include "analysis/finding.hpp"
+#include "binary/line_table.hpp"
+#include "report/terminal.hpp"
+
+namespace assay::report {
+
+using Json = nlohmann::ordered_json;
+
+// One line, with invalid UTF-8 replaced.
+std::string dump(const Json& value);
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json(nullptr);
+}
+
+inline Json or_null(const std::string& text) { return text.empty() ? Json(nullptr) : Json(text); }
+
+Json identity_json(const binary::Function& function);
+Json attributes_json(base::Bytes section);
+Json source_json(const binary::SourceLocation& location);
+Json finding_json(const analysis::Finding& finding);
+
+// Keys and values as indented text. Lists of flat objects become tables; nulls are left out.
+std::string outline(const Json& object, const Style& style, std::size_t indent = 0);
+
+}  // namespace assay::report

@@ -1,0 +1,25 @@
+// What is known of functions: a table of many, or everything about each.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+
+#include "binary/occupancy.hpp"
+#include "report/format.hpp"
+#include "sass/data_flow.hpp"
+#include "sass/program.hpp"
+
+namespace assay::report {
+
+struct KernelView {
+  const sass::Program& program;
+  const sass::FunctionList& functions;
+  std::span<const std::optional<binary::Occupancy>> occupancy;     // empty, or one each
+  std::span<const std::array<sass::RegisterUsage, 4>> registers;  // empty, or one each
+};
+
+std::string render_kernels(const KernelView& view, const Format& format, bool full_names);
+std::string render_details(const KernelView& view, const Format& format);
+
+}  // namespace assay::report

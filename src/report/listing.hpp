@@ -1,0 +1,29 @@
+// The instructions of one function, as text that Assay can read back, or typed in JSON.
+#pragma once
+
+#include "report/format.hpp"
+#include "report/source_text.hpp"
+#include "sass/structure.hpp"
+
+namespace assay::report {
+
+struct ListingOptions {
+  bool source = false;
+  bool control = false;
+  bool live = false;
+};
+
+struct ListingInput {
+  const binary::Function& function;
+  sass::Structure& structure;
+  const binary::SourceMap& source;
+};
+
+// What stands before the first function of each cubin.
+std::string listing_heading(const binary::Function& function, std::string_view cubin);
+
+std::string listing_text(const ListingInput& input, const ListingOptions& options,
+                         const Style& style, SourceText& sources);
+std::string listing_json(const ListingInput& input, const ListingOptions& options);
+
+}  // namespace assay::report

@@ -1,0 +1,90 @@
+#include "report/terminal.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "base/text.hpp"
+
+namespace assay::report {
+namespace {
+
+bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xc0) == 0x80; }
+
+// The length of the printable character that starts `text`, or 0.
+std::size_t printable_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  std::uint32_t point = lead & (0x7fU >> length);
+  for (const char c : text.substr(1, length - 1)) {
+    if (!is_continuation(c)) return 0;
+    point = point << 6 | (static_cast<unsigned char>(c) & 0x3fU);
+  }
+  constexpr std::array<std::uint32_t, 5> kSmallest = {0, 0, 0xa0, 0x800, 0x10000};
+  const bool reserved = (point >= 0xd800 && point <= 0xdfff) || point == 0xfffe || point == 0xffff;
+  return point >= kSmallest.at(length) && point <= 0x10ffff && !reserved ? length : 0;
+}
+
+std::size_t width_of(std::string_view text) {
+  return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, is_continuation));
+}
+
+bool is_number(std::string_view cell) {
+  return cell.find_first_not_of("0123456789.%-") == std::string_view::npos || cell == "unknown";
+}
+
+}  // namespace
+
+std::string Style::paint(Tone tone, std::string_view text) const {
+  constexpr std::array<std::string_view, 5> kCodes = {"1", "2", "1;32", "1;31", "1;33"};
+  if (!colour) return std::string(text);
+  return fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<std::size_t>(tone)), text);
+}
+
+std::string printable(std::string_view text, bool keep_newlines) {
+  std::string safe;
+  safe.reserve(text.size());
+  while (!text.empty()) {
+    const std::size_t length = keep_newlines && text.front() == '\n' ? 1 : printable_length(text);
+    if (length == 0) safe += text.front() == '\t' ? ' ' : '?';
+    safe += text.substr(0, length);
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return safe;
+}
+
+void Table::add(std::vector<std::string> cells) {
+  for (std::string& cell : cells) cell = printable(cell);
+  cells.resize(rows_.front().size());
+  rows_.push_back(std::move(cells));
+}
+
+std::string Table::render(const Style& style, std::size_t indent) const {
+  const std::size_t columns = rows_.front().size();
+  std::vector<std::size_t> widths(columns);
+  std::vector<bool> numeric(columns, true);
+  for (const auto& row : rows_) {
+    for (std::size_t column = 0; column < columns; ++column) {
+      widths[column] = std::max(widths[column], width_of(row[column]));
+      if (&row != &rows_.front() && !is_number(row[column])) numeric[column] = false;
+    }
+  }
+  std::string text;
+  for (const auto& row : rows_) {
+    std::string line(indent, ' ');
+    for (std::size_t column = 0; column < columns; ++column) {
+      const std::string padding(widths[column] - width_of(row[column]), ' ');
+      line += numeric[column] ? padding + row[column] : row[column] + padding;
+      line += "  ";
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    text += (&row == &rows_.front() ? style.paint(Tone::kStrong, line) : line) + '\n';
+  }
+  return text;
+}
+
+}  // namespace assay::report
