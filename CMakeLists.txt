@@ -2,8 +2,8 @@ cmake_minimum_required(VERSION 3.22)
 project(Assay VERSION 0.1.0 DESCRIPTION "Assert what your CUDA code really does" LANGUAGES CXX)
 
 option(ASSAY_BUILD_TESTS "Build the tests and benchmarks" OFF)
-option(ASSAY_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 option(ASSAY_BUNDLE_LIBRARIES "Install the shared libraries that Assay needs beside it" ON)
+option(ASSAY_BUNDLE_NVDISASM "Install a copy of nvdisasm, for your own machines only" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -18,10 +18,11 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 add_compile_options(-pthread -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
-  -Wno-missing-field-initializers $<$<BOOL:${ASSAY_WARNINGS_AS_ERRORS}>:-Werror>)
+  -Wno-missing-field-initializers)
 
 include(cmake/Dependencies.cmake)
 add_subdirectory(src)
+add_custom_target(product DEPENDS assay)
 include(cmake/Install.cmake)
 
 if(ASSAY_BUILD_TESTS)

@@ -1,0 +1,4 @@
+find_package(benchmark REQUIRED)
+add_executable(assay_benchmarks EXCLUDE_FROM_ALL search_benchmark.cpp)
+target_link_libraries(assay_benchmarks PRIVATE assay_match benchmark::benchmark)
+add_custom_target(benchmarks DEPENDS assay_benchmarks)

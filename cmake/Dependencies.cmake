@@ -13,7 +13,7 @@ pkg_check_modules(DW REQUIRED IMPORTED_TARGET libdw>=0.186 libelf)
 find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
 
 # NVIDIA's programs are run, never linked. ./run puts the missing ones in .tools.
-set(ASSAY_WHEELS "${PROJECT_SOURCE_DIR}/.tools/wheels/nvidia")
+set(ASSAY_WHEELS "${PROJECT_SOURCE_DIR}/.tools/nvidia")
 foreach(tool nvcc nvdisasm cuobjdump)
   string(TOUPPER "ASSAY_${tool}" variable)
   find_program(${variable} ${tool}

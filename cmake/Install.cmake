@@ -1,0 +1,24 @@
+# The installed tree may be moved: it finds its libraries relative to itself.
+include(CMakePackageConfigHelpers)
+
+set(private_libraries lib/assay)
+set_target_properties(assay PROPERTIES EXPORT_NAME cli INSTALL_RPATH "$ORIGIN/../${private_libraries}")
+# DT_RPATH, unlike DT_RUNPATH, also serves the libraries' own dependencies.
+target_link_options(assay PRIVATE LINKER:--disable-new-dtags LINKER:--as-needed)
+
+install(TARGETS assay EXPORT AssayTargets RUNTIME_DEPENDENCY_SET needed RUNTIME DESTINATION bin)
+if(ASSAY_BUNDLE_LIBRARIES)
+  install(RUNTIME_DEPENDENCY_SET needed DESTINATION ${private_libraries}
+    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|asan|ubsan)\\.so")
+endif()
+if(ASSAY_BUNDLE_NVDISASM AND ASSAY_NVDISASM)
+  file(REAL_PATH "${ASSAY_NVDISASM}" nvdisasm)
+  install(PROGRAMS "${nvdisasm}" DESTINATION libexec/assay RENAME nvdisasm)
+endif()
+
+install(EXPORT AssayTargets NAMESPACE Assay:: DESTINATION lib/cmake/Assay)
+write_basic_package_version_file(AssayConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/AssayConfig.cmake "${PROJECT_BINARY_DIR}/AssayConfigVersion.cmake"
+  DESTINATION lib/cmake/Assay)
+install(FILES LICENSE README.md DESTINATION share/doc/assay)
+install(DIRECTORY docs DESTINATION share/doc/assay)

@@ -1,0 +1,51 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_program(ASSAY_PYTHON python3)
+
+# Fresh compiler output for every kernel file and architecture: fixtures/<file>.<arch>.cubin
+set(fixtures "${PROJECT_BINARY_DIR}/fixtures")
+file(MAKE_DIRECTORY "${fixtures}")
+set(cubins)
+function(assay_add_fixture source name)
+  set(cubin "${fixtures}/${source}.${name}.cubin")
+  set(path "${CMAKE_CURRENT_SOURCE_DIR}/kernels/${source}.cu")
+  add_custom_command(OUTPUT "${cubin}" DEPENDS "${path}" VERBATIM
+    COMMAND "${ASSAY_NVCC}" -std=c++17 -cubin -w ${ARGN} "${path}" -o "${cubin}")
+  set(cubins ${cubins} "${cubin}" PARENT_SCOPE)
+endfunction()
+file(GLOB kernel_files CONFIGURE_DEPENDS kernels/*.cu)
+foreach(kernel_file ${kernel_files})
+  cmake_path(GET kernel_file STEM source)
+  foreach(arch sm_75 sm_80 sm_86 sm_87 sm_89 sm_90a sm_100 sm_120)
+    assay_add_fixture(${source} ${arch} -arch=${arch} -lineinfo)
+  endforeach()
+endforeach()
+foreach(arch sm_80 sm_90 sm_120)
+  assay_add_fixture(control ${arch}-rdc -arch=${arch} -rdc=true -lineinfo)
+  assay_add_fixture(control ${arch}-debug -arch=${arch} -G)
+endforeach()
+foreach(arch sm_88 sm_100f sm_103a sm_110 sm_121a)
+  assay_add_fixture(control ${arch} -arch=${arch} -lineinfo)
+endforeach()
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(assay_tests EXCLUDE_FROM_ALL ${unit_sources})
+target_link_libraries(assay_tests PRIVATE assay_report GTest::gmock_main rapidcheck)
+target_compile_definitions(assay_tests PRIVATE ASSAY_FIXTURES="${fixtures}")
+target_precompile_headers(assay_tests PRIVATE <gmock/gmock.h> <fmt/format.h> <filesystem>)
+# NVIDIA's occupancy calculator is a header, and the oracle for ours.
+cmake_path(GET ASSAY_NVCC PARENT_PATH nvcc_folder)
+find_path(ASSAY_CUDA_INCLUDE cuda_occupancy.h HINTS "${nvcc_folder}/../include")
+if(ASSAY_CUDA_INCLUDE)
+  target_include_directories(assay_tests SYSTEM PRIVATE "${ASSAY_CUDA_INCLUDE}")
+endif()
+add_custom_target(tests DEPENDS assay_tests ${cubins})
+
+add_test(NAME unit COMMAND assay_tests)
+add_test(NAME cli COMMAND "${ASSAY_PYTHON}" -B -m pytest -q -n auto
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+set(environment "ASSAY_BUILD_DIR=${PROJECT_BINARY_DIR}" "ASSAY_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache"
+  "RC_PARAMS=seed=1 max_success=300" PYTHONDONTWRITEBYTECODE=1)
+set_tests_properties(unit cli PROPERTIES ENVIRONMENT "${environment}")
+file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/test-tools.txt"
+  CONTENT "nvcc=${ASSAY_NVCC}\nnvdisasm=${ASSAY_NVDISASM}\ncuobjdump=${ASSAY_CUOBJDUMP}\nptxas12=${ASSAY_PTXAS12}\n")

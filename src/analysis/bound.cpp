@@ -15,7 +15,8 @@ double number_in(std::string_view text, std::string_view whole) {
   const char* end = std::to_address(text.end());
   if (const auto integer = base::parse_integer(text)) {
     value = static_cast<double>(*integer);
-  } else if (std::from_chars(std::to_address(text.begin()), end, value, std::chars_format::fixed).ptr != end) {
+  } else if (std::from_chars(std::to_address(text.begin()), end, value, std::chars_format::fixed)
+                 .ptr != end) {
     value = -1;
   }
   if (!std::isfinite(value) || value < 0) {

@@ -12,16 +12,16 @@ class CheckReader {
   CheckReader(const TomlReader& file, const toml::table& table) : file_(file), table_(table) {}
 
   Check read() && {
-    std::vector<std::string_view> keys = {"name",   "binary", "kernel",     "arch",
-                                          "contains", "absent", "count",      "attributes",
-                                          "block_size", "dynamic_shared_bytes"};
+    std::vector<std::string_view> keys = {
+        "name",   "binary", "kernel",     "arch",       "contains",
+        "absent", "count",  "attributes", "block_size", "dynamic_shared_bytes"};
     std::ranges::copy(quantity_names(), std::back_inserter(keys));
     file_.allow_only(table_, keys);
 
     check_.line = table_.source().begin.line;
     const toml::node* name = table_.get("name");
-    check_.name = name == nullptr ? fmt::format("check at line {}", check_.line)
-                                  : file_.text(*name, "name");
+    check_.name =
+        name == nullptr ? fmt::format("check at line {}", check_.line) : file_.text(*name, "name");
     read_selection();
     read_quantities();
     read_attributes();
@@ -66,7 +66,8 @@ class CheckReader {
       check_.selection.names.emplace_back(file_.text(item, "kernel"));
     });
     for_each_item("arch", [&](const toml::node& item) {
-      check_.selection.archs.push_back(binary::Architecture::parse(file_.text_or_number(item, "arch")));
+      check_.selection.archs.push_back(
+          binary::Architecture::parse(file_.text_or_number(item, "arch")));
     });
   }
 
@@ -85,7 +86,8 @@ class CheckReader {
     for (const std::string_view name : quantity_names()) {
       const toml::node* node = table_.get(name);
       if (node == nullptr) continue;
-      add(QuantityAssertion{std::string(name), name == "occupancy" ? percentage(*node) : bound(*node, name), launch},
+      add(QuantityAssertion{std::string(name),
+                            name == "occupancy" ? percentage(*node) : bound(*node, name), launch},
           *node);
     }
   }
@@ -105,34 +107,38 @@ class CheckReader {
   void read_attributes() {
     for_each_entry("attributes", "{ MAX_THREADS = [128, 1, 1] }",
                    [&](std::string_view name, const toml::node& node) {
-      AttributeAssertion assertion = {binary::attribute_named(name), true};
-      if (const auto* present = node.as_boolean()) {
-        assertion.expected = present->get();
-      } else if (node.is_array()) {
-        std::vector<std::uint32_t> values;
-        for (const toml::node* item : file_.items(node, name)) {
-          values.push_back(file_.whole_number(*item, name));
-        }
-        assertion.expected = std::move(values);
-      } else {
-        assertion.expected = bound(node, name);
-      }
-      add(std::move(assertion), node);
-    });
+                     AttributeAssertion assertion = {binary::attribute_named(name), true};
+                     if (const auto* present = node.as_boolean()) {
+                       assertion.expected = present->get();
+                     } else if (node.is_array()) {
+                       std::vector<std::uint32_t> values;
+                       for (const toml::node* item : file_.items(node, name)) {
+                         values.push_back(file_.whole_number(*item, name));
+                       }
+                       assertion.expected = std::move(values);
+                     } else {
+                       assertion.expected = bound(node, name);
+                     }
+                     add(std::move(assertion), node);
+                   });
   }
 
   void read_patterns() {
     for_each_item("contains", [&](const toml::node& item) {
-      add(PatternAssertion(match::Pattern::parse(file_.text(item, "contains")), Bound::at_least(1)), item);
+      add(PatternAssertion(match::Pattern::parse(file_.text(item, "contains")), Bound::at_least(1)),
+          item);
     });
     for_each_item("absent", [&](const toml::node& item) {
-      add(PatternAssertion(match::Pattern::parse(file_.text(item, "absent")), Bound::exactly(0)), item);
+      add(PatternAssertion(match::Pattern::parse(file_.text(item, "absent")), Bound::exactly(0)),
+          item);
     });
     for_each_entry("count", R"x({ "load(global)" = "<= 4" })x",
                    [&](std::string_view pattern, const toml::node& node) {
-      if (node.is_table()) base::fail("put the pattern that starts with '{}' in quotes", pattern);
-      add(PatternAssertion(match::Pattern::parse(pattern), bound(node, pattern)), node);
-    });
+                     if (node.is_table())
+                       base::fail("put the pattern that starts with '{}' in quotes", pattern);
+                     add(PatternAssertion(match::Pattern::parse(pattern), bound(node, pattern)),
+                         node);
+                   });
   }
 
   const TomlReader& file_;

@@ -22,7 +22,8 @@ struct Task {
 };
 
 void add_error(CheckResult& result, const Error& error, std::uint32_t line) {
-  result.problems.push_back({.verdict = Verdict::kCannotTell, .message = error.what(), .line = line});
+  result.problems.push_back(
+      {.verdict = Verdict::kCannotTell, .message = error.what(), .line = line});
 }
 
 // Runs all the tasks on one binary, so that its code is disassembled once.
@@ -32,7 +33,8 @@ class BinaryChecker {
       : program_(program), tasks_(tasks) {
     for (const Task& task : tasks) {
       for (const Assertion& assertion : task.check->assertions) {
-        if (const auto* pattern = std::get_if<PatternAssertion>(&assertion.what)) plan(*pattern, task);
+        if (const auto* pattern = std::get_if<PatternAssertion>(&assertion.what))
+          plan(*pattern, task);
       }
     }
   }
@@ -58,7 +60,8 @@ class BinaryChecker {
   void observe_code(sass::Disassembler& disassembler) {
     sass::FunctionList functions;
     for (const auto& [function, wanted] : observations_) functions.push_back(function);
-    std::ranges::sort(functions, {}, [](const Function* f) { return std::pair(f->image, f->index); });
+    std::ranges::sort(functions, {},
+                      [](const Function* f) { return std::pair(f->image, f->index); });
     if (try_observe(functions, disassembler).empty()) return;
     std::map<binary::Architecture, sass::FunctionList> by_arch;
     for (const Function* function : functions) by_arch[function->arch].push_back(function);
@@ -74,7 +77,8 @@ class BinaryChecker {
       program_.read_code(functions, disassembler, [&](std::size_t index, const sass::Code& code) {
         sass::Structure structure(code);
         for (auto& [pattern, observation] : observations_.at(functions[index])) {
-          observation = observe(*pattern, *functions[index], match::Search(*pattern->automaton, structure));
+          observation =
+              observe(*pattern, *functions[index], match::Search(*pattern->automaton, structure));
         }
       });
     } catch (const Error& error) {
@@ -87,7 +91,8 @@ class BinaryChecker {
                                                          const sass::CallScope& scope) const {
     std::vector<const Observation*> found;
     for (const Function* function : scope.functions) {
-      if (const auto error = errors_.find(function->arch); error != errors_.end()) throw Error(error->second);
+      if (const auto error = errors_.find(function->arch); error != errors_.end())
+        throw Error(error->second);
       found.push_back(&observations_.at(function).at(&pattern));
     }
     return found;
@@ -147,7 +152,8 @@ class BinaryChecker {
 
 Verdict CheckResult::verdict() const {
   // A check that looked at nothing has not passed.
-  Verdict worst = assertions_passed == 0 && problems.empty() ? Verdict::kCannotTell : Verdict::kPassed;
+  Verdict worst =
+      assertions_passed == 0 && problems.empty() ? Verdict::kCannotTell : Verdict::kPassed;
   for (const Finding& problem : problems) worst = std::max(worst, problem.verdict);
   return worst;
 }
@@ -182,7 +188,8 @@ CheckReport run_checks(const fs::path& check_file, const base::Progress& progres
     try {
       for (const auto& [program, functions] : inputs.select(check.binaries, check.selection)) {
         Task task = {&check, &result, {}};
-        for (const Function* function : functions) task.scopes.push_back(sass::call_scope(*program, *function));
+        for (const Function* function : functions)
+          task.scopes.push_back(sass::call_scope(*program, *function));
         result.kernels += functions.size();
         by_binary[program->name()].first = program;
         by_binary[program->name()].second.push_back(std::move(task));
@@ -191,7 +198,8 @@ CheckReport run_checks(const fs::path& check_file, const base::Progress& progres
       add_error(result, error, check.line);
     }
   }
-  for (const auto& [name, work] : by_binary) BinaryChecker(*work.first, work.second).run(*disassembler);
+  for (const auto& [name, work] : by_binary)
+    BinaryChecker(*work.first, work.second).run(*disassembler);
   return report;
 }
 

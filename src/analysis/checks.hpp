@@ -29,6 +29,7 @@ struct CheckReport {
 
 // Never raises on bad input: even an unreadable check file is a result that cannot tell, so that
 // a report written from it replaces any older, passing one.
-CheckReport run_checks(const std::filesystem::path& check_file, const base::Progress& progress = {});
+CheckReport run_checks(const std::filesystem::path& check_file,
+                       const base::Progress& progress = {});
 
 }  // namespace assay::analysis

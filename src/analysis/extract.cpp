@@ -12,7 +12,8 @@ std::vector<std::size_t> select_images(sass::Program& program, const sass::Selec
   if (program.is_listing()) base::fail("{}: a listing holds no cubins", program.name());
   std::set<std::size_t> with_kernel;
   if (!selection.names.empty()) {
-    for (const auto* function : sass::select(program, selection)) with_kernel.insert(function->image);
+    for (const auto* function : sass::select(program, selection))
+      with_kernel.insert(function->image);
   }
   std::vector<std::size_t> selected;
   std::vector<std::string> names;
@@ -25,7 +26,8 @@ std::vector<std::size_t> select_images(sass::Program& program, const sass::Selec
     }
   }
   if (selected.empty()) {
-    base::fail("{}: no cubin or PTX is selected{}", program.name(), base::suggest(name_part, names));
+    base::fail("{}: no cubin or PTX is selected{}", program.name(),
+               base::suggest(name_part, names));
   }
   return selected;
 }
@@ -50,7 +52,8 @@ std::vector<fs::path> extract_images(const sass::Program& program,
         const binary::Elf cubin(bytes);
         const binary::Section* found = cubin.find(section);
         if (found == nullptr) {
-          for (const binary::Section& other : cubin.sections()) other_sections.emplace_back(other.name);
+          for (const binary::Section& other : cubin.sections())
+            other_sections.emplace_back(other.name);
           return;
         }
         bytes = found->data;

@@ -14,7 +14,8 @@ Evidence evidence_at(const binary::Function& function, const sass::Code& code, s
   Evidence evidence = {std::move(label), function.mangled, code.instructions[index].offset};
   const sass::Index end = std::min(index + context + 1, code.size());
   for (sass::Index at = index - std::min(index, context); at < end; ++at) {
-    evidence.lines.push_back({code.instructions[at].offset, std::string(code.instructions[at].text)});
+    evidence.lines.push_back(
+        {code.instructions[at].offset, std::string(code.instructions[at].text)});
   }
   return evidence;
 }

@@ -17,7 +17,8 @@ namespace {
   for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
     names.push_back(at->path().filename().string());
   }
-  base::fail("{}: no such file{}", wanted.string(), base::suggest(wanted.filename().string(), names));
+  base::fail("{}: no such file{}", wanted.string(),
+             base::suggest(wanted.filename().string(), names));
 }
 
 // For each program, the names that it is asked for.
@@ -35,7 +36,8 @@ std::vector<std::vector<binary::NameFilter>> share_names(
     }
     if (found) continue;
     sass::FunctionList all;
-    for (sass::Program* program : programs) std::ranges::copy(program->functions(), std::back_inserter(all));
+    for (sass::Program* program : programs)
+      std::ranges::copy(program->functions(), std::back_inserter(all));
     base::about(pattern, [&] { sass::fail_no_such_name(name, all, ""); });
   }
   return shares;

@@ -18,14 +18,16 @@ constexpr std::size_t kMostExplained = 200;
 sass::FunctionList with_callees(const std::vector<sass::CallScope>& scopes) {
   std::map<std::pair<std::size_t, std::size_t>, const Function*> in_order;
   for (const sass::CallScope& scope : scopes) {
-    for (const Function* function : scope.functions) in_order[{function->image, function->index}] = function;
+    for (const Function* function : scope.functions)
+      in_order[{function->image, function->index}] = function;
   }
   sass::FunctionList functions;
   for (const auto& [place, function] : in_order) functions.push_back(function);
   return functions;
 }
 
-FunctionMatches list_matches(const Function& function, const match::Search& search, std::uint64_t limit) {
+FunctionMatches list_matches(const Function& function, const match::Search& search,
+                             std::uint64_t limit) {
   FunctionMatches found = {&function, search.count()};
   if (limit == 0) return found;
   const sass::Code& code = search.structure().code();
@@ -77,7 +79,8 @@ MatchReport find_matches(sass::Program& program, const sass::Selection& selectio
   std::atomic<bool> any_found = false;
   base::InOrder<FunctionMatches> gather([&](FunctionMatches found) {
     if (found.count == 0) return;
-    if (found.count > match::Search::kUnlimited - report.count) base::fail("there are too many matches to count");
+    if (found.count > match::Search::kUnlimited - report.count)
+      base::fail("there are too many matches to count");
     found.offsets.resize(std::min<std::uint64_t>(found.offsets.size(), room));
     room -= found.offsets.size();
     report.count += found.count;
@@ -108,11 +111,13 @@ MatchReport find_matches(sass::Program& program, const sass::Selection& selectio
     for (const Function* function : scope.functions) observed.push_back(by_function.at(function));
     const std::string doubt = doubt_about(explained, scope, observed);
     if (doubt.empty()) continue;
-    report.doubt = fmt::format("in {}, {}", binary::shorten(binary::name_of(scope.functions.front()->mangled)), doubt);
+    report.doubt = fmt::format(
+        "in {}, {}", binary::shorten(binary::name_of(scope.functions.front()->mangled)), doubt);
     break;
   }
   if (report.count > 0) return report;
-  if (!report.doubt.empty()) base::fail("{}: found no match, but cannot tell: {}", program.name(), report.doubt);
+  if (!report.doubt.empty())
+    base::fail("{}: found no match, but cannot tell: {}", program.name(), report.doubt);
   report.nearest_miss = nearest_among(program, functions, all);
   return report;
 }

@@ -132,7 +132,8 @@ std::string doubt_about(const PatternAssertion& assertion, const sass::CallScope
   }
   const bool may_span_calls = automaton.uses(match::Link::kFlow) ||
                               automaton.uses(match::Link::kLater) || automaton.uses_loops();
-  if (scope.functions.size() == 1 || !may_span_calls || !match::is_satisfiable(automaton, present)) {
+  if (scope.functions.size() == 1 || !may_span_calls ||
+      !match::is_satisfiable(automaton, present)) {
     return {};
   }
   return fmt::format("a match could span its call to {}, which is compiled separately (-rdc or -G)",
@@ -157,11 +158,13 @@ Finding judge(const PatternAssertion& assertion, const sass::CallScope& scope,
 
   // What was found is certain. What was not found is certain only if nothing is in doubt.
   const auto found = static_cast<double>(count);
-  const bool more_could_matter = found <= bound.high() && (found < bound.low() || bound.high() != Bound::kNoLimit);
+  const bool more_could_matter =
+      found <= bound.high() && (found < bound.low() || bound.high() != Bound::kNoLimit);
   const std::string doubt = more_could_matter ? doubt_about(assertion, scope, observations) : "";
   if (!doubt.empty()) {
-    return {Verdict::kCannotTell, fmt::format("found {} for {}, but {}",
-                                              base::counted(count, "match", "matches"), pattern, doubt)};
+    return {Verdict::kCannotTell,
+            fmt::format("found {} for {}, but {}", base::counted(count, "match", "matches"),
+                        pattern, doubt)};
   }
   if (bound.holds(found)) return {Verdict::kPassed, {}, std::move(matches)};
   return {Verdict::kFailed, summary(assertion, count, is_cut),

@@ -76,7 +76,8 @@ class TomlReader {
   }
 
   // The items of a list, or a single value as a list of one.
-  [[nodiscard]] std::vector<const toml::node*> items(const toml::node& node, std::string_view key) const {
+  [[nodiscard]] std::vector<const toml::node*> items(const toml::node& node,
+                                                     std::string_view key) const {
     const toml::array* array = node.as_array();
     if (array == nullptr) return {&node};
     if (array->empty()) fail_at(node, fmt::format("'{}' is an empty list", key));

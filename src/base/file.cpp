@@ -55,7 +55,8 @@ namespace {
 
 void replace_through_draft(const fs::path& path, Bytes content, Durability durability) {
   std::random_device random;
-  const fs::path draft = path.parent_path() / fmt::format(".assay-{:x}{:x}.tmp", random(), random());
+  const fs::path draft =
+      path.parent_path() / fmt::format(".assay-{:x}{:x}.tmp", random(), random());
   const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666),
                         "write");
   try {
@@ -91,7 +92,8 @@ void collect_matches(const fs::path& at, std::span<const fs::path> parts,
   for (const fs::directory_entry& entry : entries) {
     const fs::path name = entry.path().filename();
     if (::fnmatch(part.c_str(), name.c_str(), FNM_PERIOD) != 0) continue;
-    const bool descends = spans_folders && entry.is_directory(ignored) && !entry.is_symlink(ignored);
+    const bool descends =
+        spans_folders && entry.is_directory(ignored) && !entry.is_symlink(ignored);
     if (descends) {
       collect_matches(at / name, parts, found);
     } else if (!spans_folders || parts.size() == 1) {

@@ -83,7 +83,8 @@ std::vector<std::string> nearest(std::string_view word, std::vector<std::string>
     const std::string lower = to_lower(std::string_view(candidate).substr(0, kCompared));
     const std::size_t distance = edit_distance(wanted, lower);
     // A name that holds the word counts as one slip, however long it is.
-    const std::size_t slips = contains(lower, wanted) ? std::min<std::size_t>(distance, 1) : distance;
+    const std::size_t slips =
+        contains(lower, wanted) ? std::min<std::size_t>(distance, 1) : distance;
     ranked.emplace_back(slips, distance, std::move(candidate));
   }
   std::ranges::sort(ranked);

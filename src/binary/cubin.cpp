@@ -135,7 +135,8 @@ class CubinReader {
         resources.constant_bytes[static_cast<int>(*bank)] = section.size;
       }
     } else {
-      for (const Relocation& relocation : relocations(section)) read_reference(relocation, function);
+      for (const Relocation& relocation : relocations(section))
+        read_reference(relocation, function);
     }
   }
 

@@ -13,7 +13,8 @@ bool only_reserves_space(const Elf64_Shdr& section, bool cubin) {
   constexpr std::uint32_t kReservedShared = 0x70000015;
   const std::uint32_t type = section.sh_type;
   return type == SHT_NOBITS || type == SHT_NULL ||
-         (cubin && (type == kGlobal || type == kLocal || type == kShared || type == kReservedShared));
+         (cubin &&
+          (type == kGlobal || type == kLocal || type == kShared || type == kReservedShared));
 }
 
 std::vector<Elf64_Shdr> section_headers(base::Bytes bytes, const Elf64_Ehdr& header) {
@@ -23,8 +24,9 @@ std::vector<Elf64_Shdr> section_headers(base::Bytes bytes, const Elf64_Ehdr& hea
   const std::uint64_t count = header.e_shnum != 0
                                   ? header.e_shnum
                                   : base::load<Elf64_Shdr>(bytes, header.e_shoff, kWhat).sh_size;
-  const base::Bytes table = base::slice(
-      bytes, header.e_shoff, std::min<std::uint64_t>(count, bytes.size()) * sizeof(Elf64_Shdr), kWhat);
+  const base::Bytes table =
+      base::slice(bytes, header.e_shoff,
+                  std::min<std::uint64_t>(count, bytes.size()) * sizeof(Elf64_Shdr), kWhat);
   std::vector<Elf64_Shdr> headers(count);
   if (count != 0) std::memcpy(headers.data(), table.data(), table.size());
   return headers;

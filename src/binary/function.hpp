@@ -45,9 +45,9 @@ struct Function {
   std::string mangled;
   Architecture arch;
   bool is_kernel = true;
-  bool is_linked = true;   // false in -rdc objects, whose resources are not final
-  std::size_t image = 0;   // which cubin of the file
-  std::size_t index = 0;   // its section in the cubin, or its place in a listing
+  bool is_linked = true;  // false in -rdc objects, whose resources are not final
+  std::size_t image = 0;  // which cubin of the file
+  std::size_t index = 0;  // its section in the cubin, or its place in a listing
   std::uint64_t code_bytes = 0;
 
   std::optional<Resources> resources;  // a listing has none

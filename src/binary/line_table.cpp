@@ -22,7 +22,8 @@ struct PlacedCubin {
   PlacedCubin(const Elf& cubin, const Section& table) : bytes(cubin.bytes()) {
     std::vector<Relocation> starts;
     for (const Section& section : cubin.sections()) {
-      if (section.info >= cubin.sections().size() || &cubin.section(section.info) != &table) continue;
+      if (section.info >= cubin.sections().size() || &cubin.section(section.info) != &table)
+        continue;
       const std::vector<Relocation> more = relocations(section);
       starts.insert(starts.end(), more.begin(), more.end());
     }
@@ -35,9 +36,11 @@ struct PlacedCubin {
       if (start.symbol >= symbols.size()) base::fail("damaged: the line table names no symbol");
       const Symbol& symbol = symbols[start.symbol];
       if (symbol.type != STT_FUNC && symbol.section != SHN_UNDEF) continue;
-      const auto stored = base::load<std::uint64_t>(table.data, start.offset, "a line table address");
+      const auto stored =
+          base::load<std::uint64_t>(table.data, start.offset, "a line table address");
       const std::uint64_t offset =
-          symbol.value + (start.addend_in_place ? stored : static_cast<std::uint64_t>(start.addend));
+          symbol.value +
+          (start.addend_in_place ? stored : static_cast<std::uint64_t>(start.addend));
       const std::uint64_t address = section_of_sequence.size() << kSequenceShift | offset;
       base::store(bytes, table_offset + start.offset, address, "a line table address");
       section_of_sequence.push_back(symbol.section);
@@ -47,33 +50,56 @@ struct PlacedCubin {
   }
 };
 
-SourceLocation location_of(Dwarf* dwarf, Dwarf_Lines* rows, Dwarf_Line* row) {
-  constexpr std::size_t kDeepest = 256;  // ends a damaged, circular chain
-  SourceLocation location;
-  for (; row != nullptr && location.size() < kDeepest; row = dwarf_linecontext(rows, row)) {
-    SourceFrame& frame = location.emplace_back();
-    dwarf_lineno(row, &frame.line);
-    if (const char* file = dwarf_linesrc(row, nullptr, nullptr)) frame.file = file;
-    if (const char* name = dwarf_linefunctionname(dwarf, row)) frame.inlined_function = name;
+// The rows of one line program.
+class Rows {
+ public:
+  Rows(Dwarf* dwarf, Dwarf_Lines* lines, std::size_t count) : dwarf_(dwarf), lines_(lines) {
+    for (std::size_t index = 0; index < count; ++index)
+      rows_.push_back(dwarf_onesrcline(lines, index));
   }
-  return location;
-}
 
-void add_rows(Dwarf* dwarf, Dwarf_Lines* rows, std::size_t count, const PlacedCubin& placed,
-              std::map<std::size_t, SourceMap>& maps) {
-  for (std::size_t index = 0; index < count; ++index) {
-    Dwarf_Line* row = dwarf_onesrcline(rows, index);
-    Dwarf_Addr address = 0;
-    bool ends_sequence = false;
-    dwarf_lineaddr(row, &address);
-    dwarf_lineendsequence(row, &ends_sequence);
-    const std::size_t sequence = address >> PlacedCubin::kSequenceShift;
-    if (ends_sequence || sequence >= placed.section_of_sequence.size()) continue;
-    // Of the rows at one address, the last is the innermost.
-    maps[placed.section_of_sequence[sequence]][static_cast<std::uint32_t>(address)] =
-        location_of(dwarf, rows, row);
+  void add_to(std::map<std::size_t, SourceMap>& maps, const PlacedCubin& placed) const {
+    std::size_t sequence_start = 0;
+    for (std::size_t index = 0; index < rows_.size(); ++index) {
+      Dwarf_Addr address = 0;
+      bool ends_sequence = false;
+      dwarf_lineaddr(rows_[index], &address);
+      dwarf_lineendsequence(rows_[index], &ends_sequence);
+      const std::size_t sequence = address >> PlacedCubin::kSequenceShift;
+      if (ends_sequence) {
+        sequence_start = index + 1;
+      } else if (sequence < placed.section_of_sequence.size()) {
+        // Of the rows at one address, the last is the innermost.
+        maps[placed.section_of_sequence[sequence]][static_cast<std::uint32_t>(address)] =
+            location_of(index, sequence_start);
+      }
+    }
   }
-}
+
+ private:
+  [[nodiscard]] SourceLocation location_of(std::size_t index, std::size_t sequence_start) const {
+    SourceLocation location;
+    while (true) {
+      Dwarf_Line* row = rows_[index];
+      SourceFrame& frame = location.emplace_back();
+      dwarf_lineno(row, &frame.line);
+      if (const char* file = dwarf_linesrc(row, nullptr, nullptr)) frame.file = file;
+      if (const char* name = dwarf_linefunctionname(dwarf_, row)) frame.inlined_function = name;
+      // NVIDIA numbers the parent row from the start of the sequence; libdw, of the whole table.
+      Dwarf_Line* numbered = dwarf_linecontext(lines_, row);
+      if (numbered == nullptr) return location;
+      const std::size_t parent =
+          sequence_start +
+          static_cast<std::size_t>(std::ranges::lower_bound(rows_, numbered) - rows_.begin());
+      if (parent >= index) return location;
+      index = parent;
+    }
+  }
+
+  Dwarf* dwarf_;
+  Dwarf_Lines* lines_;
+  std::vector<Dwarf_Line*> rows_;  // one array, so also sorted by pointer
+};
 
 }  // namespace
 
@@ -104,7 +130,7 @@ std::map<std::size_t, SourceMap> read_line_table(const Elf& cubin) {
         dwarf_next_lines(dwarf.get(), offset, &offset, &unit, nullptr, nullptr, &rows, &count);
     if (status > 0) return maps;
     if (status < 0) base::fail("cannot read the line table: {}", dwarf_errmsg(-1));
-    add_rows(dwarf.get(), rows, count, placed, maps);
+    Rows(dwarf.get(), rows, count).add_to(maps, placed);
   }
 }
 

@@ -171,7 +171,8 @@ bool NameFilter::accepts(const std::string& mangled) const {
     while (!accepts_spelling(spelling)) {
       const std::size_t scope = spelling.find("::");
       const std::size_t skip = spelling.starts_with("(anonymous namespace)") ? 1 : 0;
-      if (scope == std::string_view::npos || spelling.find_first_of("<(", skip) < scope) return false;
+      if (scope == std::string_view::npos || spelling.find_first_of("<(", skip) < scope)
+        return false;
       spelling.remove_prefix(scope + 2);
     }
     return true;

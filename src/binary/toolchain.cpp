@@ -63,7 +63,8 @@ Toolchain toolchain_of(const Elf& cubin) {
   Toolchain toolchain;
   if (!has_new_flags(cubin)) {
     toolchain.virtual_arch = static_cast<int>(cubin.header().e_flags >> 16 & 0xff);
-    if (cubin.header().e_version > 1) toolchain.toolkit = static_cast<int>(cubin.header().e_version);
+    if (cubin.header().e_version > 1)
+      toolchain.toolkit = static_cast<int>(cubin.header().e_version);
   }
   for (const base::Bytes note : note_descriptors(cubin, ".note.nv.tkinfo")) {
     toolchain.tools.push_back(tool_note(note));
@@ -87,10 +88,9 @@ Architecture architecture_of(const Elf& cubin) {
   if (is_arch_specific(cubin)) return {number, 'a'};
   // Outside a fatbin, only the recorded options tell of a family-specific build.
   const Architecture family = {number, 'f'};
-  const bool family_specific =
-      std::ranges::any_of(toolchain_of(cubin).tools, [&](const ToolNote& note) {
-        return base::has_item(note.options, family.name());
-      });
+  const bool family_specific = std::ranges::any_of(
+      toolchain_of(cubin).tools,
+      [&](const ToolNote& note) { return base::has_item(note.options, family.name()); });
   return family_specific ? family : Architecture{number};
 }
 

@@ -18,14 +18,16 @@ namespace {
 
 sass::Selection selection_of(const Input& input) {
   sass::Selection selection;
-  for (const std::string& arch : input.archs) selection.archs.push_back(binary::Architecture::parse(arch));
+  for (const std::string& arch : input.archs)
+    selection.archs.push_back(binary::Architecture::parse(arch));
   for (const std::string& kernel : input.kernels) selection.names.emplace_back(kernel);
   return selection;
 }
 
 struct Opened {
   Opened(const Input& input, Console& console)
-      : program(input.file, console.progress()), functions(sass::select(program, selection_of(input))) {}
+      : program(input.file, console.progress()),
+        functions(sass::select(program, selection_of(input))) {}
 
   void read_code(const std::function<void(std::size_t, sass::Structure&)>& visit) const {
     sass::Disassembler disassembler(base::Cache::from_environment());
@@ -36,7 +38,8 @@ struct Opened {
   }
 
   // Prints what `render` makes of each function, in order, while later ones are still being read.
-  void print_each(Console& console, const std::function<std::string(std::size_t, sass::Structure&)>& render) const {
+  void print_each(Console& console,
+                  const std::function<std::string(std::size_t, sass::Structure&)>& render) const {
     base::InOrder<std::string> output([&](const std::string& text) {
       if (console.format().json) {
         console.print_json_item("functions", text);
@@ -44,21 +47,25 @@ struct Opened {
         console.print(text);
       }
     });
-    read_code([&](std::size_t index, sass::Structure& structure) { output.put(index, render(index, structure)); });
+    read_code([&](std::size_t index, sass::Structure& structure) {
+      output.put(index, render(index, structure));
+    });
   }
 
   sass::Program program;
   sass::FunctionList functions;
 };
 
-std::vector<std::optional<binary::Occupancy>> occupancies(const Opened& opened, const KernelsOptions& options) {
+std::vector<std::optional<binary::Occupancy>> occupancies(const Opened& opened,
+                                                          const KernelsOptions& options) {
   if (!options.block_size) return {};
   const binary::LaunchShape launch = {*options.block_size, options.dynamic_shared_bytes};
   std::vector<std::optional<binary::Occupancy>> found;
   for (const Function* function : opened.functions) {
     found.emplace_back();
     if (!function->is_kernel) continue;
-    found.back() = base::about(opened.program.name(), [&] { return binary::occupancy_of(*function, launch); });
+    found.back() =
+        base::about(opened.program.name(), [&] { return binary::occupancy_of(*function, launch); });
   }
   return found;
 }
@@ -68,8 +75,8 @@ std::vector<std::optional<binary::Occupancy>> occupancies(const Opened& opened, 
 int run_kernels(const KernelsOptions& options, Console& console) {
   const Opened opened(options.input, console);
   const auto occupancy = occupancies(opened, options);
-  console.print(report::render_kernels({opened.program, opened.functions, occupancy}, console.format(),
-                                       options.full_names));
+  console.print(report::render_kernels({opened.program, opened.functions, occupancy},
+                                       console.format(), options.full_names));
   return 0;
 }
 
@@ -83,7 +90,8 @@ int run_show(const KernelsOptions& options, Console& console) {
       registers[index] = structure.data_flow().usage();
     });
   }
-  console.print(report::render_details({opened.program, opened.functions, occupancy, registers}, console.format()));
+  console.print(report::render_details({opened.program, opened.functions, occupancy, registers},
+                                       console.format()));
   return 0;
 }
 
@@ -93,7 +101,8 @@ int run_sass(const SassOptions& options, Console& console) {
   report::SourceText sources;
   opened.print_each(console, [&](std::size_t index, sass::Structure& structure) {
     const Function& function = *opened.functions[index];
-    const binary::SourceMap source = options.source ? opened.program.source_map(function) : binary::SourceMap();
+    const binary::SourceMap source =
+        options.source ? opened.program.source_map(function) : binary::SourceMap();
     const report::ListingInput input = {function, structure, source};
     if (console.format().json) return report::listing_json(input, shown);
     std::string text = report::listing_text(input, shown, console.format().style, sources);
@@ -109,8 +118,9 @@ int run_graph(const GraphOptions& options, Console& console) {
   const Opened opened(options.input, console);
   const bool json = console.format().json;
   if (!json && options.format == "mermaid" && opened.functions.size() > 1) {
-    base::fail("{}: a Mermaid graph shows one function, but {} are selected; use --kernel and --arch",
-               opened.program.name(), opened.functions.size());
+    base::fail(
+        "{}: a Mermaid graph shows one function, but {} are selected; use --kernel and --arch",
+        opened.program.name(), opened.functions.size());
   }
   opened.print_each(console, [&](std::size_t index, sass::Structure& structure) {
     const Function& function = *opened.functions[index];
@@ -125,9 +135,14 @@ int run_match(const MatchOptions& options, Console& console) {
   const bool json = console.format().json;
   const match::Pattern pattern = match::Pattern::parse(options.pattern);
   sass::Program program(options.input.file, console.progress());
-  const analysis::MatchReport found = analysis::find_matches(
-      program, selection_of(options.input), pattern, options.limit.value_or(json ? 1'000'000 : 100));
-  console.print(json ? report::matches_json(found) : report::matches_text(found, console.format().style));
+  const analysis::MatchReport found =
+      analysis::find_matches(program, selection_of(options.input), pattern,
+                             options.limit.value_or(json ? 1'000'000 : 100));
+  if (json) {
+    report::write_matches_json(found, [&](std::string_view text) { console.print(text); });
+  } else {
+    console.print(report::matches_text(found, console.format().style));
+  }
   return found.count > 0 ? 0 : 1;
 }
 
@@ -144,22 +159,26 @@ int run_check(const CheckOptions& options, Console& console) {
   if (!options.sarif.empty()) base::write_atomically(options.sarif, report::checks_sarif(results));
   console.print(console.format().json
                     ? report::checks_json(results)
-                    : report::checks_text(results, console.format().style, options.all ? SIZE_MAX : kProblemsShown));
+                    : report::checks_text(results, console.format().style,
+                                          options.all ? SIZE_MAX : kProblemsShown));
   return static_cast<int>(results.verdict());
 }
 
 int run_cubins(const ImageOptions& options, Console& console) {
   sass::Program program(options.input.file, console.progress());
-  const auto images = analysis::select_images(program, selection_of(options.input), options.name_part);
+  const auto images =
+      analysis::select_images(program, selection_of(options.input), options.name_part);
   console.print(report::render_images(program, images, options.details, console.format()));
   return 0;
 }
 
 int run_extract(const ImageOptions& options, Console& console) {
   sass::Program program(options.input.file, console.progress());
-  const auto images = analysis::select_images(program, selection_of(options.input), options.name_part);
-  console.print(report::render_files(analysis::extract_images(program, images, options.folder, options.section),
-                                     console.format()));
+  const auto images =
+      analysis::select_images(program, selection_of(options.input), options.name_part);
+  console.print(report::render_files(
+      analysis::extract_images(program, images, options.folder, options.section),
+      console.format()));
   return 0;
 }
 

@@ -23,13 +23,15 @@ bool write_to(std::FILE* stream, std::string_view text) {
 
 Console::Console(bool json, const std::string& colour) {
   format_.json = json;
-  format_.style.colour = colour == "always" ||
-                         (colour == "auto" && is_terminal(STDOUT_FILENO) && !base::environment("NO_COLOR"));
+  format_.style.colour = colour == "always" || (colour == "auto" && is_terminal(STDOUT_FILENO) &&
+                                                !base::environment("NO_COLOR"));
 }
 
 base::Progress Console::progress() {
   if (!is_terminal(STDERR_FILENO)) return {};
-  return [this](std::string_view task, std::size_t done, std::size_t total) { draw_bar(task, done, total); };
+  return [this](std::string_view task, std::size_t done, std::size_t total) {
+    draw_bar(task, done, total);
+  };
 }
 
 void Console::draw_bar(std::string_view task, std::size_t done, std::size_t total) {
@@ -42,8 +44,9 @@ void Console::draw_bar(std::string_view task, std::size_t done, std::size_t tota
   if (!starts_nvdisasm && (now - start_ < 300ms || now - last_drawn_ < 50ms)) return;
   last_drawn_ = now;
   bar_is_shown_ = true;
-  write_to(stderr, fmt::format("\r{} [{:<{}}] {}%\x1b[K", task, std::string(kWidth * done / total, '#'), kWidth,
-                               100 * done / total));
+  write_to(stderr,
+           fmt::format("\r{} [{:<{}}] {}%\x1b[K", task, std::string(kWidth * done / total, '#'),
+                       kWidth, 100 * done / total));
 }
 
 void Console::erase_bar() {

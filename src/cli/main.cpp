@@ -16,7 +16,8 @@ constexpr int kErrorStatus = 2;
 
 class CommandLine {
  public:
-  CommandLine() : app_("Assay tells you what your CUDA code really does, and lets you assert it.", "assay") {
+  CommandLine()
+      : app_("Assay tells you what your CUDA code really does, and lets you assert it.", "assay") {
     app_.set_version_flag("--version", "assay " ASSAY_VERSION);
     app_.require_subcommand(0, 1);
     add_kernels();
@@ -80,8 +81,11 @@ class CommandLine {
   }
 
   static void add_input(CLI::App& sub, Input& input) {
-    sub.add_option("FILE", input.file, "An executable, library, object, fatbin, cubin or SASS listing")->required();
-    sub.add_option("-a,--arch", input.archs, "Only this architecture; sm_90 includes sm_90a. Repeatable")
+    sub.add_option("FILE", input.file,
+                   "An executable, library, object, fatbin, cubin or SASS listing")
+        ->required();
+    sub.add_option("-a,--arch", input.archs,
+                   "Only this architecture; sm_90 includes sm_90a. Repeatable")
         ->delimiter(',')
         ->allow_extra_args(false);
     sub.add_option_function<std::string>(
@@ -91,14 +95,17 @@ class CommandLine {
   }
 
   void add_launch(CLI::App& sub) {
-    auto* block = sub.add_option("--block-size", kernels_.block_size, "Add the occupancy at this many threads a block")
+    auto* block = sub.add_option("--block-size", kernels_.block_size,
+                                 "Add the occupancy at this many threads a block")
                       ->check(CLI::Range(1, 1024));
-    sub.add_option("--dynamic-shared-bytes", kernels_.dynamic_shared_bytes, "Dynamic shared memory, for the occupancy")
+    sub.add_option("--dynamic-shared-bytes", kernels_.dynamic_shared_bytes,
+                   "Dynamic shared memory, for the occupancy")
         ->needs(block);
   }
 
   void add_kernels() {
-    CLI::App& sub = command("kernels", "List kernels and their resources", "build/app --arch sm_90 --block-size 256",
+    CLI::App& sub = command("kernels", "List kernels and their resources",
+                            "build/app --arch sm_90 --block-size 256",
                             [this](Console& console) { return run_kernels(kernels_, console); });
     add_input(sub, kernels_.input);
     add_launch(sub);
@@ -124,10 +131,12 @@ class CommandLine {
   }
 
   void add_graph() {
-    CLI::App& sub = command("graph", "Print a control-flow graph", "build/app --kernel saxpy --format dot | dot -Tsvg",
+    CLI::App& sub = command("graph", "Print a control-flow graph",
+                            "build/app --kernel saxpy --format dot | dot -Tsvg",
                             [this](Console& console) { return run_graph(graph_, console); });
     add_input(sub, graph_.input);
-    sub.add_option("--format", graph_.format, "Default: mermaid")->check(CLI::IsMember({"mermaid", "dot"}));
+    sub.add_option("--format", graph_.format, "Default: mermaid")
+        ->check(CLI::IsMember({"mermaid", "dot"}));
     sub.add_flag("--brief", graph_.brief, "Show only the last instruction of each block");
   }
 
@@ -136,14 +145,17 @@ class CommandLine {
                             "build/app 'load(global, bits=128) -> fma(f32)' --kernel saxpy",
                             [this](Console& console) { return run_match(match_, console); });
     add_input(sub, match_.input);
-    sub.add_option("PATTERN", match_.pattern, "Opcodes and intents, joined by ; ... -> or |")->required();
-    sub.add_option("--limit", match_.limit, "List this many matches (default: 100, or a million with --json)")
+    sub.add_option("PATTERN", match_.pattern, "Opcodes and intents, joined by ; ... -> or |")
+        ->required();
+    sub.add_option("--limit", match_.limit,
+                   "List this many matches (default: 100, or a million with --json)")
         ->check(CLI::NonNegativeNumber);
   }
 
   void add_check() {
-    CLI::App& sub = command("check", "Run the checks of a check file", "assay.toml --junit results.xml",
-                            [this](Console& console) { return run_check(check_, console); });
+    CLI::App& sub =
+        command("check", "Run the checks of a check file", "assay.toml --junit results.xml",
+                [this](Console& console) { return run_check(check_, console); });
     sub.add_option("FILE", check_.file, "The check file (default: assay.toml)");
     sub.add_option("--junit", check_.junit, "Also write JUnit XML to this file");
     sub.add_option("--sarif", check_.sarif, "Also write SARIF to this file");
@@ -151,8 +163,9 @@ class CommandLine {
   }
 
   void add_images() {
-    CLI::App& list = command("cubins", "List the cubins and PTX in a file", "libcurand.so --arch sm_90",
-                             [this](Console& console) { return run_cubins(images_, console); });
+    CLI::App& list =
+        command("cubins", "List the cubins and PTX in a file", "libcurand.so --arch sm_90",
+                [this](Console& console) { return run_cubins(images_, console); });
     CLI::App& extract = command("extract", "Write cubins, PTX or one section to files",
                                 "build/app -o out --name .ptx",
                                 [this](Console& console) { return run_extract(images_, console); });
@@ -160,9 +173,11 @@ class CommandLine {
       add_input(*sub, images_.input);
       sub->add_option("--name", images_.name_part, "Only images whose name holds this text");
     }
-    list.add_flag("--details", images_.details, "Add toolchain notes, attributes, sections and symbols");
+    list.add_flag("--details", images_.details,
+                  "Add toolchain notes, attributes, sections and symbols");
     extract.add_option("-o,--output", images_.folder, "The folder to write to")->required();
-    extract.add_option("--section", images_.section, "Write only this section, such as .nv.constant3");
+    extract.add_option("--section", images_.section,
+                       "Write only this section, such as .nv.constant3");
   }
 
   void add_upkeep() {

@@ -45,7 +45,9 @@ bool is_minus_zero(const Operand& operand) {
   return operand.is_zero_register() && operand.decoration.negated;
 }
 
-bool is_one(const Operand& operand) { return operand.kind == OperandKind::kFloat && operand.real == 1; }
+bool is_one(const Operand& operand) {
+  return operand.kind == OperandKind::kFloat && operand.real == 1;
+}
 
 std::string_view half_fma_operation(std::span<const Operand> sources) {
   if (sources.size() < 3) return "fma";
@@ -81,8 +83,9 @@ std::string_view operation_of(const Statement& statement, std::string_view nomin
 bool uses_both_lanes(const Statement& statement) {
   return !statement.has("F32") &&
          std::ranges::any_of(std::span(statement.operands).subspan(1), [](const Operand& source) {
-           const bool varies = source.kind == OperandKind::kConstant ||
-                               (source.as_register() && !source.is_predicate() && !source.is_zero_register());
+           const bool varies =
+               source.kind == OperandKind::kConstant ||
+               (source.as_register() && !source.is_predicate() && !source.is_zero_register());
            return varies && !source.has("H0_H0") && !source.has("H1_H1");
          });
 }
@@ -95,7 +98,8 @@ std::optional<Facts> describe(const Statement& statement) {
   Facts facts;
   facts.set(Facts::kIntent, operation);
   facts.set("type", row->type == "f16" && statement.has("BF16_V2") ? "bf16" : row->type);
-  const bool packed = row->type == "f16" ? uses_both_lanes(statement) : statement.opcode.ends_with('2');
+  const bool packed =
+      row->type == "f16" ? uses_both_lanes(statement) : statement.opcode.ends_with('2');
   facts.flag("packed", packed).flag("scalar", !packed).flag("ftz", statement.has("FTZ"));
   facts.operand("dst", &statement.operands.front());
   return facts;

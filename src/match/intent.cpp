@@ -16,13 +16,16 @@ struct Requirement {
   std::optional<OperandPattern> operand;
 };
 
-bool is_flag(const IntentParameter& parameter) { return parameter.values == IntentParameter::kFlag; }
+bool is_flag(const IntentParameter& parameter) {
+  return parameter.values == IntentParameter::kFlag;
+}
 
 // A bare word is a flag's name or a value of the first parameter that has it.
 Requirement bare_requirement(const Intent& intent, const std::string& word) {
   std::vector<std::string_view> words;
   for (const IntentParameter& parameter : intent.parameters) {
-    for (const std::string_view known : base::split(is_flag(parameter) ? parameter.name : parameter.values)) {
+    for (const std::string_view known :
+         base::split(is_flag(parameter) ? parameter.name : parameter.values)) {
       if (known == word) return {&parameter, is_flag(parameter) ? "true" : word, {}};
       words.push_back(known);
     }
@@ -32,7 +35,8 @@ Requirement bare_requirement(const Intent& intent, const std::string& word) {
 
 Requirement requirement_of(const Intent& intent, const IntentArgument& argument) {
   if (argument.name.empty()) return bare_requirement(intent, argument.value);
-  const auto parameter = std::ranges::find(intent.parameters, argument.name, &IntentParameter::name);
+  const auto parameter =
+      std::ranges::find(intent.parameters, argument.name, &IntentParameter::name);
   if (parameter == intent.parameters.end()) {
     std::vector<std::string_view> names;
     names.reserve(intent.parameters.size());
@@ -104,8 +108,8 @@ class IntentMatcher final : public InstructionMatcher {
     const std::string_view name = requirement.parameter->name;
     const Facts::Fact* fact = facts.find(name);
     // The first parameter (the space, the type) matters most to how near a miss is.
-    const int distance =
-        requirement.parameter == &intent_.parameters.front() ? Outcome::kDetail * 2 : Outcome::kDetail;
+    const int distance = requirement.parameter == &intent_.parameters.front() ? Outcome::kDetail * 2
+                                                                              : Outcome::kDetail;
     if (is_flag(*requirement.parameter)) {
       const bool holds = fact != nullptr && fact->value == "true";
       if (holds != (requirement.value == "true")) {

@@ -71,8 +71,8 @@ struct IntentArgument {
 };
 
 // Raises on an unknown parameter or value, with the nearest ones.
-std::shared_ptr<const InstructionMatcher> intent_matcher(const Intent& intent,
-                                                         const std::vector<IntentArgument>& arguments);
+std::shared_ptr<const InstructionMatcher> intent_matcher(
+    const Intent& intent, const std::vector<IntentArgument>& arguments);
 
 // The tables, each in a file of its own.
 std::vector<Intent> memory_intents();

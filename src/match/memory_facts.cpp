@@ -25,7 +25,8 @@ Facts access_facts(const sass::Statement& statement) {
       std::countr_zero(static_cast<unsigned>(sass::access_bits(statement) / 8)));
   if (size < kBits.size()) facts.set("bits", kBits[size]);
   const auto address = std::ranges::find_if(statement.operands, [](const sass::Operand& operand) {
-    return operand.kind == sass::OperandKind::kAddress || operand.kind == sass::OperandKind::kConstant;
+    return operand.kind == sass::OperandKind::kAddress ||
+           operand.kind == sass::OperandKind::kConstant;
   });
   if (address != statement.operands.end()) facts.operand("address", &*address);
   return facts;

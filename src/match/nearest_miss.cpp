@@ -48,7 +48,8 @@ class MissFinder {
     return search_.automaton().states()[transition.to];
   }
 
-  [[nodiscard]] bool is_linked(const Partial& partial, const Transition& transition, Index to) const {
+  [[nodiscard]] bool is_linked(const Partial& partial, const Transition& transition,
+                               Index to) const {
     return partial.steps.empty() || search_.is_linked(partial.steps.back().index, transition, to);
   }
 
@@ -66,7 +67,8 @@ class MissFinder {
         for (const Candidate& candidate : search_.candidates(transition.to)) {
           if (!is_linked(partial, transition, candidate.index)) continue;
           Outcome outcome = with_bindings(partial, false);
-          for (const Capture& capture : candidate.captures) outcome.capture(capture.variable, capture.reg);
+          for (const Capture& capture : candidate.captures)
+            outcome.capture(capture.variable, capture.reg);
           if (!outcome.matched()) continue;
           longer.push_back({partial.steps, outcome.captures(), state(transition).transitions});
           longer.back().steps.push_back({candidate.index, state(transition).matcher->text()});
@@ -84,7 +86,8 @@ class MissFinder {
     if (outcome.distance() >= Outcome::kUnrelated) return outcome;
     const int depth = state(transition).loop_depth;
     if (depth > 0 && search_.structure().shared_loop_depth(index, index) < depth) {
-      outcome.miss(Outcome::kDetail, "it is not inside {}", depth == 1 ? "a loop" : "that many loops");
+      outcome.miss(Outcome::kDetail, "it is not inside {}",
+                   depth == 1 ? "a loop" : "that many loops");
     } else if (!is_linked(partial, transition, index)) {
       const Index from = partial.steps.back().index;
       const bool only_scope = search_.is_linked(from, {transition.to, transition.link}, index);
@@ -104,12 +107,14 @@ class MissFinder {
     NearestMiss miss;
     miss.matched = partial.steps;
     miss.wanted = state(transition).matcher->text();
-    if (!partial.steps.empty()) miss.wanted = fmt::format("{} {}", symbol_of(transition.link), miss.wanted);
+    if (!partial.steps.empty())
+      miss.wanted = fmt::format("{} {}", symbol_of(transition.link), miss.wanted);
     for (Index index = 0; index < code_.size(); ++index) {
       const int distance = judge(partial, transition, index, false).distance();
       // With nothing alike, what stands in the wanted place still tells the most.
       const bool stands_there = !miss.index && !partial.steps.empty() &&
-                                transition.link != Link::kLater && is_linked(partial, transition, index);
+                                transition.link != Link::kLater &&
+                                is_linked(partial, transition, index);
       if (distance == 0 || (distance >= miss.distance && !stands_there)) continue;
       miss.index = index;
       miss.distance = std::min(distance, Outcome::kUnrelated);

@@ -89,7 +89,8 @@ class OpcodeMatcher final : public InstructionMatcher {
       if (wanted.text() != "PT") outcome.miss(Outcome::kDetail, "it has no guard");
       return;
     }
-    const std::string text = (statement.guard->negated ? "!" : "") + statement.guard->predicate.name();
+    const std::string text =
+        (statement.guard->negated ? "!" : "") + statement.guard->predicate.name();
     wanted.test(sass::parse_operand(text), "its guard", outcome);
   }
 

@@ -68,7 +68,8 @@ OperandPattern::OperandPattern(std::string_view text) : text_(text) {
   std::string plain = text_;
   std::erase(plain, '|');
   std::string_view rest = plain;
-  const OperandKind kind = base::contains(rest, "[") ? OperandKind::kName : sass::parse_operand(rest).kind;
+  const OperandKind kind =
+      base::contains(rest, "[") ? OperandKind::kName : sass::parse_operand(rest).kind;
   if (kind != OperandKind::kInteger && kind != OperandKind::kFloat) {
     decoration_.negated = base::consume(rest, "-");
     decoration_.inverted = base::consume(rest, "~") || base::consume(rest, "!");
@@ -116,7 +117,8 @@ bool OperandPattern::accepts_value(const sass::Operand& operand, Outcome& outcom
     case Term::Kind::kAny:
       return has_all(operand.suffixes, term_.suffixes);
     case Term::Kind::kNumber:
-      if (operand.kind == OperandKind::kFloat) return term_.real && same_real(*term_.real, operand.real);
+      if (operand.kind == OperandKind::kFloat)
+        return term_.real && same_real(*term_.real, operand.real);
       return operand.kind == OperandKind::kInteger && term_.integer &&
              same_bits(*term_.integer, operand.integer);
     case Term::Kind::kName:

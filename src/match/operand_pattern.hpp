@@ -40,9 +40,9 @@ class OperandPattern {
 
   std::string text_;
   sass::Decoration decoration_;
-  Term term_;                 // before any bracket, with the suffixes after the last
+  Term term_;                  // before any bracket, with the suffixes after the last
   std::optional<Term> outer_;  // the first of two brackets
-  std::vector<Term> sum_;     // the last bracket
+  std::vector<Term> sum_;      // the last bracket
 };
 
 }  // namespace assay::match

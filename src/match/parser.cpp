@@ -51,7 +51,8 @@ class Parser {
   }
 
   std::string_view word() {
-    return take(static_cast<std::size_t>(std::ranges::find_if_not(rest_, base::is_word) - rest_.begin()));
+    return take(
+        static_cast<std::size_t>(std::ranges::find_if_not(rest_, base::is_word) - rest_.begin()));
   }
 
   std::optional<Link> link() {

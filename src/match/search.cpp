@@ -31,7 +31,8 @@ class Search::Walk {
   void run() {
     std::vector<std::pair<const Candidate*, StateId>> starts;
     for (const StateId state : search_.automaton_.starts()) {
-      for (const Candidate& candidate : search_.viable_[state]) starts.emplace_back(&candidate, state);
+      for (const Candidate& candidate : search_.viable_[state])
+        starts.emplace_back(&candidate, state);
     }
     std::ranges::stable_sort(starts, {}, [](const auto& start) { return start.first->index; });
     for (const auto& [candidate, state] : starts) {
@@ -55,7 +56,8 @@ class Search::Walk {
     constexpr std::uint64_t kMostSteps = 200'000'000;
     constexpr std::size_t kMostRemembered = 2'000'000;
     if (++steps_ > kMostSteps || seen_.size() > kMostRemembered) {
-      base::fail("the pattern has too many partial matches; narrow it, or use ';' or '->' for '...'");
+      base::fail(
+          "the pattern has too many partial matches; narrow it, or use ';' or '->' for '...'");
     }
     const std::size_t bound_before = bindings_.size();
     bool go_on = true;
@@ -97,7 +99,8 @@ bool Search::for_each_follower(Index from, const Transition& transition,
   };
   if (among.empty()) return true;
   if (transition.link == Link::kNext) return visit_at(from + 1);
-  if (transition.link == Link::kFlow) return std::ranges::all_of(structure_.readers(from), visit_at);
+  if (transition.link == Link::kFlow)
+    return std::ranges::all_of(structure_.readers(from), visit_at);
   return std::all_of(first_from(among, from + 1), among.end(), visit);
 }
 
@@ -124,7 +127,8 @@ void Search::find_candidates() {
       state.matcher->test(statement, outcome);
       if (!outcome.matched()) continue;
       parts_present_[id] = true;
-      if (state.loop_depth > 0 && structure_.shared_loop_depth(index, index) < state.loop_depth) continue;
+      if (state.loop_depth > 0 && structure_.shared_loop_depth(index, index) < state.loop_depth)
+        continue;
       ways_are_exact_ = ways_are_exact_ && outcome.captures().empty();
       candidates_[id].push_back({index, outcome.captures()});
     }
@@ -168,7 +172,8 @@ bool Search::shares_scope(Index from, const Transition& transition, Index to) co
 
 bool Search::is_linked(Index from, const Transition& transition, Index to) const {
   bool linked = false;
-  for_each_follower(from, transition, {Candidate{to}}, [&](const Candidate&) { return linked = true; });
+  for_each_follower(from, transition, {Candidate{to}},
+                    [&](const Candidate&) { return linked = true; });
   return linked && shares_scope(from, transition, to);
 }
 
@@ -183,7 +188,8 @@ std::uint64_t Search::count(std::uint64_t enough) const {
   for (const StateId start : automaton_.starts()) {
     for (const Candidate& candidate : viable_[start]) total = saturating_add(total, candidate.ways);
   }
-  if (total == kUnlimited && enough == kUnlimited) base::fail("there are too many matches to count");
+  if (total == kUnlimited && enough == kUnlimited)
+    base::fail("there are too many matches to count");
   return total == kUnlimited ? enough : total;
 }
 
@@ -192,7 +198,8 @@ std::string Search::doubt() const {
   if (!(flows || automaton_.uses_loops()) || !is_satisfiable(automaton_, parts_present_)) return {};
   const auto describe = [&](Index index, std::string_view trouble) {
     const sass::Instruction& instruction = structure_.code().instructions[index];
-    return fmt::format("{} '{}' at {:#x} are not known", trouble, instruction.text, instruction.offset);
+    return fmt::format("{} '{}' at {:#x} are not known", trouble, instruction.text,
+                       instruction.offset);
   };
   const std::vector<Index>& unresolved = structure_.graph().unresolved;
   if (!unresolved.empty()) return describe(unresolved.front(), "the targets of");
@@ -206,7 +213,8 @@ bool is_satisfiable(const Automaton& automaton, const std::vector<bool>& parts_p
   for (StateId id = 0; id < reached.size(); ++id) {
     if (!reached[id] || !parts_present[id]) continue;
     if (automaton.states()[id].accepts) return true;
-    for (const Transition& transition : automaton.states()[id].transitions) reached[transition.to] = true;
+    for (const Transition& transition : automaton.states()[id].transitions)
+      reached[transition.to] = true;
   }
   return false;
 }

@@ -48,7 +48,8 @@ class Search {
   }
 
   // Whether `to` stands where the transition asks, seen from `from`.
-  [[nodiscard]] bool is_linked(sass::Index from, const Transition& transition, sass::Index to) const;
+  [[nodiscard]] bool is_linked(sass::Index from, const Transition& transition,
+                               sass::Index to) const;
 
  private:
   class Walk;

@@ -14,12 +14,14 @@ namespace assay::report {
 std::string finding_text(const analysis::Finding& finding, const Style& style, SourceText& sources);
 
 // Shows `most_problems` of each check.
-std::string checks_text(const analysis::CheckReport& report, const Style& style, std::size_t most_problems);
+std::string checks_text(const analysis::CheckReport& report, const Style& style,
+                        std::size_t most_problems);
 std::string checks_json(const analysis::CheckReport& report);
 std::string checks_junit(const analysis::CheckReport& report);
 std::string checks_sarif(const analysis::CheckReport& report);
 
 std::string matches_text(const analysis::MatchReport& report, const Style& style);
-std::string matches_json(const analysis::MatchReport& report);
+void write_matches_json(const analysis::MatchReport& report,
+                        const std::function<void(std::string_view)>& write);
 
 }  // namespace assay::report

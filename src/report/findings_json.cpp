@@ -1,5 +1,7 @@
 #include <fmt/ranges.h>
 
+#include <utility>
+
 #include "binary/names.hpp"
 #include "report/findings.hpp"
 #include "report/json.hpp"
@@ -37,7 +39,8 @@ const binary::SourceFrame* culprit_of(const analysis::Finding& finding) {
   return frame;
 }
 
-Json sarif_result(const analysis::Finding& finding, const std::string& check_file, SourceText& sources) {
+Json sarif_result(const analysis::Finding& finding, const std::string& check_file,
+                  SourceText& sources) {
   const Json assertion = sarif_location(check_file, finding.line);
   Json result = {{"level", "error"},
                  {"message", {{"text", base::trim(finding_text(finding, {}, sources))}}},
@@ -56,7 +59,8 @@ std::string checks_json(const analysis::CheckReport& report) {
   Json checks = Json::array();
   for (const analysis::CheckResult& check : report.checks) {
     Json problems = Json::array();
-    for (const analysis::Finding& problem : check.problems) problems.push_back(finding_json(problem));
+    for (const analysis::Finding& problem : check.problems)
+      problems.push_back(finding_json(problem));
     checks.push_back({{"name", check.name},
                       {"status", name_of(check.verdict())},
                       {"line", check.line == 0 ? Json() : Json(check.line)},
@@ -68,7 +72,8 @@ std::string checks_json(const analysis::CheckReport& report) {
                {"passed", report.count(Verdict::kPassed)},
                {"failed", report.count(Verdict::kFailed)},
                {"cannot_tell", report.count(Verdict::kCannotTell)},
-               {"checks", std::move(checks)}}) + "\n";
+               {"checks", std::move(checks)}}) +
+         "\n";
 }
 
 std::string checks_sarif(const analysis::CheckReport& report) {
@@ -86,22 +91,27 @@ std::string checks_sarif(const analysis::CheckReport& report) {
     }
   }
   const Json invocation = {{"executionSuccessful", report.verdict() != Verdict::kCannotTell}};
-  const Json run = {{"tool", {{"driver", {{"name", "Assay"}, {"version", ASSAY_VERSION}, {"rules", rules}}}}},
-                    {"invocations", Json::array({invocation})},
-                    {"results", results}};
+  const Json run = {
+      {"tool", {{"driver", {{"name", "Assay"}, {"version", ASSAY_VERSION}, {"rules", rules}}}}},
+      {"invocations", Json::array({invocation})},
+      {"results", results}};
   return dump({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
                {"version", "2.1.0"},
-               {"runs", Json::array({run})}}) + "\n";
+               {"runs", Json::array({run})}}) +
+         "\n";
 }
 
-// Matches run to millions, so their entries are written directly.
-std::string matches_json(const analysis::MatchReport& report) {
-  std::string text = dump({{"count", report.count},
-                           {"truncated", report.listed < report.count},
-                           {"doubt", or_null(report.doubt)},
-                           {"nearest_miss", report.nearest_miss ? finding_json(*report.nearest_miss) : Json()}});
+// Matches run to millions, so their entries are formatted directly and written as they come.
+void write_matches_json(const analysis::MatchReport& report,
+                        const std::function<void(std::string_view)>& write) {
+  std::string text =
+      dump({{"count", report.count},
+            {"truncated", report.listed < report.count},
+            {"doubt", or_null(report.doubt)},
+            {"nearest_miss", report.nearest_miss ? finding_json(*report.nearest_miss) : Json()}});
   text.back() = ',';
   text += R"("matches":[)";
+  std::string_view separator;
   for (const analysis::FunctionMatches& found : report.functions) {
     const binary::Function& function = *found.function;
     std::string opening = dump({{"kernel", binary::name_of(function.mangled)},
@@ -109,13 +119,14 @@ std::string matches_json(const analysis::MatchReport& report) {
                                 {"arch", function.arch.name()}});
     opening.back() = ',';
     for (const std::vector<std::uint32_t>& offsets : found.offsets) {
-      if (text.back() != '[') text += ',';
+      text += std::exchange(separator, ",");
       text += opening;
       text += fmt::format(R"("offsets":[{}]}})", fmt::join(offsets, ","));
     }
+    write(text);
+    text.clear();
   }
-  text += "]}\n";
-  return text;
+  write(text + "]}\n");
 }
 
 }  // namespace assay::report

@@ -15,16 +15,19 @@ std::string short_name(const std::string& mangled) {
 
 std::string indented(std::string_view text, std::size_t indent) {
   std::string result;
-  while (!text.empty()) result += fmt::format("{:{}}{}\n", "", indent, base::take_until(text, '\n'));
+  while (!text.empty())
+    result += fmt::format("{:{}}{}\n", "", indent, base::take_until(text, '\n'));
   return result;
 }
 
-std::string source_lines(const binary::SourceLocation& location, const Style& style, SourceText& sources) {
+std::string source_lines(const binary::SourceLocation& location, const Style& style,
+                         SourceText& sources) {
   std::string text;
   for (const binary::SourceFrame& frame : location) {
     const std::string line = sources.line(frame);
-    text += fmt::format("{}{}{}\n", text.empty() ? "" : "inlined at ", style.paint(Tone::kStrong, place_of(frame)),
-                        line.empty() ? "" : ":  " + line);
+    text +=
+        fmt::format("{}{}{}\n", text.empty() ? "" : "inlined at ",
+                    style.paint(Tone::kStrong, place_of(frame)), line.empty() ? "" : ":  " + line);
   }
   return text;
 }
@@ -38,18 +41,21 @@ std::string evidence_text(const analysis::Evidence& evidence, const std::string&
     body += '\n';
   }
   if (evidence.label.empty()) return body;
-  const std::string callee = evidence.function == kernel ? "" : ", in " + short_name(evidence.function);
+  const std::string callee =
+      evidence.function == kernel ? "" : ", in " + short_name(evidence.function);
   return printable(evidence.label) + callee + "\n" + indented(body, 2);
 }
 
 std::string verdict_mark(Verdict verdict, const Style& style) {
   if (verdict == Verdict::kPassed) return style.paint(Tone::kGood, "PASS");
-  return verdict == Verdict::kFailed ? style.paint(Tone::kBad, "FAIL") : style.paint(Tone::kDoubt, "CANNOT TELL");
+  return verdict == Verdict::kFailed ? style.paint(Tone::kBad, "FAIL")
+                                     : style.paint(Tone::kDoubt, "CANNOT TELL");
 }
 
 }  // namespace
 
-std::string finding_text(const analysis::Finding& finding, const Style& style, SourceText& sources) {
+std::string finding_text(const analysis::Finding& finding, const Style& style,
+                         SourceText& sources) {
   std::string body = finding.message.empty() ? "" : printable(finding.message, true) + "\n";
   if (finding.kernel.empty()) return body;
   bool lacks_source = false;
@@ -57,12 +63,15 @@ std::string finding_text(const analysis::Finding& finding, const Style& style, S
     body += evidence_text(evidence, finding.kernel, style, sources);
     lacks_source = lacks_source || (evidence.source.empty() && !evidence.lines.empty());
   }
-  if (lacks_source) body += style.paint(Tone::kFaint, "compile with -lineinfo to see source lines") + "\n";
+  if (lacks_source)
+    body += style.paint(Tone::kFaint, "compile with -lineinfo to see source lines") + "\n";
   return fmt::format("{} ({}) in {}\n{}", style.paint(Tone::kStrong, short_name(finding.kernel)),
-                     finding.arch.name(), printable(display_path(finding.binary)), indented(body, 2));
+                     finding.arch.name(), printable(display_path(finding.binary)),
+                     indented(body, 2));
 }
 
-std::string checks_text(const analysis::CheckReport& report, const Style& style, std::size_t most_problems) {
+std::string checks_text(const analysis::CheckReport& report, const Style& style,
+                        std::size_t most_problems) {
   SourceText sources;
   std::string text;
   for (const analysis::CheckResult& check : report.checks) {
@@ -79,11 +88,13 @@ std::string checks_text(const analysis::CheckReport& report, const Style& style,
     for (std::size_t index = 0; index < shown; ++index) {
       text += indented(finding_text(*problems[index], style, sources), 2);
     }
-    if (shown < problems.size()) text += fmt::format("  and {} more; --all shows them\n", problems.size() - shown);
+    if (shown < problems.size())
+      text += fmt::format("  and {} more; --all shows them\n", problems.size() - shown);
     if (!problems.empty()) text += '\n';
   }
   if (!text.ends_with("\n\n")) text += '\n';
-  text += fmt::format("{} passed, {} failed", report.count(Verdict::kPassed), report.count(Verdict::kFailed));
+  text += fmt::format("{} passed, {} failed", report.count(Verdict::kPassed),
+                      report.count(Verdict::kFailed));
   if (const std::size_t unknown = report.count(Verdict::kCannotTell); unknown > 0) {
     text += fmt::format(", {} cannot tell", unknown);
   }
@@ -93,14 +104,16 @@ std::string checks_text(const analysis::CheckReport& report, const Style& style,
 std::string matches_text(const analysis::MatchReport& report, const Style& style) {
   if (report.nearest_miss) {
     SourceText sources;
-    return fmt::format("no match in {}; the nearest is {}", base::counted(report.functions_searched, "function"),
+    return fmt::format("no match in {}; the nearest is {}",
+                       base::counted(report.functions_searched, "function"),
                        finding_text(*report.nearest_miss, style, sources));
   }
   std::string text;
   for (const analysis::FunctionMatches& found : report.functions) {
     if (found.offsets.empty()) continue;
-    text += fmt::format("{} ({}): {}\n", style.paint(Tone::kStrong, short_name(found.function->mangled)),
-                        found.function->arch.name(), base::counted(found.count, "match", "matches"));
+    text += fmt::format(
+        "{} ({}): {}\n", style.paint(Tone::kStrong, short_name(found.function->mangled)),
+        found.function->arch.name(), base::counted(found.count, "match", "matches"));
     for (const std::vector<std::uint32_t>& tuple : found.offsets) {
       for (std::size_t step = 0; step < tuple.size(); ++step) {
         text += fmt::format("{}/*{:04x}*/ {} ;\n", step == 0 ? "  " : "    ", tuple[step],
@@ -108,9 +121,11 @@ std::string matches_text(const analysis::MatchReport& report, const Style& style
       }
     }
   }
-  text += fmt::format("{} in {} of {}", base::counted(report.count, "match", "matches"), report.functions.size(),
-                      base::counted(report.functions_searched, "function"));
-  if (report.listed < report.count) text += fmt::format("; {} listed, --limit lists more", report.listed);
+  text +=
+      fmt::format("{} in {} of {}", base::counted(report.count, "match", "matches"),
+                  report.functions.size(), base::counted(report.functions_searched, "function"));
+  if (report.listed < report.count)
+    text += fmt::format("; {} listed, --limit lists more", report.listed);
   if (!report.doubt.empty()) text += "\nthere may be more: " + printable(report.doubt);
   return text + "\n";
 }

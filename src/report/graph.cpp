@@ -13,7 +13,8 @@ using sass::EdgeKind;
 namespace {
 
 std::string title_of(const binary::Function& function) {
-  return fmt::format("{} ({})", binary::shorten(binary::name_of(function.mangled)), function.arch.name());
+  return fmt::format("{} ({})", binary::shorten(binary::name_of(function.mangled)),
+                     function.arch.name());
 }
 
 std::vector<std::string> label_of(sass::Structure& structure, BlockId id, bool brief) {
@@ -37,7 +38,8 @@ std::vector<std::string> label_of(sass::Structure& structure, BlockId id, bool b
 std::string mermaid_text(std::string_view text) {
   std::string escaped;
   for (const char c : printable(text)) {
-    escaped += base::contains("\"#&<>`$%\\", {&c, 1}) ? fmt::format("#{};", int{c}) : std::string(1, c);
+    escaped +=
+        base::contains("\"#&<>`$%\\", {&c, 1}) ? fmt::format("#{};", int{c}) : std::string(1, c);
   }
   return escaped;
 }
@@ -53,9 +55,11 @@ std::string dot_text(std::string_view text) {
 
 }  // namespace
 
-std::string graph_mermaid(const binary::Function& function, sass::Structure& structure, bool brief) {
+std::string graph_mermaid(const binary::Function& function, sass::Structure& structure,
+                          bool brief) {
   // A JSON string is a valid YAML one.
-  std::string text = fmt::format("---\ntitle: {}\n---\nflowchart TD\n", dump(printable(title_of(function))));
+  std::string text =
+      fmt::format("---\ntitle: {}\n---\nflowchart TD\n", dump(printable(title_of(function))));
   const auto& blocks = structure.graph().blocks;
   for (BlockId id = 0; id < blocks.size(); ++id) {
     std::string label;
@@ -66,8 +70,10 @@ std::string graph_mermaid(const binary::Function& function, sass::Structure& str
   }
   for (BlockId id = 0; id < blocks.size(); ++id) {
     for (const auto& [to, kind] : blocks[id].edges) {
-      const std::string label = kind == EdgeKind::kFallThrough ? "" : fmt::format("|{}|", name_of(kind));
-      text += fmt::format("  b{} {}{} b{}\n", id, kind == EdgeKind::kCall ? "-.->" : "-->", label, to);
+      const std::string label =
+          kind == EdgeKind::kFallThrough ? "" : fmt::format("|{}|", name_of(kind));
+      text +=
+          fmt::format("  b{} {}{} b{}\n", id, kind == EdgeKind::kCall ? "-.->" : "-->", label, to);
     }
   }
   return text;
@@ -92,12 +98,16 @@ std::string graph_dot(const binary::Function& function, sass::Structure& structu
 }
 
 std::string graph_json(const binary::Function& function, sass::Structure& structure) {
-  const auto offset = [&](sass::Index index) { return structure.code().instructions[index].offset; };
+  const auto offset = [&](sass::Index index) {
+    return structure.code().instructions[index].offset;
+  };
   Json blocks = Json::array();
   for (const sass::Block& block : structure.graph().blocks) {
     Json edges = Json::array();
-    for (const auto& [to, kind] : block.edges) edges.push_back({{"to", to}, {"kind", name_of(kind)}});
-    blocks.push_back({{"first", offset(block.first)}, {"last", offset(block.end - 1)}, {"edges", edges}});
+    for (const auto& [to, kind] : block.edges)
+      edges.push_back({{"to", to}, {"kind", name_of(kind)}});
+    blocks.push_back(
+        {{"first", offset(block.first)}, {"last", offset(block.end - 1)}, {"edges", edges}});
   }
   Json loops = Json::array();
   for (const auto& [header, depth, members] : structure.loops().loops()) {

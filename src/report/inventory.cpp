@@ -12,9 +12,11 @@ std::string name_in(const std::array<std::string_view, Size>& names, std::size_t
 }
 
 Json symbols_json(const binary::Elf& cubin) {
-  constexpr std::array<std::string_view, 5> kTypes = {"NOTYPE", "OBJECT", "FUNC", "SECTION", "FILE"};
+  constexpr std::array<std::string_view, 5> kTypes = {"NOTYPE", "OBJECT", "FUNC", "SECTION",
+                                                      "FILE"};
   constexpr std::array<std::string_view, 3> kBindings = {"LOCAL", "GLOBAL", "WEAK"};
-  constexpr std::array<std::string_view, 4> kVisibilities = {"DEFAULT", "INTERNAL", "HIDDEN", "PROTECTED"};
+  constexpr std::array<std::string_view, 4> kVisibilities = {"DEFAULT", "INTERNAL", "HIDDEN",
+                                                             "PROTECTED"};
   Json list = Json::array();
   for (const binary::Symbol& symbol : cubin.symbols()) {
     list.push_back({{"index", list.size()},
@@ -33,15 +35,19 @@ void add_details(const binary::Elf& cubin, Json& json) {
   const binary::Toolchain toolchain = binary::toolchain_of(cubin);
   const std::optional<int>& toolkit = toolchain.toolkit;
   json["toolkit"] = or_null(toolkit ? fmt::format("{}.{}", *toolkit / 10, *toolkit % 10) : "");
-  json["virtual_arch"] = or_null(toolchain.virtual_arch ? fmt::format("compute_{}", *toolchain.virtual_arch) : "");
+  json["virtual_arch"] =
+      or_null(toolchain.virtual_arch ? fmt::format("compute_{}", *toolchain.virtual_arch) : "");
   json["linked"] = cubin.header().e_type != ET_REL;
   json["elf"] = {{"os_abi", cubin.header().e_ident[EI_OSABI]},
                  {"abi_version", cubin.header().e_ident[EI_ABIVERSION]},
                  {"flags", cubin.header().e_flags}};
   json["tools"] = Json::array();
   for (const auto& [object, tool, version, branch, options] : toolchain.tools) {
-    json["tools"].push_back(
-        {{"tool", tool}, {"options", options}, {"version", version}, {"branch", branch}, {"object", object}});
+    json["tools"].push_back({{"tool", tool},
+                             {"options", options},
+                             {"version", version},
+                             {"branch", branch},
+                             {"object", object}});
   }
   const binary::Section* info = cubin.find(".nv.info");
   json["attributes"] = attributes_json(info == nullptr ? base::Bytes() : info->data);
@@ -101,15 +107,18 @@ std::string render_cache(const base::Cache& cache, const Format& format) {
     return dump({{"folder", or_null(cache.folder().string())},
                  {"files", entries.size()},
                  {"bytes", bytes},
-                 {"limit_bytes", cache.limit_bytes()}}) + "\n";
+                 {"limit_bytes", cache.limit_bytes()}}) +
+           "\n";
   }
-  return fmt::format("{}: {:.1f} of {} MiB in {}\n",
-                     cache.folder().empty() ? "no cache folder" : printable(cache.folder().string()),
-                     static_cast<double>(bytes) / (1 << 20), cache.limit_bytes() >> 20,
-                     base::counted(entries.size(), "file"));
+  return fmt::format(
+      "{}: {:.1f} of {} MiB in {}\n",
+      cache.folder().empty() ? "no cache folder" : printable(cache.folder().string()),
+      static_cast<double>(bytes) / (1 << 20), cache.limit_bytes() >> 20,
+      base::counted(entries.size(), "file"));
 }
 
-std::string render_diagnoses(const std::vector<analysis::Diagnosis>& diagnoses, const Format& format) {
+std::string render_diagnoses(const std::vector<analysis::Diagnosis>& diagnoses,
+                             const Format& format) {
   constexpr std::array<std::string_view, 3> kLevels = {"ok", "warning", "error"};
   constexpr std::array<Tone, 3> kTones = {Tone::kGood, Tone::kDoubt, Tone::kBad};
   Json list = Json::array();

@@ -16,6 +16,7 @@ std::string render_images(const sass::Program& program, const std::vector<std::s
                           bool details, const Format& format);
 std::string render_files(const std::vector<std::filesystem::path>& files, const Format& format);
 std::string render_cache(const base::Cache& cache, const Format& format);
-std::string render_diagnoses(const std::vector<analysis::Diagnosis>& diagnoses, const Format& format);
+std::string render_diagnoses(const std::vector<analysis::Diagnosis>& diagnoses,
+                             const Format& format);
 
 }  // namespace assay::report

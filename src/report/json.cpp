@@ -20,7 +20,9 @@ std::string cell_of(const Json& value) {
   return fmt::format("{}", fmt::join(cells, " "));
 }
 
-bool is_table(const Json& value) { return value.is_array() && !value.empty() && value[0].is_object(); }
+bool is_table(const Json& value) {
+  return value.is_array() && !value.empty() && value[0].is_object();
+}
 
 std::string table_of(const Json& rows, const Style& style, std::size_t indent) {
   std::vector<std::string> headings;
@@ -36,7 +38,9 @@ std::string table_of(const Json& rows, const Style& style, std::size_t indent) {
 
 }  // namespace
 
-std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string dump(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
 
 Json identity_json(const binary::Function& function) {
   Json json = Json::object();
@@ -72,7 +76,8 @@ Json finding_json(const analysis::Finding& finding) {
   Json evidence = Json::array();
   for (const analysis::Evidence& place : finding.evidence) {
     Json lines = Json::array();
-    for (const auto& [offset, text] : place.lines) lines.push_back({{"offset", offset}, {"text", text}});
+    for (const auto& [offset, text] : place.lines)
+      lines.push_back({{"offset", offset}, {"text", text}});
     evidence.push_back({{"label", or_null(place.label)},
                         {"function", place.function},
                         {"offset", place.lines.empty() ? Json(nullptr) : Json(place.offset)},
@@ -99,7 +104,8 @@ std::string outline(const Json& object, const Style& style, std::size_t indent) 
     text += std::string(indent, ' ');
     if (value.is_object() || is_table(value)) {
       text += entry.key() + "\n";
-      text += value.is_object() ? outline(value, style, indent + 2) : table_of(value, style, indent + 2);
+      text += value.is_object() ? outline(value, style, indent + 2)
+                                : table_of(value, style, indent + 2);
     } else {
       text += fmt::format("{:<{}}  {}\n", entry.key(), width, printable(cell_of(value)));
     }

@@ -38,7 +38,8 @@ Json summary_json(const KernelView& view, std::size_t index) {
 // Built piece by piece, because a tree of 50,000 objects would dwarf everything else in memory.
 std::string kernels_json(const KernelView& view) {
   std::vector<std::string> entries(view.functions.size());
-  base::parallel_for(entries.size(), [&](std::size_t index) { entries[index] = dump(summary_json(view, index)); });
+  base::parallel_for(entries.size(),
+                     [&](std::size_t index) { entries[index] = dump(summary_json(view, index)); });
   std::string text = "{";
   for (const bool kernels : {true, false}) {
     text += kernels ? R"("kernels":[)" : R"(],"device_functions":[)";
@@ -138,7 +139,8 @@ Json details_json(const KernelView& view, std::size_t index) {
   for (const auto& [mangled, offset] : function.subroutines) {
     json["subroutines"].push_back({{"offset", offset}, {"name", binary::name_of(mangled)}});
   }
-  for (std::size_t file = 0; !view.registers.empty() && file < sass::kRegisterFiles.size(); ++file) {
+  for (std::size_t file = 0; !view.registers.empty() && file < sass::kRegisterFiles.size();
+       ++file) {
     const auto& [span, used, most_live] = view.registers[index].at(file);
     json["register_use"].push_back({{"class", sass::kRegisterFiles.at(file).prefix},
                                     {"span", span},

@@ -15,7 +15,7 @@ namespace assay::report {
 struct KernelView {
   const sass::Program& program;
   const sass::FunctionList& functions;
-  std::span<const std::optional<binary::Occupancy>> occupancy;     // empty, or one each
+  std::span<const std::optional<binary::Occupancy>> occupancy;    // empty, or one each
   std::span<const std::array<sass::RegisterUsage, 4>> registers;  // empty, or one each
 };
 

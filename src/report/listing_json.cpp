@@ -8,7 +8,8 @@ using sass::OperandKind;
 
 Json names_of(const sass::RegisterSet& set) {
   Json names = Json::array();
-  sass::for_each_slot(set, [&](std::size_t slot) { names.push_back(sass::Register::in_slot(slot).name()); });
+  sass::for_each_slot(
+      set, [&](std::size_t slot) { names.push_back(sass::Register::in_slot(slot).name()); });
   return names;
 }
 
@@ -23,11 +24,13 @@ Json operand_json(const sass::Operand& operand) {
   if (kind == OperandKind::kInteger) json["value"] = operand.integer;
   if (kind == OperandKind::kFloat) json["value"] = operand.real;
   if (kind == OperandKind::kConstant) json["bank"] = operand.bank;
-  if (kind == OperandKind::kConstant || kind == OperandKind::kAddress) json["offset"] = operand.integer;
+  if (kind == OperandKind::kConstant || kind == OperandKind::kAddress)
+    json["offset"] = operand.integer;
   if (operand.decoration.negated) json["negated"] = true;
   if (operand.decoration.absolute) json["absolute"] = true;
   if (operand.decoration.inverted) json["inverted"] = true;
-  const std::string_view suffixes = operand.base && operand.suffixes.empty() ? operand.base->suffixes : operand.suffixes;
+  const std::string_view suffixes =
+      operand.base && operand.suffixes.empty() ? operand.base->suffixes : operand.suffixes;
   if (!suffixes.empty()) json["suffixes"] = base::split(suffixes, '.');
   return json;
 }
@@ -72,7 +75,8 @@ std::string listing_json(const ListingInput& input, const ListingOptions& option
     const sass::Instruction& instruction = code.instructions[index];
     Json json = instruction_json(instruction);
     if (options.control) json["control"] = control_json(instruction.encoding);
-    if (options.source) json["source"] = source_json(binary::location_at(input.source, instruction.offset));
+    if (options.source)
+      json["source"] = source_json(binary::location_at(input.source, instruction.offset));
     if (options.live) {
       const sass::Effects& effects = input.structure.data_flow().effects(index);
       json["reads"] = names_of(effects.reads);

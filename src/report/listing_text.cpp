@@ -54,7 +54,8 @@ std::string listing_text(const ListingInput& input, const ListingOptions& option
   if (const std::string name = binary::name_of(mangled); name != mangled) {
     text += style.paint(Tone::kFaint, "// " + printable(binary::shorten(name, 120))) + "\n";
   }
-  if (options.source && input.source.empty()) text += "// no source lines: compile with -lineinfo\n";
+  if (options.source && input.source.empty())
+    text += "// no source lines: compile with -lineinfo\n";
   text.reserve(text.size() + code.text_storage->size() + code.size() * std::size_t{24});
 
   std::vector<sass::RegisterSet> occupied;
@@ -63,14 +64,16 @@ std::string listing_text(const ListingInput& input, const ListingOptions& option
   const binary::SourceLocation* shown = nullptr;
   for (sass::Index index = 0; index < code.size(); ++index) {
     const sass::Instruction& instruction = code.instructions[index];
-    for (; next_location != input.source.end() && next_location->first <= instruction.offset; ++next_location) {
+    for (; next_location != input.source.end() && next_location->first <= instruction.offset;
+         ++next_location) {
       if (shown != nullptr && *shown == next_location->second) continue;
       shown = &next_location->second;
       text += style.paint(Tone::kGood, source_remark(*shown, sources)) + "\n";
     }
     const std::size_t start = text.size();
     std::array<char, 32> offset;
-    text.append(offset.data(), fmt::format_to(offset.data(), FMT_COMPILE("        /*{:04x}*/ "), instruction.offset));
+    text.append(offset.data(), fmt::format_to(offset.data(), FMT_COMPILE("        /*{:04x}*/ "),
+                                              instruction.offset));
     text += instruction.text;
     text += " ;";
     if (options.control || options.live) {

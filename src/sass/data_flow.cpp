@@ -27,7 +27,7 @@ DataFlow::DataFlow(const Code& code, const FlowGraph& graph)
     : graph_(graph), live_in_(graph.blocks.size()) {
   effects_.reserve(code.size());
   for (const Instruction& instruction : code.instructions) {
-    effects_.push_back(effects_of(instruction.parse()));
+    effects_.push_back(effects_of(instruction));
   }
   std::vector<RegisterSet> overwritten(graph.blocks.size());
   for (BlockId id = 0; id < graph.blocks.size(); ++id) {
@@ -90,7 +90,8 @@ std::vector<RegisterSet> DataFlow::occupied() const {
     RegisterSet written = written_before[id];
     for (Index index = block.first; index < block.end; ++index) {
       written |= effects_[index].writes;
-      occupied[index] = (occupied[index] & written) | effects_[index].reads | effects_[index].writes;
+      occupied[index] =
+          (occupied[index] & written) | effects_[index].reads | effects_[index].writes;
     }
   }
   return occupied;

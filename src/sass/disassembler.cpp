@@ -1,7 +1,6 @@
 #include "sass/disassembler.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "sass/relative_text.hpp"
 #include "sass/word_set.hpp"
@@ -19,10 +18,6 @@ struct Batch {
   std::vector<std::string> texts;
 };
 
-Word word_at(base::Bytes bytes, std::size_t offset) {
-  return base::load<Word>(bytes, offset, "an instruction");
-}
-
 // Equal batches, about as many as keep every core busy to the end.
 std::vector<Batch> plan_batches(const std::map<binary::Architecture, WordSet>& unseen) {
   std::size_t total = 0;
@@ -35,7 +30,8 @@ std::vector<Batch> plan_batches(const std::map<binary::Architecture, WordSet>& u
     const std::size_t count = std::max<std::size_t>((words.size() + size / 2) / size, 1);
     for (std::size_t part = 0; part < count; ++part) {
       const std::size_t begin = words.size() * part / count;
-      batches.push_back({arch, words.subspan(begin, words.size() * (part + 1) / count - begin), {}});
+      batches.push_back(
+          {arch, words.subspan(begin, words.size() * (part + 1) / count - begin), {}});
     }
   }
   std::ranges::stable_sort(batches, std::greater(),
@@ -45,7 +41,15 @@ std::vector<Batch> plan_batches(const std::map<binary::Architecture, WordSet>& u
 
 }  // namespace
 
-void Disassembler::prepare(std::span<const CodeBytes> functions, const base::Progress& progress) {
+void Disassembler::find_texts(std::span<CodeBytes> functions) const {
+  base::parallel_for(functions.size(), [&](std::size_t index) {
+    auto& [arch, bytes, texts] = functions[index];
+    texts.resize(base::round_up(bytes.size(), kWordBytes) / kWordBytes);
+    targets_.at(arch).texts.find_all(bytes, texts);
+  });
+}
+
+void Disassembler::decode(std::span<CodeBytes> functions, const base::Progress& progress) {
   for (const CodeBytes& function : functions) {
     if (targets_.contains(function.arch)) continue;
     Nvdisasm tool = Nvdisasm::find(function.arch);
@@ -53,21 +57,14 @@ void Disassembler::prepare(std::span<const CodeBytes> functions, const base::Pro
     targets_.emplace(function.arch, Target{std::move(tool), std::move(texts)});
   }
 
-  std::vector<std::vector<Word>> missing(functions.size());
-  base::parallel_for(functions.size(), [&](std::size_t index) {
-    const auto& [arch, bytes] = functions[index];
-    const TextCache& texts = targets_.at(arch).texts;
-    for (std::size_t offset = 0; offset < bytes.size(); offset += kWordBytes) {
-      const Word word = word_at(bytes, offset);
-      if (texts.find(word).empty()) missing[index].push_back(word);
-    }
-  });
+  find_texts(functions);
   std::map<binary::Architecture, WordSet> unseen;
-  for (std::size_t index = 0; index < functions.size(); ++index) {
-    if (missing[index].empty()) continue;
-    WordSet& set = unseen[functions[index].arch];
-    for (const Word word : std::exchange(missing[index], {})) set.insert(word);
+  for (const auto& [arch, bytes, texts] : functions) {
+    for (std::size_t index = 0; index < texts.size(); ++index) {
+      if (texts[index].empty()) unseen[arch].insert(word_at(bytes, index));
+    }
   }
+  if (unseen.empty()) return;
 
   std::vector<Batch> batches = plan_batches(unseen);
   base::parallel_for(batches.size(), progress, "Disassembling", [&](std::size_t index) {
@@ -86,17 +83,16 @@ void Disassembler::prepare(std::span<const CodeBytes> functions, const base::Pro
     }
     targets_.at(arch).texts.add(entries);
   }
+  find_texts(functions);
 }
 
-std::optional<Code> Disassembler::assemble_text(const CodeBytes& function) const {
-  const TextCache& texts = targets_.at(function.arch).texts;
-  CodeBuilder builder(function.bytes.size() / kWordBytes);
+std::optional<Code> CodeBytes::to_code() const {
+  CodeBuilder builder(texts.size());
   std::string scratch;
-  for (std::uint32_t offset = 0; offset < function.bytes.size(); offset += kWordBytes) {
-    const Word word = word_at(function.bytes, offset);
-    const std::string_view text = texts.find(word);
-    if (text.empty()) return std::nullopt;
-    builder.add(offset, text_at(text, offset, scratch), word);
+  for (Index index = 0; index < texts.size(); ++index) {
+    if (texts[index].empty()) return std::nullopt;
+    const std::uint32_t offset = index * kWordBytes;
+    builder.add(offset, text_at(texts[index], offset, scratch), word_at(bytes, index));
   }
   return std::move(builder).finish();
 }

@@ -16,19 +16,20 @@ namespace assay::sass {
 struct CodeBytes {
   binary::Architecture arch;
   base::Bytes bytes;
+  std::vector<std::string_view> texts;  // of each word; they last until the next decode()
+
+  // Nothing if a word could not be decoded on its own.
+  [[nodiscard]] std::optional<Code> to_code() const;
 };
 
 class Disassembler {
  public:
   explicit Disassembler(base::Cache cache) : cache_(std::move(cache)) {}
 
-  // Decodes whichever words of these functions are new, in a few large batches.
-  void prepare(std::span<const CodeBytes> functions, const base::Progress& progress);
+  // Fills in the texts, decoding whichever words are new in a few large batches.
+  void decode(std::span<CodeBytes> functions, const base::Progress& progress);
 
-  // After prepare(), safe on many threads. Nothing if a word could not be decoded on its own.
-  [[nodiscard]] std::optional<Code> assemble_text(const CodeBytes& function) const;
-
-  // After prepare(): the nvdisasm in use for `arch`.
+  // After decode(): the nvdisasm in use for `arch`.
   [[nodiscard]] const Nvdisasm& tool(binary::Architecture arch) const {
     return targets_.at(arch).tool;
   }
@@ -38,6 +39,8 @@ class Disassembler {
     Nvdisasm tool;
     TextCache texts;
   };
+
+  void find_texts(std::span<CodeBytes> functions) const;
 
   base::Cache cache_;
   std::map<binary::Architecture, Target> targets_;

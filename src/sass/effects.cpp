@@ -53,6 +53,23 @@ void add_calling_convention(const Statement& statement, Effects& effects) {
   add_registers(effects.writes, kFirstArgument, kArguments);
 }
 
+// From sm_80 to sm_89 a global access reads a descriptor that its text leaves out.
+void add_unprinted_descriptor(const Statement& statement, Word word, Effects& effects) {
+  static const OpcodeMap<bool> kInHighHalf = {{"LD LDG", false},
+                                              {"ST STG RED ATOM ATOMG LDGSTS", true}};
+  constexpr std::uint64_t kHasUniformField = std::uint64_t{1} << 27;
+  constexpr std::uint8_t kNoRegister = 63;
+  const bool* in_high_half = kInHighHalf.find(statement.opcode);
+  if (in_high_half == nullptr || (word.high & kHasUniformField) == 0) return;
+  for (const Operand& operand : statement.operands) {
+    const bool names_uniform = operand.base && operand.base->reg.kind == RegisterClass::kUniform;
+    if (operand.descriptor || operand.uniform || names_uniform) return;
+  }
+  const auto index =
+      static_cast<std::uint8_t>((*in_high_half ? word.high : word.low >> 32) & kNoRegister);
+  if (index != kNoRegister) add_registers(effects.reads, {RegisterClass::kUniform, index}, 2);
+}
+
 std::optional<Move> move_in(const Statement& statement) {
   const std::vector<Operand>& operands = statement.operands;
   const std::string_view opcode = statement.opcode;
@@ -111,7 +128,8 @@ std::size_t result_count(const Statement& statement) {
   return leading == 0 && value == 1 ? past_predicates(1) : value;
 }
 
-Effects effects_of(const Statement& statement) {
+Effects effects_of(const Instruction& instruction) {
+  const Statement statement = instruction.parse();
   Effects effects;
   effects.guard = statement.guard;
   if (statement.guard) add_registers(effects.reads, statement.guard->predicate);
@@ -134,6 +152,7 @@ Effects effects_of(const Statement& statement) {
       if (operand.descriptor) add_registers(effects.reads, *operand.descriptor, 2);
     }
   }
+  if (instruction.encoding) add_unprinted_descriptor(statement, *instruction.encoding, effects);
   add_calling_convention(statement, effects);
   effects.move = move_in(statement);
   return effects;

@@ -3,8 +3,7 @@
 
 #include <optional>
 
-#include "sass/registers.hpp"
-#include "sass/statement.hpp"
+#include "sass/code.hpp"
 
 namespace assay::sass {
 
@@ -23,7 +22,7 @@ struct Effects {
   bool is_modelled = true;  // false for an opcode that Assay has no rule for: the sets are a guess
 };
 
-Effects effects_of(const Statement& statement);
+Effects effects_of(const Instruction& instruction);
 
 // How many leading operands are results.
 std::size_t result_count(const Statement& statement);

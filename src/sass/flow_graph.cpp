@@ -33,7 +33,8 @@ void read_conditions(const Statement& statement, Transfer& transfer) {
   }
   for (const Operand& operand : statement.operands) {
     const auto reg = operand.as_register();
-    if (!reg || !reg->is_predicate() || (reg->is_constant() && !operand.decoration.inverted)) continue;
+    if (!reg || !reg->is_predicate() || (reg->is_constant() && !operand.decoration.inverted))
+      continue;
     transfer.condition = Guard{*reg, operand.decoration.inverted};
     ++conditions;
   }

@@ -141,9 +141,8 @@ void LoopForest::add_called_routines(const FlowGraph& graph) {
   // A loop of a subroutine nests inside the loops that call it. Outer loops are settled first.
   std::vector<std::size_t> order(loops_.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t loop) {
-    return loops_running_[loops_[loop].header].size();
-  });
+  std::ranges::stable_sort(
+      order, {}, [&](std::size_t loop) { return loops_running_[loops_[loop].header].size(); });
   for (const std::size_t loop : order) {
     for (const std::size_t outer : loops_running_[loops_[loop].header]) {
       if (outer != loop) loops_[loop].depth = std::max(loops_[loop].depth, loops_[outer].depth + 1);

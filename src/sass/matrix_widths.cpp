@@ -12,7 +12,8 @@ struct Shape {
 };
 
 int number(std::string_view digits) {
-  return static_cast<int>(std::clamp<std::int64_t>(base::parse_integer(digits).value_or(0), 0, 512));
+  return static_cast<int>(
+      std::clamp<std::int64_t>(base::parse_integer(digits).value_or(0), 0, 512));
 }
 
 // "64x128x16", or run together as "16816" and "884", where n is always 8.

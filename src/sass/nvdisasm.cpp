@@ -42,7 +42,8 @@ std::vector<fs::path> copies_in_wheels() {
   std::vector<fs::path> copies;
   for (const fs::path& prefix : prefixes) {
     try {
-      const auto found = base::expand_glob(prefix, "lib/python3*/*-packages/nvidia/cu*/bin/nvdisasm");
+      const auto found =
+          base::expand_glob(prefix, "lib/python3*/*-packages/nvidia/cu*/bin/nvdisasm");
       copies.insert(copies.end(), found.begin(), found.end());
     } catch (const Error&) {
       continue;  // someone else's folder
@@ -125,11 +126,11 @@ Nvdisasm Nvdisasm::find(Architecture arch) {
       Nvdisasm tool(path);
       if (std::ranges::count(tool.archs_, arch.number, &Architecture::number) > 0) return tool;
       const bool too_new = arch.number < tool.archs_.front().number;
-      complaint = fmt::format(
-          "nvdisasm {} ({}) is too {} for {}; {}", tool.version_, path.string(),
-          too_new ? "new" : "old", arch.name(),
-          too_new ? "put the one from CUDA 12 on PATH, or select another architecture"
-                  : kInstallRemedy);
+      complaint =
+          fmt::format("nvdisasm {} ({}) is too {} for {}; {}", tool.version_, path.string(),
+                      too_new ? "new" : "old", arch.name(),
+                      too_new ? "put the one from CUDA 12 on PATH, or select another architecture"
+                              : kInstallRemedy);
     } catch (const Error& error) {
       complaint = fmt::format("{}; {}", error.what(), kInstallRemedy);
     }
@@ -140,9 +141,13 @@ Nvdisasm Nvdisasm::find(Architecture arch) {
 std::vector<std::string> Nvdisasm::decode(Architecture arch, std::span<const Word> words,
                                           std::int64_t address) const {
   if (std::ranges::count(archs_, arch) == 0) arch.variant = 0;
-  const std::vector<std::string> command = {
-      path_,         "--binary",   "SM" + arch.name().substr(3), "--base-address",
-      address_text(address), "--print-raw", "/dev/stdin"};
+  const std::vector<std::string> command = {path_,
+                                            "--binary",
+                                            "SM" + arch.name().substr(3),
+                                            "--base-address",
+                                            address_text(address),
+                                            "--print-raw",
+                                            "/dev/stdin"};
   std::vector<Word> input(words.begin(), words.end());
   std::vector<bool> refused(words.size());
   const auto run = [&] {

@@ -53,7 +53,8 @@ int memory(const Statement& statement, std::size_t /*operand*/) {
 
 int float_to_float(const Statement& statement, std::size_t operand) {
   std::vector<std::string_view> types = base::split(statement.modifiers, '.');
-  std::erase_if(types, [](std::string_view name) { return !base::has_item("F16 BF16 F32 F64", name); });
+  std::erase_if(types,
+                [](std::string_view name) { return !base::has_item("F16 BF16 F32 F64", name); });
   return !types.empty() && (operand == 0 ? types.front() : types.back()) == "F64" ? 2 : 1;
 }
 
@@ -87,7 +88,8 @@ int tensor_memory(const Statement& statement, std::size_t /*operand*/) {
   if (statement.has("16dp128bit")) registers = 2;
   for (std::string_view modifier : base::split(statement.modifiers, '.')) {
     if (base::consume(modifier, "x")) {
-      registers *= static_cast<int>(std::min<std::int64_t>(base::parse_integer(modifier).value_or(1), 256));
+      registers *=
+          static_cast<int>(std::min<std::int64_t>(base::parse_integer(modifier).value_or(1), 256));
     }
   }
   return registers;
@@ -105,13 +107,15 @@ const OpcodeMap<WidthRule>& rules() {
       {"PLOP3 UPLOP3 P2R R2P UP2UR UR2UP R2UR S2R S2UR B2R R2B SHFL VOTE VOTEU REDUX CREDUX ELECT "
        "MOVM QSPC BAR WARPSYNC NANOSLEEP BRA USETMAXREG USETSHMSZ",
        single},
-      {"NOP EXIT KILL BPT YIELD BSSY BSYNC BREAK ENDCOLLECTIVE DEPBAR LDGDEPBAR MEMBAR FENCE ERRBAR "
+      {"NOP EXIT KILL BPT YIELD BSSY BSYNC BREAK ENDCOLLECTIVE DEPBAR LDGDEPBAR MEMBAR FENCE "
+       "ERRBAR "
        "CGAERRBAR CCTL CCTLL ACQBULK PREEXIT ARRIVES WARPGROUP UCGABAR_ARV UCGABAR_WAIT PMTRIG "
        "UTMACMDFLUSH UTMACCTL UTMALDG UTMASTG UTMAREDG UTMAPF UBLKCP UBLKRED UBLKPF UTCATOMSWS "
        "UTCBAR UTCCP UTCHMMA UTCIMMA UTCQMMA UTCOMMA UTCSHIFT UGETNEXTWORKID UVIRTCOUNT",
        single},
       {"DADD DMUL DFMA DSETP LEPC ULEPC BRX BRXU JMX JMXU CALL RET", pair},
-      {"MOV UMOV SEL USEL IADD IADD3 UIADD3 IMNMX UIMNMX ISETP UISETP BMOV", by_integer_type},
+      {"MOV UMOV SEL USEL IADD IADD3 UIADD3 IMNMX UIMNMX ISETP UISETP BMOV RPCMOV",
+       by_integer_type},
       {"IMAD UIMAD IMUL", multiply_add},
       {"FADD2 FMUL2 FFMA2", packed_pair},
       {"LD LDG LDS LDL LDC LDCU ULDC LDSM LDGSTS LDGMC ST STG STS STL STSM STAS ATOM ATOMG ATOMS "
@@ -138,7 +142,8 @@ std::optional<int> bits_in(std::string_view modifier) {
                                        {"128", 128},           {"256", 256}};
   const int* bits = kBits.find(base::take_until(modifier, 'x'));
   if (bits == nullptr) return std::nullopt;
-  return *bits * static_cast<int>(std::min<std::int64_t>(base::parse_integer(modifier).value_or(1), 16));
+  return *bits *
+         static_cast<int>(std::min<std::int64_t>(base::parse_integer(modifier).value_or(1), 16));
 }
 
 // Bulk copies and tensor cores take several arguments in consecutive uniform registers.

@@ -19,7 +19,8 @@ constexpr std::uint64_t kWaveBytes = std::uint64_t{64} << 20;
 std::string why_no_device_code(base::Bytes bytes) {
   if (bytes.empty()) return "the file is empty";
   if (binary::is_container(bytes)) return "holds no CUDA device code";
-  return "not a CUDA binary: expected an executable, library, object, fatbin, cubin or SASS listing";
+  return "not a CUDA binary: expected an executable, library, object, fatbin, cubin or SASS "
+         "listing";
 }
 
 // The runs of consecutive functions that share a cubin, as [begin, end).
@@ -158,7 +159,7 @@ void Program::read_wave(std::span<const Function* const> functions, Disassembler
       }
     });
   });
-  base::about(name_, [&] { disassembler.prepare(bytes, progress_); });
+  base::about(name_, [&] { disassembler.decode(bytes, progress_); });
 
   // Where a word cannot be decoded alone, nvdisasm lists the whole cubin, once.
   std::mutex fallback_mutex;
@@ -176,10 +177,11 @@ void Program::read_wave(std::span<const Function* const> functions, Disassembler
 
   base::parallel_for(functions.size(), progress_, "Reading code", [&](std::size_t index) {
     const Function& function = *functions[index];
-    std::optional<Code> code = disassembler.assemble_text(bytes[index]);
+    std::optional<Code> code = bytes[index].to_code();
     if (!code) code = from_whole_cubin(function);
     code->subroutines = function.subroutines;
-    code->jump_tables = base::about(name_, [&] { return binary::jump_tables(function.attributes); });
+    code->jump_tables =
+        base::about(name_, [&] { return binary::jump_tables(function.attributes); });
     visit(index, *code);
   });
 }
@@ -188,8 +190,9 @@ binary::SourceMap Program::source_map(const Function& function) const {
   if (is_listing()) return listed_[function.index].source;
   const std::scoped_lock lock(line_table_mutex_);
   if (line_table_image_ != function.image) {
-    with_image(function.image,
-               [&](base::Bytes cubin) { line_table_ = binary::read_line_table(binary::Elf(cubin)); });
+    with_image(function.image, [&](base::Bytes cubin) {
+      line_table_ = binary::read_line_table(binary::Elf(cubin));
+    });
     line_table_image_ = function.image;
   }
   return line_table_[function.index];

@@ -145,7 +145,8 @@ class ValueWalk {
     };
     const auto& condition = block.condition;
     const bool may_go = !condition || !carrier.assumptions.contradict(*condition);
-    const bool must_go = condition && block.condition_decides && carrier.assumptions.imply(*condition);
+    const bool must_go =
+        condition && block.condition_decides && carrier.assumptions.imply(*condition);
     const bool calls = std::ranges::count(block.edges, EdgeKind::kCall, &Edge::kind) > 0;
     for (const Edge& edge : block.edges) {
       const bool taken = edge.kind == EdgeKind::kFallThrough ? !must_go : may_go;

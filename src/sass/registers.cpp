@@ -31,7 +31,8 @@ std::optional<Register> Register::parse(std::string_view name) {
 Register Register::in_slot(std::size_t slot) {
   Register reg;
   for (const RegisterFile& file : kRegisterFiles) {
-    if (slot >= file.first_slot) reg = {file.kind, static_cast<std::uint8_t>(slot - file.first_slot)};
+    if (slot >= file.first_slot)
+      reg = {file.kind, static_cast<std::uint8_t>(slot - file.first_slot)};
   }
   return reg;
 }

@@ -29,7 +29,8 @@ struct Hole {
 std::optional<std::string> with_hole(std::string_view text, std::int64_t address) {
   for (std::size_t at = text.find(kFarPrefix); at != std::string_view::npos;
        at = text.find(kFarPrefix, at + 1)) {
-    const std::size_t end = std::min(text.find_first_not_of("0123456789abcdef", at + 2), text.size());
+    const std::size_t end =
+        std::min(text.find_first_not_of("0123456789abcdef", at + 2), text.size());
     const std::int64_t target = base::parse_integer(text.substr(at, end - at)).value_or(0);
     if (target < address - kReach || target > address + kReach) continue;
     const Hole hole = {static_cast<std::int64_t>(at), target - address};
@@ -67,7 +68,8 @@ std::vector<std::string> decode_anywhere(const Nvdisasm& tool, binary::Architect
   for (std::size_t probe = 0; probe < moved.size(); ++probe) {
     const auto& [index, relative] = if_relative[probe];
     if (moved[probe] == texts[index]) continue;
-    const bool rebases = moved[probe] == text_at(relative, address_of(kOtherAddress, probe), scratch);
+    const bool rebases =
+        moved[probe] == text_at(relative, address_of(kOtherAddress, probe), scratch);
     texts[index] = rebases ? relative : "";
   }
   return texts;

@@ -75,7 +75,7 @@ void require_each(const std::vector<Architecture>& archs, const FunctionList& fu
 }  // namespace
 
 void fail_no_such_name(const NameFilter& name, const FunctionList& functions,
-                                    const std::string& where) {
+                       const std::string& where) {
   std::vector<std::string> candidates;
   const bool mangled = name.text().starts_with("_Z");
   const bool templated = base::contains(name.text(), "<");
@@ -86,8 +86,9 @@ void fail_no_such_name(const NameFilter& name, const FunctionList& functions,
                  binary::shorten(binary::name_of(function->mangled)));
     }
     const std::string plain = binary::name_of(function->mangled);
-    candidates.push_back(mangled ? function->mangled
-                                 : binary::shorten(templated ? plain : binary::without_templates(plain)));
+    candidates.push_back(
+        mangled ? function->mangled
+                : binary::shorten(templated ? plain : binary::without_templates(plain)));
   }
   std::string wanted = name.text();
   std::erase(wanted, '*');
@@ -130,7 +131,8 @@ CallScope call_scope(const Program& program, const Function& function) {
       if (!seen.insert(callee).second) continue;
       if (const auto found = by_name.find(callee); found != by_name.end()) {
         scope.functions.push_back(found->second);
-      } else if (!base::has_item(kDriverFunctions, callee) && !callee.starts_with("__cuda_syscall")) {
+      } else if (!base::has_item(kDriverFunctions, callee) &&
+                 !callee.starts_with("__cuda_syscall")) {
         scope.unseen.push_back(callee);
       }
     }

@@ -27,7 +27,7 @@ bool has_function(Program& program, const binary::NameFilter& name);
 
 // All the code that a function can run.
 struct CallScope {
-  FunctionList functions;            // the function first, then what it calls
+  FunctionList functions;           // the function first, then what it calls
   std::vector<std::string> unseen;  // callees whose code is not in the cubin
 };
 

@@ -43,7 +43,8 @@ bool parse_number(std::string_view text, Operand& operand) {
     return true;
   }
   const bool is_nan = digits == "QNAN" || digits == "SNAN";
-  if (digits.empty() || !(base::is_digit(digits.front()) || digits == "INF" || is_nan)) return false;
+  if (digits.empty() || !(base::is_digit(digits.front()) || digits == "INF" || is_nan))
+    return false;
   const std::string_view number = is_nan ? digits.substr(1) : digits;
   const char* end = std::to_address(number.end());
   if (std::from_chars(std::to_address(number.begin()), end, operand.real).ptr != end) return false;

@@ -37,12 +37,11 @@ TextCache::TextCache(base::Cache cache, binary::Architecture arch,
   sort_by_size(tables_);
 }
 
-std::string_view TextCache::find(Word word) const {
-  const Word key = text_key(word);
-  for (const auto& table : tables_) {
-    if (const std::string_view text = table->find(key); !text.empty()) return text;
-  }
-  return {};
+void TextCache::find_all(base::Bytes words, std::span<std::string_view> texts) const {
+  std::vector<Word> keys(texts.size());
+  for (std::size_t index = 0; index < keys.size(); ++index)
+    keys[index] = text_key(word_at(words, index));
+  for (const auto& table : tables_) table->find_all(keys, texts);
 }
 
 void TextCache::add(std::span<const TextTable::Entry> entries) {
@@ -69,19 +68,20 @@ void TextCache::store(std::span<const TextTable::Entry> entries) {
 
 void TextCache::merge_small_and_damaged() {
   const bool crowded = tables_.size() >= kMostTables;
-  std::vector<std::unique_ptr<TextTable>> retired;
+  retired_.clear();
   std::size_t bytes = 0;
   for (std::size_t index = tables_.size(); index-- > 0;) {
     bytes += tables_[index]->size_bytes();
-    if (tables_[index]->is_damaged() || (crowded && index >= kKeptApart && bytes <= kLargestMerge)) {
-      retired.push_back(std::move(tables_[index]));
+    if (tables_[index]->is_damaged() ||
+        (crowded && index >= kKeptApart && bytes <= kLargestMerge)) {
+      retired_.push_back(std::move(tables_[index]));
     }
   }
   std::erase(tables_, nullptr);
 
   WordSet seen;
   std::vector<TextTable::Entry> entries;
-  for (const auto& table : retired) {
+  for (const auto& table : retired_) {
     table->for_each([&](const TextTable::Entry& entry) {
       if (seen.insert(entry.key)) entries.push_back(entry);
     });

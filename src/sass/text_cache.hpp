@@ -17,8 +17,8 @@ class TextCache {
  public:
   TextCache(base::Cache cache, binary::Architecture arch, std::string_view nvdisasm_version);
 
-  // Empty if the word has not been decoded. Safe on many threads.
-  [[nodiscard]] std::string_view find(Word word) const;
+  // Fills each empty text whose word is known. The texts outlast one add(). Safe on many threads.
+  void find_all(base::Bytes words, std::span<std::string_view> texts) const;
 
   // Also removes the tables that lookups found damaged, keeping their sound records.
   void add(std::span<const TextTable::Entry> entries);
@@ -31,6 +31,7 @@ class TextCache {
   std::string group_;
   std::uint64_t identity_;
   std::vector<std::unique_ptr<TextTable>> tables_;  // the largest first
+  std::vector<std::unique_ptr<TextTable>> retired_;
 };
 
 }  // namespace assay::sass

@@ -107,6 +107,26 @@ std::string_view TextTable::find(Word key) const {
   return {};
 }
 
+// A lookup is two cache misses and little else, so those of a group are overlapped.
+void TextTable::find_all(std::span<const Word> keys, std::span<std::string_view> texts) const {
+  constexpr std::size_t kGroup = 32;
+  if (slot_count_ == 0) return;
+  for (std::size_t begin = 0; begin < keys.size(); begin += kGroup) {
+    const std::size_t end = std::min(begin + kGroup, keys.size());
+    for (std::size_t at = begin; at < end; ++at) {
+      if (!texts[at].empty()) continue;
+      __builtin_prefetch(&bytes_[slot_offset(hash_of(keys[at]) & (slot_count_ - 1))]);
+    }
+    for (std::size_t at = begin; at < end; ++at) {
+      const std::uint32_t record = texts[at].empty() ? slot(hash_of(keys[at])) : 0;
+      if (record < bytes_.size()) __builtin_prefetch(&bytes_[record]);
+    }
+    for (std::size_t at = begin; at < end; ++at) {
+      if (texts[at].empty()) texts[at] = find(keys[at]);
+    }
+  }
+}
+
 void TextTable::for_each(const std::function<void(const Entry&)>& visit) const {
   // Through the slots, so that one bad record hides no other; in file order, for locality.
   std::vector<std::uint32_t> records;

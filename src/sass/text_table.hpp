@@ -27,8 +27,8 @@ class TextTable {
   TextTable(std::string bytes, std::uint64_t identity);
   TextTable(const std::filesystem::path& path, std::uint64_t identity);
 
-  // Empty if the key is absent or its record is damaged.
-  [[nodiscard]] std::string_view find(Word key) const;
+  // Fills each empty text whose key has a sound record.
+  void find_all(std::span<const Word> keys, std::span<std::string_view> texts) const;
   void for_each(const std::function<void(const Entry&)>& visit) const;
 
   [[nodiscard]] bool is_damaged() const { return damaged_; }
@@ -37,6 +37,7 @@ class TextTable {
 
  private:
   void read_header();
+  [[nodiscard]] std::string_view find(Word key) const;
   [[nodiscard]] std::uint32_t slot(std::uint64_t index) const;
   [[nodiscard]] std::string_view verified_text(std::uint32_t record) const;
 

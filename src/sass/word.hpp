@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/bytes.hpp"
+
 namespace assay::sass {
 
 struct Word {
@@ -14,6 +16,10 @@ struct Word {
 };
 
 constexpr std::uint32_t kWordBytes = sizeof(Word);
+
+inline Word word_at(base::Bytes code, std::size_t index) {
+  return base::load<Word>(code, index * kWordBytes, "an instruction");
+}
 
 // The compiler's scheduling decisions for one instruction.
 struct ControlCode {

@@ -2,12 +2,12 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#define KERNEL(name, type, expression)                                                  \
+#define KERNEL(name, type, expression)                                                      \
   extern "C" __global__ void name(type* out, const type* x, const type* y, const type* z) { \
-    [[maybe_unused]] const type a = x[threadIdx.x];                                     \
-    [[maybe_unused]] const type b = y[threadIdx.x];                                     \
-    [[maybe_unused]] const type c = z[threadIdx.x];                                     \
-    out[threadIdx.x] = expression;                                                      \
+    [[maybe_unused]] const type a = x[threadIdx.x];                                         \
+    [[maybe_unused]] const type b = y[threadIdx.x];                                         \
+    [[maybe_unused]] const type c = z[threadIdx.x];                                         \
+    out[threadIdx.x] = expression;                                                          \
   }
 
 KERNEL(add_f32, float, a + b)

@@ -49,17 +49,38 @@ __global__ void nested_loops(double* out, const float* in, int rows, int columns
 __global__ void jump_table(float* data, const int* choice) {
   float x = data[threadIdx.x];
   switch (choice[threadIdx.x]) {
-    case 0: x = __sinf(x); break;
-    case 1: x = __cosf(x); break;
-    case 2: x = __expf(x); break;
-    case 3: x = __logf(x); break;
-    case 4: x = rsqrtf(x); break;
-    case 5: x = x * x + data[1]; break;
-    case 6: x = floorf(x) + data[2]; break;
-    case 7: x = ceilf(x) * data[3]; break;
-    case 8: x = fmaxf(x, data[4]); break;
-    case 9: x = fminf(x, data[5]); break;
-    default: break;
+    case 0:
+      x = __sinf(x);
+      break;
+    case 1:
+      x = __cosf(x);
+      break;
+    case 2:
+      x = __expf(x);
+      break;
+    case 3:
+      x = __logf(x);
+      break;
+    case 4:
+      x = rsqrtf(x);
+      break;
+    case 5:
+      x = x * x + data[1];
+      break;
+    case 6:
+      x = floorf(x) + data[2];
+      break;
+    case 7:
+      x = ceilf(x) * data[3];
+      break;
+    case 8:
+      x = fmaxf(x, data[4]);
+      break;
+    case 9:
+      x = fminf(x, data[5]);
+      break;
+    default:
+      break;
   }
   data[threadIdx.x] = x;
 }

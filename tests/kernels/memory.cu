@@ -28,7 +28,9 @@ __global__ void copy256(Wide* out, Wide* in) { out[threadIdx.x] = in[threadIdx.x
 
 __global__ void widen_signed(int* out, signed char* in) { out[threadIdx.x] = in[threadIdx.x]; }
 
-__global__ void copy_readonly(int* out, const int* in) { out[threadIdx.x] = __ldg(in + threadIdx.x); }
+__global__ void copy_readonly(int* out, const int* in) {
+  out[threadIdx.x] = __ldg(in + threadIdx.x);
+}
 
 __global__ void copy_streaming(int* out, int* in) {
   __stcs(out + threadIdx.x, __ldcs(in + threadIdx.x));
@@ -42,7 +44,9 @@ __global__ void store_zero(int* out) { out[threadIdx.x] = 0; }
 
 __global__ void guarded_load(float4* out, float4* in, unsigned count) {
   float4 value = {};
-  if (threadIdx.x < count) value = in[threadIdx.x];
+  asm("{ .reg .pred p; setp.lt.u32 p, %4, %5; @p ld.global.v4.f32 {%0, %1, %2, %3}, [%6]; }"
+      : "+f"(value.x), "+f"(value.y), "+f"(value.z), "+f"(value.w)
+      : "r"(threadIdx.x), "r"(count), "l"(in + threadIdx.x));
   out[threadIdx.x] = value;
 }
 

@@ -1,0 +1,134 @@
+"""Time Assay beside cuobjdump and ReProspect, and print the ratios beside their targets."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+BIN = Path(__file__).parent.parent / "build/bin"
+PEER = [sys.executable, str(Path(__file__).parent / "peer_reprospect.py")]
+KERNEL = "_Z11scal_kernelIffLi1ELb1ELi6ELi5ELi5ELi3EEv21cublasTransposeParamsIT0_EPKT_PS3_PKS1_"
+PATTERN = "load(global) ... store(global)"
+
+Command = list[str | Path]
+
+
+@dataclass
+class Timing:
+    seconds: float
+    mebibytes: float
+
+
+def run_once(command: Command) -> Timing:
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    if status != 0:
+        sys.exit(f"failed: {command}")
+    return Timing(seconds, usage.ru_maxrss / 1024)
+
+
+def measure(command: Command, runs: int, cold: bool = False) -> Timing:
+    """The median time, and the peak memory of the largest process."""
+    timings = []
+    for _ in range(runs):
+        if cold:
+            run_once([BIN / "assay", "cache", "clear"])
+        timings.append(run_once(command))
+    return Timing(statistics.median(t.seconds for t in timings), max(t.mebibytes for t in timings))
+
+
+def row(work: str, ours: Timing, peer_name: str, peer: Timing, target: str) -> None:
+    print(
+        f"| {work} | {ours.seconds:.3g} s, {ours.mebibytes:.0f} MiB "
+        f"| {peer_name} {peer.seconds:.3g} s | {peer.seconds / ours.seconds:.1f}x | {target} |",
+        flush=True,
+    )
+
+
+def all_sass(name: str, library: Path, peer_runs: int, target: str) -> Timing:
+    ours: Command = [BIN / "assay", "sass", library, "--arch", "sm_90"]
+    peer = measure(["cuobjdump", "-sass", "-arch", "sm_90", library], peer_runs)
+    cold = measure(ours, 3, cold=True)
+    row(f"All sm_90 SASS of {name}, empty cache", cold, "cuobjdump", peer, target)
+    row("The same, warm", measure(ours, 5), "cuobjdump", peer, "50x")
+    return cold
+
+
+def cublas(folder: Path) -> None:
+    all_sass("cuBLAS", folder / "libcublas.so.13", 1, "15x, under 1 GiB")
+
+
+def curand(folder: Path) -> None:
+    library = folder / "libcurand.so.10"
+    cold = all_sass("cuRAND", library, 3, "7x")
+    row("The same, empty cache", cold, "ReProspect", measure([*PEER, "decode", library], 1), "-")
+
+
+def one_kernel(folder: Path) -> None:
+    library = folder / "libcublas.so.13"
+    ours: Command = [BIN / "assay", "sass", library, "--arch", "sm_90", "--kernel", KERNEL]
+    peer = measure(["cuobjdump", "-sass", "-arch", "sm_90", "-fun", KERNEL, library], 9)
+    cold = measure(ours, 9, cold=True)
+    row("One cuBLAS kernel by name, empty cache", cold, "cuobjdump", peer, "1x")
+    row("The same", cold, "ReProspect", measure([*PEER, "dump", library, KERNEL], 3), "-")
+    row("The same, warm", measure(ours, 9), "cuobjdump", peer, "5x")
+
+
+def resources(folder: Path) -> None:
+    library = folder / "libcublasLt.so.13"
+    peer = measure(["cuobjdump", "-res-usage", library], 5)
+    ours = measure([BIN / "assay", "kernels", library, "--json"], 5)
+    row("Kernels and resources of all cuBLASLt", ours, "cuobjdump", peer, "3x, under 500 MiB")
+
+
+def matching(folder: Path) -> None:
+    library = folder / "libcurand.so.10"
+    peer = json.loads(subprocess.check_output([*PEER, "match", library]))["instructions_per_second"]
+    report = subprocess.check_output([BIN / "assay_benchmarks", library, "--benchmark_format=json"])
+    rates = {b["name"]: b["items_per_second"] for b in json.loads(report)["benchmarks"]}
+    selected: Command = [library, "--arch", "sm_90"]
+    listed = json.loads(subprocess.check_output([BIN / "assay", "kernels", *selected, "--json"]))
+    instructions = sum(kernel["code_bytes"] for kernel in listed["kernels"]) // 16
+    whole = instructions / measure([BIN / "assay", "match", *selected, PATTERN], 9).seconds
+    for work, rate in [
+        (f"`{PATTERN}` over cuRAND, matching alone", rates["later"]),
+        ("The same, the whole command, warm", whole),
+    ]:
+        print(
+            f"| {work} | {rate / 1e6:.1f} M instructions/s | ReProspect {peer:,.0f}/s "
+            f"| {rate / peer:,.0f}x | 1,000x |"
+        )
+    growth = 10 * rates["length/300000"] / rates["length/3000000"]
+    print(
+        f"| The same, on one function 10 times as long | {growth:.1f} times the time | | | linear |"
+    )
+
+
+JOBS: dict[str, Callable[[Path], None]] = {
+    job.__name__: job for job in (cublas, curand, one_kernel, resources, matching)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("libraries", type=Path, help="the folder that holds cuBLAS and cuRAND")
+    parser.add_argument("--only", choices=JOBS, action="append")
+    options = parser.parse_args()
+    print("| Work | Assay | Peer | Ratio | Target |\n|---|---|---|---|---|", flush=True)
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["ASSAY_CACHE_DIR"] = cache
+        for name in options.only or JOBS:
+            JOBS[name](options.libraries)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""Saved listings as input."""
+
+import oracle
+import pytest
+from oracle import output
+from support import assay, assay_json, count, cubin, refusal, write_checks
+
+PRINTERS = {
+    "cuobjdump": ["cuobjdump", "-sass"],
+    "nvdisasm": ["nvdisasm"],
+    "nvdisasm with lines": ["nvdisasm", "-hex", "-gi"],
+    "nvdisasm with life ranges": ["nvdisasm", "-c", "-plr"],
+    "assay": [oracle.ASSAY, "sass", "--source", "--control", "--live"],
+}
+
+
+def instructions_in(path, arch):
+    # With life ranges, nvdisasm leaves out the padding.
+    functions = oracle.listed_functions(assay("sass", path, "--arch", arch).stdout)
+    return [(name, line) for name, lines in functions for line in lines if line[1] != "NOP"]
+
+
+def save(folder, printer, path):
+    listing = folder / "saved.sass"
+    listing.write_text(output(*PRINTERS[printer], path))
+    return listing
+
+
+@pytest.mark.parametrize("printer", PRINTERS)
+@pytest.mark.parametrize("arch", ["sm_80", "sm_120"])
+def test_a_listing_reads_like_its_binary(printer, arch, tmp_path):
+    listing = save(tmp_path, printer, cubin("control", arch))
+    assert instructions_in(listing, arch) == instructions_in(cubin("control", arch), arch)
+    assert count(listing, "in_loop(load(global))", "one_loop") == 1
+
+
+def test_windows_line_ends_and_a_byte_order_mark(tmp_path):
+    listing = save(tmp_path, "cuobjdump", cubin("memory"))
+    listing.write_bytes(b"\xef\xbb\xbf" + listing.read_bytes().replace(b"\n", b"\r\n"))
+    assert count(listing, "store(local)") == count(cubin("memory"), "store(local)") > 0
+
+
+@pytest.mark.parametrize("printer", ["cuobjdump", "nvdisasm"])
+def test_a_cut_or_edited_listing_is_refused(printer, tmp_path):
+    listing = save(tmp_path, printer, cubin("memory"))
+    lines = listing.read_text().splitlines(keepends=True)
+    at = next(index for index, line in enumerate(lines) if "STL" in line)
+    for kept, cause in [
+        (lines[:at], "truncated"),
+        ([line for line in lines if "STL" not in line], "lines are missing"),
+        ([*lines[:at], "what is this\n", *lines[at:]], f"line {at + 1}"),
+    ]:
+        listing.write_text("".join(kept))
+        assert cause in refusal("match", listing, "STL")
+
+
+def test_only_nvdisasm_lists_the_targets_of_a_jump_table(tmp_path):
+    flow = "MUFU.SIN -> MUFU.COS"
+    assert count(save(tmp_path, "nvdisasm", cubin("control")), flow, "jump_table") == 0
+    without_targets = save(tmp_path, "cuobjdump", cubin("control"))
+    assert "targets of 'BRX" in refusal("match", without_targets, flow, "-k", "jump_table")
+
+
+def test_a_listing_has_no_resources(tmp_path):
+    listing = save(tmp_path, "cuobjdump", cubin("memory"))
+    assert assay_json("kernels", listing)["kernels"][0]["registers"] is None
+    assert "does not record" in refusal("check", write_checks(tmp_path, listing, "stack_bytes = 0"))
+
+
+def test_bare_instructions_with_labels_and_annotations(tmp_path):
+    listing = tmp_path / "bare.sass"
+    listing.write_text(
+        "MOV R0, RZ ?trans1;\n.L_3:\nLDG.E R2, [R4.64] &wr=0x1 ?WAIT4_END_GROUP ;\n"
+        "; Location a.jl:1\n@P0 BRA `(.L_3) ;\nEXIT ;\n"
+    )
+    assert "LDG.E R2, [R4.64] ;" in assay("sass", listing).stdout
+    assert count(listing, "in_loop(LDG)") == 1
+    assert "it has unknown" in refusal("sass", listing, "--arch", "sm_90")

@@ -1,0 +1,122 @@
+#include "analysis/bound.hpp"
+#include "binary/names.hpp"
+#include "binary/occupancy.hpp"
+#include "support.hpp"
+
+#if __has_include(<cuda_occupancy.h>)
+#include <cuda_occupancy.h>
+#endif
+
+namespace assay::binary {
+namespace {
+
+TEST(Architecture, ParsesEverySpelling) {
+  for (const char* text : {"sm_86", "SM86", "86", "8.6", "compute_86", "AMPERE86", " sm-86 "}) {
+    EXPECT_EQ(Architecture::parse(text).name(), "sm_86") << text;
+  }
+  EXPECT_EQ(Architecture::parse("10.0f").name(), "sm_100f");
+  for (const char* text : {"", "9", "sm_", "HOPPER86", "sm_90b", "90 80", "sm_9.0.0"}) {
+    EXPECT_EQ(Architecture::try_parse(text), std::nullopt) << text;
+  }
+}
+
+TEST(Names, ShortenFromTheInsideOut) {
+  const std::string name = "lib::gemm<lib::Tile<128, lib::Pad<4> >, float>";
+  EXPECT_EQ(shorten(name, 60), name);
+  EXPECT_EQ(shorten(name, 35), "lib::gemm<lib::Tile<...>, float>");
+  EXPECT_EQ(shorten(name, 24), "lib::gemm<lib::Tile<...>");
+  EXPECT_EQ(shorten(fmt::format("{:a>54}", "_end"), 13), "aaaaa...a_end");
+}
+
+TEST(Names, DemangleAtAnyDepthWithoutOverflowingTheStack) {
+  const std::string deep = "_Z1kI" + std::string(20'000, 'P') + "iEvv";
+  EXPECT_THAT(name_of(deep), testing::AnyOf(testing::StartsWith("k<int***"), deep));
+  std::string wide = "_Z1kI";
+  for (int index = 0; index < 900; ++index) wide += fmt::format("Li{}E", index);
+  EXPECT_THAT(name_of(wide + "Evv"), testing::EndsWith("898, 899>"));
+}
+
+TEST(Names, FilterOnWholeWords) {
+  const std::string mangled = "_ZN3lib12_GLOBAL__N_15saxpyIfEEvPT_";
+  for (const char* text : {"saxpy", "saxpy<float>", "sax*", "lib::*", "s[a-c]xpy"}) {
+    EXPECT_TRUE(NameFilter(text).accepts(mangled)) << text;
+  }
+  for (const char* text : {"sax", "axpy", "float", "lib", "*N3*", "saxpy<double>"}) {
+    EXPECT_FALSE(NameFilter(text).accepts(mangled)) << text;
+  }
+}
+
+TEST(Bound, HoldsAtItsEdges) {
+  using analysis::Bound;
+  EXPECT_TRUE(Bound::parse("<= 32").holds(32));
+  EXPECT_FALSE(Bound::parse("<32").holds(32));
+  EXPECT_FALSE(Bound::parse("> 0").holds(0));
+  EXPECT_TRUE(Bound::parse("8..16").holds(16));
+  EXPECT_FALSE(Bound::parse("8..16").holds(7));
+  EXPECT_FALSE(Bound::parse("32").holds(31));
+  EXPECT_THAT([] { Bound::parse("< 0"); }, test::raises("no value"));
+  EXPECT_THAT([] { Bound::parse("<= nan"); }, test::raises("cannot read"));
+}
+
+#if __has_include(<cuda_occupancy.h>)
+struct Device {
+  int arch;
+  int threads;
+  std::size_t shared_kib;
+};
+
+int calculated_blocks(const Device& device, const Function& kernel, const Resources& resources,
+                      LaunchShape shape) {
+  cudaOccDeviceProp properties;
+  properties.computeMajor = device.arch / 10;
+  properties.computeMinor = device.arch % 10;
+  properties.maxThreadsPerBlock = 1024;
+  properties.maxThreadsPerMultiprocessor = device.threads;
+  properties.regsPerBlock = properties.regsPerMultiprocessor = 65536;
+  properties.warpSize = 32;
+  properties.numSms = 1;
+  properties.reservedSharedMemPerBlock = device.arch >= 80 ? 1024 : 0;
+  properties.sharedMemPerBlock = std::size_t{48} * 1024;
+  properties.sharedMemPerMultiprocessor = device.shared_kib * 1024;
+  properties.sharedMemPerBlockOptin =
+      properties.sharedMemPerMultiprocessor - properties.reservedSharedMemPerBlock;
+  cudaOccFuncAttributes attributes;
+  attributes.maxThreadsPerBlock = 1024;
+  attributes.numRegs = static_cast<int>(resources.registers);
+  attributes.numBlockBarriers = static_cast<int>(kernel.barriers);
+  attributes.shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN;
+  attributes.maxDynamicSharedSizeBytes = shape.dynamic_shared_bytes;
+  const cudaOccDeviceState state;
+  cudaOccResult result = {};
+  EXPECT_EQ(cudaOccMaxActiveBlocksPerMultiprocessor(&result, &properties, &attributes, &state,
+                                                    static_cast<int>(shape.block_size),
+                                                    shape.dynamic_shared_bytes),
+            CUDA_OCC_SUCCESS);
+  return result.activeBlocksPerMultiprocessor;
+}
+
+TEST(Occupancy, EqualsNvidiasCalculator) {
+  const std::vector<Device> devices = {
+      {70, 2048, 96},  {75, 1024, 64},  {80, 2048, 164},  {86, 1536, 100},  {87, 1536, 164},
+      {89, 1536, 100}, {90, 2048, 228}, {100, 2048, 228}, {110, 1536, 228}, {120, 1536, 100}};
+  for (const Device& device : devices) {
+    for (std::uint32_t step = 0; step < 3000; ++step) {
+      const Resources resources = {.registers = 1 + step * 7 % (step % 2 == 0 ? 255 : 40)};
+      Function kernel;
+      kernel.arch = {device.arch};
+      kernel.resources = resources;
+      kernel.barriers = step % 5 == 0 ? step % 16 : 1;
+      const LaunchShape shape = {1 + step * 37 % (step % 3 == 0 ? 1024 : 128),
+                                 step % 7 * (step * 131 % 10'000)};
+      ASSERT_EQ(occupancy_of(kernel, shape).blocks,
+                calculated_blocks(device, kernel, resources, shape))
+          << "sm_" << device.arch << ", step " << step;
+    }
+  }
+}
+#else
+TEST(Occupancy, EqualsNvidiasCalculator) { GTEST_SKIP() << "cuda_occupancy.h was not found"; }
+#endif
+
+}  // namespace
+}  // namespace assay::binary

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <string>
+#include <vector>
+
+#include "match/search.hpp"
+#include "sass/listing.hpp"
+
+namespace assay::test {
+
+// One instruction or label a line; instruction n stands at offset 0x10 * n.
+inline sass::Code code_of(const std::vector<std::string>& lines) {
+  std::string text = "Function : k\n";
+  for (const std::string& line : lines) text += line + (line.ends_with(':') ? "\n" : " ;\n");
+  return sass::parse_listing(text + "..........\n").at(0).code;
+}
+
+inline std::vector<match::Tuple> matches(const match::Pattern& pattern, const sass::Code& code) {
+  const match::Automaton automaton(pattern);
+  sass::Structure structure(code);
+  std::vector<match::Tuple> found;
+  match::Search(automaton, structure).for_each([&](const match::Tuple& tuple, auto /*captures*/) {
+    found.push_back(tuple);
+    return true;
+  });
+  return found;
+}
+
+inline std::vector<match::Tuple> matches(std::string_view pattern,
+                                         const std::vector<std::string>& lines) {
+  return matches(match::Pattern::parse(pattern), code_of(lines));
+}
+
+inline auto raises(const std::string& part) {
+  return testing::ThrowsMessage<Error>(testing::HasSubstr(part));
+}
+
+}  // namespace assay::test
