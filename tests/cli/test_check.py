@@ -111,7 +111,7 @@ def test_globs_are_relative_to_the_check_file(tmp_path):
 
 
 def test_a_kernel_must_exist_for_each_architecture_named(tmp_path):
-    source = "__global__ void always() {}\n#if __CUDA_ARCH__ >= 900\n__global__ void newer() {}\n#endif\n"
+    source = "__global__ void a() {}\n#if __CUDA_ARCH__ >= 900\n__global__ void newer() {}\n#endif"
     binary = compile_cuda(tmp_path / "k.fatbin", "-fatbin", *gencode(80, 90), source=source)
     path = write_checks(tmp_path, binary, 'kernel = "newer"\narch = [8.0, 90]\nstack_bytes = 0')
     assert "no kernel matches 'newer' for sm_80" in refusal("check", path)

@@ -30,7 +30,8 @@ def test_the_installed_tree_can_be_moved(tmp_path):
     assert "EXIT ;" in output("env", "-i", program, "sass", cubin("control"))
 
     (tmp_path / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.22)\nproject(user CXX)\nfind_package(Assay 0.1 REQUIRED)\n"
+        "cmake_minimum_required(VERSION 3.22)\nproject(user CXX)\n"
+        "find_package(Assay 0.1 REQUIRED)\n"
         f'add_custom_target(list ALL Assay::cli kernels "{cubin("control")}")\n'
     )
     output(
