@@ -22,7 +22,8 @@ add_compile_options(-pthread -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conve
 
 include(cmake/Dependencies.cmake)
 add_subdirectory(src)
-add_custom_target(product DEPENDS assay)
+add_custom_target(product DEPENDS assay assay_api)
+include(cmake/AssayAddCheck.cmake)
 include(cmake/Install.cmake)
 
 if(ASSAY_BUILD_TESTS)

@@ -32,8 +32,7 @@ void search(benchmark::State& state, std::span<const sass::Code> codes, const ch
       sass::Structure structure(code);
       const match::Search search(automaton, structure);
       if (visits) {
-        search.for_each(
-            [&](const match::Tuple&, std::span<const match::Capture>) { return ++matches > 0; });
+        search.for_each([&](const match::Found&) { return ++matches > 0; });
       } else {
         matches += search.count();
       }

@@ -2,11 +2,17 @@
 include(CMakePackageConfigHelpers)
 
 set(private_libraries lib/assay)
-set_target_properties(assay PROPERTIES EXPORT_NAME cli INSTALL_RPATH "$ORIGIN/../${private_libraries}")
-# DT_RPATH, unlike DT_RUNPATH, also serves the libraries' own dependencies.
-target_link_options(assay PRIVATE LINKER:--disable-new-dtags LINKER:--as-needed)
+set_target_properties(assay PROPERTIES EXPORT_NAME cli)
+set_target_properties(assay_api PROPERTIES EXPORT_NAME assay)
+foreach(target assay assay_api)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/../${private_libraries}")
+  # DT_RPATH, unlike DT_RUNPATH, also serves the libraries' own dependencies.
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags LINKER:--as-needed)
+endforeach()
 
-install(TARGETS assay EXPORT AssayTargets RUNTIME_DEPENDENCY_SET needed RUNTIME DESTINATION bin)
+install(TARGETS assay assay_api EXPORT AssayTargets RUNTIME_DEPENDENCY_SET needed
+  RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(DIRECTORY include/assay DESTINATION include)
 if(ASSAY_BUNDLE_LIBRARIES)
   install(RUNTIME_DEPENDENCY_SET needed DESTINATION ${private_libraries}
     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|asan|ubsan)\\.so")
@@ -18,7 +24,8 @@ endif()
 
 install(EXPORT AssayTargets NAMESPACE Assay:: DESTINATION lib/cmake/Assay)
 write_basic_package_version_file(AssayConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/AssayConfig.cmake "${PROJECT_BINARY_DIR}/AssayConfigVersion.cmake"
+install(FILES cmake/AssayConfig.cmake cmake/AssayAddCheck.cmake
+  "${PROJECT_BINARY_DIR}/AssayConfigVersion.cmake"
   DESTINATION lib/cmake/Assay)
 install(FILES LICENSE README.md DESTINATION share/doc/assay)
 install(DIRECTORY docs DESTINATION share/doc/assay)

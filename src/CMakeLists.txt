@@ -18,13 +18,27 @@ assay_add_layer(binary assay_base PRIVATE
   PkgConfig::ZSTD PkgConfig::LZ4 PkgConfig::DW PkgConfig::RE2 ${IBERTY_LIBRARY})
 assay_add_layer(sass assay_binary)
 assay_add_layer(match assay_sass)
-assay_add_layer(analysis assay_match)
+assay_add_layer(record assay_match)
+assay_add_layer(analysis assay_record PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(assay_analysis SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
 assay_add_layer(report assay_analysis PRIVATE nlohmann_json::nlohmann_json)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(assay ${cli_sources})
 target_link_libraries(assay PRIVATE assay_report CLI11::CLI11)
+
+# The public library shows only what include/assay declares.
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
+add_library(assay_api SHARED ${api_sources})
+target_link_libraries(assay_api PRIVATE assay_report)
+target_include_directories(assay_api PUBLIC
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" $<INSTALL_INTERFACE:include>)
+target_compile_features(assay_api INTERFACE cxx_std_17)
+target_link_options(assay_api PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+set_target_properties(assay_api PROPERTIES OUTPUT_NAME assay VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+add_executable(Assay::cli ALIAS assay)
+add_library(Assay::assay ALIAS assay_api)
 
 # The build tree finds nvdisasm where an installed tree would look last.
 if(ASSAY_NVDISASM)

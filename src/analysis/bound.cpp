@@ -1,6 +1,5 @@
 #include "analysis/bound.hpp"
 
-#include <charconv>
 #include <cmath>
 
 #include "base/error.hpp"
@@ -10,19 +9,10 @@ namespace assay::analysis {
 namespace {
 
 double number_in(std::string_view text, std::string_view whole) {
-  text = base::trim(text);
-  double value = -1;
-  const char* end = std::to_address(text.end());
-  if (const auto integer = base::parse_integer(text)) {
-    value = static_cast<double>(*integer);
-  } else if (std::from_chars(std::to_address(text.begin()), end, value, std::chars_format::fixed)
-                 .ptr != end) {
-    value = -1;
-  }
-  if (!std::isfinite(value) || value < 0) {
+  const auto value = base::parse_amount(text);
+  if (!value)
     base::fail(R"(cannot read '{}' as a bound; write it like 32, "<= 32" or "8..16")", whole);
-  }
-  return value;
+  return *value;
 }
 
 }  // namespace

@@ -9,12 +9,15 @@ namespace {
 
 class CheckReader {
  public:
-  CheckReader(const TomlReader& file, const toml::table& table) : file_(file), table_(table) {}
+  CheckReader(const TomlReader& file, const toml::table& table,
+              const match::Definitions& definitions)
+      : file_(file), table_(table), definitions_(definitions) {}
 
-  Check read() && {
+  Check read(const CheckDefaults& defaults, const std::filesystem::path& folder) && {
     std::vector<std::string_view> keys = {
-        "name",   "binary", "kernel",     "arch",       "contains",
-        "absent", "count",  "attributes", "block_size", "dynamic_shared_bytes"};
+        "name",     "binary",    "kernel",     "arch",       "contains",
+        "absent",   "count",     "attributes", "block_size", "dynamic_shared_bytes",
+        "baseline", "tolerance", "new_kernels"};
     std::ranges::copy(quantity_names(), std::back_inserter(keys));
     file_.allow_only(table_, keys);
 
@@ -22,11 +25,13 @@ class CheckReader {
     const toml::node* name = table_.get("name");
     check_.name =
         name == nullptr ? fmt::format("check at line {}", check_.line) : file_.text(*name, "name");
-    read_selection();
+    read_selection(defaults);
+    read_baseline(folder);
     read_quantities();
     read_attributes();
     read_patterns();
-    if (check_.assertions.empty()) file_.fail_at(table_, "this check asserts nothing");
+    if (check_.assertions.empty() && !check_.baseline)
+      file_.fail_at(table_, "this check asserts nothing");
     std::ranges::stable_sort(check_.assertions, {}, &Assertion::line);
     return std::move(check_);
   }
@@ -57,11 +62,16 @@ class CheckReader {
     return file_.at(node, [&] { return Bound::parse(file_.text_or_number(node, key)); });
   }
 
-  void read_selection() {
+  void read_selection(const CheckDefaults& defaults) {
     for_each_item("binary", [&](const toml::node& item) {
       check_.binaries.push_back(file_.text(item, "binary"));
     });
-    if (check_.binaries.empty()) file_.fail_at(table_, "this check names no 'binary'");
+    if (check_.binaries.empty()) {
+      if (defaults.binaries.empty())
+        file_.fail_at(table_, "this check names no 'binary', and --binary is not given");
+      check_.binaries = defaults.binaries;
+      if (!table_.contains("arch")) check_.selection.archs = defaults.archs;
+    }
     for_each_item("kernel", [&](const toml::node& item) {
       check_.selection.names.emplace_back(file_.text(item, "kernel"));
     });
@@ -69,6 +79,30 @@ class CheckReader {
       check_.selection.archs.push_back(
           binary::Architecture::parse(file_.text_or_number(item, "arch")));
     });
+  }
+
+  void read_baseline(const std::filesystem::path& folder) {
+    const toml::node* name = table_.get("baseline");
+    if (name == nullptr) {
+      for (const char* key : {"tolerance", "new_kernels"}) {
+        if (table_.contains(key))
+          file_.fail_at(*table_.get(key), fmt::format("'{}' needs 'baseline'", key));
+      }
+      return;
+    }
+    BaselineAssertion baseline = {.file = folder / file_.text(*name, "baseline"),
+                                  .line = name->source().begin.line};
+    for_each_entry("tolerance", R"({ registers = 2, stack_bytes = "10%" })",
+                   [&](std::string_view key, const toml::node& node) {
+                     baseline.set_tolerance(key, file_.text_or_number(node, key));
+                   });
+    if (const toml::node* node = table_.get("new_kernels")) {
+      const std::string policy = file_.text(*node, "new_kernels");
+      if (policy != "allow" && policy != "fail")
+        file_.fail_at(*node, R"('new_kernels' is "allow" or "fail")");
+      baseline.allows_new_kernels = policy == "allow";
+    }
+    check_.baseline = std::move(baseline);
   }
 
   void read_quantities() {
@@ -125,30 +159,56 @@ class CheckReader {
 
   void read_patterns() {
     for_each_item("contains", [&](const toml::node& item) {
-      add(PatternAssertion(match::Pattern::parse(file_.text(item, "contains")), Bound::at_least(1)),
+      add(PatternAssertion(match::Pattern::parse(file_.text(item, "contains"), definitions_),
+                           Bound::at_least(1)),
           item);
     });
     for_each_item("absent", [&](const toml::node& item) {
-      add(PatternAssertion(match::Pattern::parse(file_.text(item, "absent")), Bound::exactly(0)),
+      add(PatternAssertion(match::Pattern::parse(file_.text(item, "absent"), definitions_),
+                           Bound::exactly(0)),
           item);
     });
-    for_each_entry("count", R"x({ "load(global)" = "<= 4" })x",
-                   [&](std::string_view pattern, const toml::node& node) {
-                     if (node.is_table())
-                       base::fail("put the pattern that starts with '{}' in quotes", pattern);
-                     add(PatternAssertion(match::Pattern::parse(pattern), bound(node, pattern)),
-                         node);
-                   });
+    for_each_entry(
+        "count", R"x({ "load(global)" = "<= 4" })x",
+        [&](std::string_view pattern, const toml::node& node) {
+          if (node.is_table())
+            base::fail("put the pattern that starts with '{}' in quotes", pattern);
+          add(PatternAssertion(match::Pattern::parse(pattern, definitions_), bound(node, pattern)),
+              node);
+        });
   }
 
   const TomlReader& file_;
   const toml::table& table_;
+  const match::Definitions& definitions_;
   Check check_;
 };
 
+// Each may use the ones above it.
+match::Definitions read_definitions(const TomlReader& file) {
+  match::Definitions definitions;
+  const toml::node* table = file.root().get("patterns");
+  if (table == nullptr) return definitions;
+  std::map<toml::source_position, std::pair<std::string, const toml::node*>> in_file_order;
+  for (const auto& [name, node] :
+       file.table(*table, "patterns", R"x({ wide = "load(global, bits=128)" })x")) {
+    in_file_order[node.source().begin] = {std::string(name.str()), &node};
+  }
+  for (const auto& [position, entry] : in_file_order) {
+    const std::string& name = entry.first;
+    const toml::node& node = *entry.second;
+    file.at(node, [&] {
+      match::Pattern::require_valid_name(name);
+      definitions.emplace(name, match::Pattern::parse(file.text(node, name), definitions));
+    });
+  }
+  return definitions;
+}
+
 }  // namespace
 
-std::vector<Check> read_check_file(const std::filesystem::path& path) {
+std::vector<Check> read_check_file(const std::filesystem::path& path,
+                                   const CheckDefaults& defaults) {
   const TomlReader file(path);
   if (const toml::node* version = file.root().get("version")) {
     if (const auto number = file.whole_number(*version, "version"); number != kCheckFileVersion) {
@@ -156,13 +216,15 @@ std::vector<Check> read_check_file(const std::filesystem::path& path) {
                                          kCheckFileVersion, number));
     }
   }
-  file.allow_only(file.root(), {"version", "check"});
+  file.allow_only(file.root(), {"version", "patterns", "check"});
+  const match::Definitions definitions = read_definitions(file);
   const toml::node* entries = file.root().get("check");
   if (entries == nullptr) base::fail("{}: holds no [[check]]", path.string());
   std::vector<Check> checks;
   for (const toml::node* entry : file.items(*entries, "check")) {
     if (!entry->is_table()) file.fail_at(*entry, "start each check with a [[check]] line");
-    checks.push_back(CheckReader(file, *entry->as_table()).read());
+    checks.push_back(
+        CheckReader(file, *entry->as_table(), definitions).read(defaults, path.parent_path()));
   }
   return checks;
 }

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "analysis/baseline.hpp"
 #include "analysis/pattern_assertion.hpp"
 #include "analysis/quantities.hpp"
 
@@ -23,9 +24,17 @@ struct Check {
   std::vector<std::string> binaries;  // paths or globs, relative to the check file
   sass::Selection selection;
   std::vector<Assertion> assertions;
+  std::optional<BaselineAssertion> baseline;
+};
+
+// From the command line, for the checks that name no binary or no architecture.
+struct CheckDefaults {
+  std::vector<std::string> binaries;  // absolute
+  std::vector<binary::Architecture> archs;
 };
 
 // Raises, naming the file and the line, on anything it does not understand.
-std::vector<Check> read_check_file(const std::filesystem::path& path);
+std::vector<Check> read_check_file(const std::filesystem::path& path,
+                                   const CheckDefaults& defaults);
 
 }  // namespace assay::analysis

@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 
-#include "analysis/check_file.hpp"
 #include "analysis/inputs.hpp"
 
 namespace assay::analysis {
@@ -16,8 +15,14 @@ namespace {
 
 // One check on one binary.
 struct Task {
-  const Check* check = nullptr;
-  CheckResult* result = nullptr;
+  Task(const sass::Program& program, const sass::FunctionList& functions,
+       const std::vector<Assertion>& asked, CheckResult& into)
+      : assertions(&asked), result(&into), scopes(sass::call_scopes(program, functions)) {
+    into.kernels += functions.size();
+  }
+
+  const std::vector<Assertion>* assertions;
+  CheckResult* result;
   std::vector<sass::CallScope> scopes;
 };
 
@@ -32,7 +37,7 @@ class BinaryChecker {
   BinaryChecker(const sass::Program& program, const std::vector<Task>& tasks)
       : program_(program), tasks_(tasks) {
     for (const Task& task : tasks) {
-      for (const Assertion& assertion : task.check->assertions) {
+      for (const Assertion& assertion : *task.assertions) {
         if (const auto* pattern = std::get_if<PatternAssertion>(&assertion.what))
           plan(*pattern, task);
       }
@@ -102,7 +107,7 @@ class BinaryChecker {
   [[nodiscard]] std::vector<const Assertion*> usable_assertions(const Task& task) const {
     std::vector<const Assertion*> usable;
     std::set<std::string> reported;
-    for (const Assertion& assertion : task.check->assertions) {
+    for (const Assertion& assertion : *task.assertions) {
       try {
         if (const auto* pattern = std::get_if<PatternAssertion>(&assertion.what)) {
           std::vector<const Observation*> all;
@@ -168,32 +173,43 @@ std::size_t CheckReport::count(Verdict verdict) const {
   return static_cast<std::size_t>(std::ranges::count(checks, verdict, &CheckResult::verdict));
 }
 
-CheckReport run_checks(const fs::path& check_file, const base::Progress& progress) {
-  CheckReport report = {check_file.string(), {}};
+void check_functions(const sass::Program& program, const sass::FunctionList& functions,
+                     const std::vector<Assertion>& assertions, sass::Disassembler& disassembler,
+                     CheckResult& result) {
+  const std::vector<Task> tasks = {Task(program, functions, assertions, result)};
+  BinaryChecker(program, tasks).run(disassembler);
+}
+
+CheckReport run_checks(const fs::path& file, const std::function<std::vector<Check>()>& load,
+                       const base::Progress& progress) {
+  CheckReport report = {file.string(), {}};
   std::vector<Check> checks;
   std::optional<sass::Disassembler> disassembler;
   try {
-    checks = read_check_file(check_file);
+    checks = load();
     disassembler.emplace(base::Cache::from_environment());
   } catch (const Error& error) {
-    add_error(report.checks.emplace_back(CheckResult{"read the check file"}), error, 0);
+    add_error(report.checks.emplace_back(CheckResult{"read the checks"}), error, 0);
     return report;
   }
 
-  Inputs inputs(check_file.parent_path(), progress);
+  Inputs inputs(file.parent_path(), progress);
   std::map<std::string, std::pair<const sass::Program*, std::vector<Task>>> by_binary;
   report.checks.reserve(checks.size());
   for (const Check& check : checks) {
     CheckResult& result = report.checks.emplace_back(CheckResult{check.name, check.line});
     try {
-      for (const auto& [program, functions] : inputs.select(check.binaries, check.selection)) {
-        Task task = {&check, &result, {}};
-        for (const Function* function : functions)
-          task.scopes.push_back(sass::call_scope(*program, *function));
-        result.kernels += functions.size();
+      const std::vector<Inputs::Selected> selected = inputs.select(check.binaries, check.selection);
+      for (const auto& [program, functions] : selected) {
         by_binary[program->name()].first = program;
-        by_binary[program->name()].second.push_back(std::move(task));
+        by_binary[program->name()].second.emplace_back(*program, functions, check.assertions,
+                                                       result);
       }
+      if (!check.baseline) continue;
+      BaselineVerdict verdict = judge(*check.baseline, measure(selected, *disassembler));
+      result.assertions_passed += verdict.passed;
+      result.problems = std::move(verdict.problems);
+      result.notes = std::move(verdict.notes);
     } catch (const Error& error) {
       add_error(result, error, check.line);
     }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/finding.hpp"
+#include "analysis/check_file.hpp"
 #include "base/parallel.hpp"
 
 namespace assay::analysis {
@@ -15,6 +15,7 @@ struct CheckResult {
   std::size_t kernels = 0;
   std::size_t assertions_passed = 0;
   std::vector<Finding> problems;
+  std::vector<std::string> notes;
 
   [[nodiscard]] Verdict verdict() const;
 };
@@ -27,9 +28,16 @@ struct CheckReport {
   [[nodiscard]] std::size_t count(Verdict verdict) const;
 };
 
-// Never raises on bad input: even an unreadable check file is a result that cannot tell, so that
-// a report written from it replaces any older, passing one.
-CheckReport run_checks(const std::filesystem::path& check_file,
-                       const base::Progress& progress = {});
+// Judges `assertions` on each of these functions, and adds to `result`.
+void check_functions(const sass::Program& program, const sass::FunctionList& functions,
+                     const std::vector<Assertion>& assertions, sass::Disassembler& disassembler,
+                     CheckResult& result);
+
+// Paths in the checks are relative to the folder of `file`. This never raises on bad input: even a
+// failure of `load` is a result that cannot tell, so that a report written from it replaces any
+// older, passing one.
+CheckReport run_checks(const std::filesystem::path& file,
+                       const std::function<std::vector<Check>()>& load,
+                       const base::Progress& progress);
 
 }  // namespace assay::analysis

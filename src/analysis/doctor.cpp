@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/cache.hpp"
+#include "base/text.hpp"
+#include "record/driver.hpp"
 #include "sass/nvdisasm.hpp"
 
 namespace assay::analysis {
@@ -43,6 +45,21 @@ Diagnosis try_cache() {
   }
 }
 
+Diagnosis try_gpu() {
+  try {
+    const record::DeviceList list = record::list_devices();
+    if (list.devices.empty())
+      return {"gpu", Level::kOk,
+              fmt::format("none ({}); reading binaries needs none", list.why_none)};
+    const record::Device& first = list.devices.front();
+    return {"gpu", Level::kOk,
+            fmt::format("{}, first {} ({})", base::counted(list.devices.size(), "device"),
+                        first.name, first.arch.name())};
+  } catch (const Error& error) {
+    return {"gpu", Level::kWarning, error.what()};
+  }
+}
+
 }  // namespace
 
 std::vector<Diagnosis> diagnose() {
@@ -54,6 +71,7 @@ std::vector<Diagnosis> diagnose() {
                                  sass::Nvdisasm::kInstallRemedy)});
   }
   found.push_back(try_cache());
+  found.push_back(try_gpu());
   return found;
 }
 

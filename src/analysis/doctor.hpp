@@ -14,7 +14,7 @@ struct Diagnosis {
   std::string detail;
 };
 
-// Tries what Assay needs from this machine: nvdisasm and the cache.
+// Tries what Assay needs from this machine: nvdisasm, the cache and the driver.
 std::vector<Diagnosis> diagnose();
 
 }  // namespace assay::analysis

@@ -27,6 +27,7 @@ struct Evidence {
   std::uint32_t offset = 0;
   std::vector<Line> lines;  // empty where the whole function is meant
   binary::SourceLocation source;
+  bool ends_first_case = false;  // what follows are further examples
 };
 
 Evidence evidence_at(const binary::Function& function, const sass::Code& code, sass::Index index,

@@ -30,7 +30,7 @@ std::vector<std::vector<binary::NameFilter>> share_names(
   for (const binary::NameFilter& name : names) {
     bool found = false;
     for (std::size_t index = 0; index < programs.size(); ++index) {
-      if (!sass::has_function(*programs[index], name)) continue;
+      if (sass::select_any(*programs[index], {{}, {name}}).empty()) continue;
       shares[index].push_back(name);
       found = true;
     }

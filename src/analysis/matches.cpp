@@ -1,7 +1,7 @@
 #include "analysis/matches.hpp"
 
 #include <algorithm>
-#include <set>
+#include <atomic>
 
 #include "analysis/pattern_assertion.hpp"
 #include "base/in_order.hpp"
@@ -15,30 +15,26 @@ namespace {
 // An explanation is sought in only so many functions, for it costs more than the search.
 constexpr std::size_t kMostExplained = 200;
 
-sass::FunctionList with_callees(const std::vector<sass::CallScope>& scopes) {
-  std::map<std::pair<std::size_t, std::size_t>, const Function*> in_order;
-  for (const sass::CallScope& scope : scopes) {
-    for (const Function* function : scope.functions)
-      in_order[{function->image, function->index}] = function;
-  }
-  sass::FunctionList functions;
-  for (const auto& [place, function] : in_order) functions.push_back(function);
-  return functions;
-}
-
 FunctionMatches list_matches(const Function& function, const match::Search& search,
                              std::uint64_t limit) {
   FunctionMatches found = {&function, search.count()};
   if (limit == 0) return found;
   const sass::Code& code = search.structure().code();
-  search.for_each([&](const match::Tuple& tuple, std::span<const match::Capture>) {
-    std::vector<std::uint32_t>& offsets = found.offsets.emplace_back();
+  search.for_each([&](const match::Found& match) {
+    const match::Tuple& tuple = match.instructions;
+    ListedMatch& listed = found.listed.emplace_back();
+    listed.alternative = match.alternative;
+    for (const auto& [variable, reg] : match.captures) {
+      // Operations name their own variables with an underscore.
+      if (!variable.starts_with('_')) listed.registers.emplace(variable, reg.name());
+    }
+    std::vector<std::uint32_t>& offsets = listed.offsets;
     offsets.reserve(tuple.size());
     for (const sass::Index index : tuple) {
       offsets.push_back(code.instructions[index].offset);
       found.texts.try_emplace(offsets.back(), code.instructions[index].text);
     }
-    return found.offsets.size() < limit;
+    return found.listed.size() < limit;
   });
   return found;
 }
@@ -64,13 +60,10 @@ Finding nearest_among(const sass::Program& program, const sass::FunctionList& fu
 
 }  // namespace
 
-MatchReport find_matches(sass::Program& program, const sass::Selection& selection,
+MatchReport find_matches(const sass::Program& program, const sass::FunctionList& selected,
                          const match::Pattern& pattern, std::uint64_t limit) {
-  std::vector<sass::CallScope> scopes;
-  for (const Function* function : sass::select(program, selection)) {
-    scopes.push_back(sass::call_scope(program, *function));
-  }
-  const sass::FunctionList functions = with_callees(scopes);
+  const std::vector<sass::CallScope> scopes = sass::call_scopes(program, selected);
+  const sass::FunctionList functions = sass::functions_in(scopes);
   const PatternAssertion explained(pattern, Bound::at_least(1));
   const PatternAssertion unexplained(pattern, Bound::exactly(0));
 
@@ -81,10 +74,10 @@ MatchReport find_matches(sass::Program& program, const sass::Selection& selectio
     if (found.count == 0) return;
     if (found.count > match::Search::kUnlimited - report.count)
       base::fail("there are too many matches to count");
-    found.offsets.resize(std::min<std::uint64_t>(found.offsets.size(), room));
-    room -= found.offsets.size();
+    found.listed.resize(std::min<std::uint64_t>(found.listed.size(), room));
+    room -= found.listed.size();
     report.count += found.count;
-    report.listed += found.offsets.size();
+    report.listed += found.listed.size();
     report.functions.push_back(std::move(found));
   });
   std::vector<Observation> observations(functions.size());

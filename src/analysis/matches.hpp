@@ -10,11 +10,17 @@
 
 namespace assay::analysis {
 
+struct ListedMatch {
+  std::vector<std::uint32_t> offsets;
+  std::map<std::string, std::string> registers;  // by variable
+  std::size_t alternative = 0;
+};
+
 struct FunctionMatches {
   const binary::Function* function = nullptr;
   std::uint64_t count = 0;
-  std::vector<std::vector<std::uint32_t>> offsets;  // of those listed
-  std::map<std::uint32_t, std::string> texts;       // by offset
+  std::vector<ListedMatch> listed;
+  std::map<std::uint32_t, std::string> texts;  // by offset
 };
 
 struct MatchReport {
@@ -28,7 +34,7 @@ struct MatchReport {
 
 // Searches the selected functions and what they call. Counts all matches, and lists `limit`.
 // Raises where "no match" could be wrong.
-MatchReport find_matches(sass::Program& program, const sass::Selection& selection,
+MatchReport find_matches(const sass::Program& program, const sass::FunctionList& selected,
                          const match::Pattern& pattern, std::uint64_t limit);
 
 }  // namespace assay::analysis

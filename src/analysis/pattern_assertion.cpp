@@ -23,13 +23,15 @@ std::uint64_t enough_for(const Bound& bound) {
 std::vector<Evidence> first_matches(const Function& function, const match::Search& search) {
   std::vector<Evidence> evidence;
   std::size_t shown = 0;
-  search.for_each([&](const match::Tuple& tuple, std::span<const match::Capture>) {
+  search.for_each([&](const match::Found& found) {
+    const match::Tuple& tuple = found.instructions;
     for (std::size_t step = 0; step < tuple.size(); ++step) {
       const bool with_context = shown == 0 && tuple.size() == 1;
       evidence.push_back(evidence_at(function, search.structure().code(), tuple[step],
                                      step == 0 ? fmt::format("match {}", shown + 1) : "and",
                                      with_context ? kContext : 0));
     }
+    evidence.back().ends_first_case = shown == 0;
     return ++shown < kMatchesShown;
   });
   return evidence;
@@ -130,8 +132,7 @@ std::string doubt_about(const PatternAssertion& assertion, const sass::CallScope
       present[id] = present[id] || observation->parts_present[id];
     }
   }
-  const bool may_span_calls = automaton.uses(match::Link::kFlow) ||
-                              automaton.uses(match::Link::kLater) || automaton.uses_loops();
+  const bool may_span_calls = automaton.uses_control_flow() || automaton.uses(match::Link::kLater);
   if (scope.functions.size() == 1 || !may_span_calls ||
       !match::is_satisfiable(automaton, present)) {
     return {};

@@ -35,12 +35,11 @@ Value registers(const Function& function, LaunchShape /*launch*/) {
 }
 
 Value stack_bytes(const Function& function, LaunchShape /*launch*/) {
-  const std::optional<std::uint64_t>& stack = resources_of(function).stack_bytes;
+  const std::optional<std::uint64_t> stack = bounded_stack(function);
   require_final(function, !function.callees.empty());
   // Here the reported size is 0 whatever the truth.
   if (!function.is_linked || !function.is_kernel) return static_cast<double>(function.frame_bytes);
-  // The reported size leaves out the frames of recursive calls.
-  if (!stack || function.frame_bytes > *stack) {
+  if (!stack) {
     base::fail("the compiler could not bound the stack, because of recursion or indirect calls");
   }
   return static_cast<double>(*stack);
@@ -122,6 +121,12 @@ std::string remark_on(const QuantityAssertion& assertion, const Function& functi
 }
 
 }  // namespace
+
+std::optional<std::uint64_t> bounded_stack(const Function& function) {
+  const std::optional<std::uint64_t>& stack = resources_of(function).stack_bytes;
+  // The reported size leaves out the frames of recursive calls.
+  return stack && function.frame_bytes <= *stack ? stack : std::nullopt;
+}
 
 std::vector<std::string_view> quantity_names() {
   std::vector<std::string_view> names;

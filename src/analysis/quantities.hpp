@@ -27,6 +27,9 @@ struct AttributeAssertion {
 
 std::vector<std::string_view> quantity_names();
 
+// Of a linked kernel. None where the compiler could not bound it.
+std::optional<std::uint64_t> bounded_stack(const binary::Function& function);
+
 // The value of a quantity; none if the kernel has no such thing. Raises if it cannot be told.
 std::optional<double> quantity_of(const binary::Function& function, std::string_view name,
                                   binary::LaunchShape launch = {});

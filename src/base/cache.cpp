@@ -62,7 +62,7 @@ std::vector<Cache::Entry> Cache::entries(const std::string& group) const {
 
 std::optional<fs::path> Cache::add(const std::string& group, Bytes content) const {
   if (folder_.empty() || content.size() > limit_bytes_) return std::nullopt;
-  const fs::path path =
+  fs::path path =
       folder_ / kSubfolder / group / fmt::format("{:016x}{}", hash(content), kEntryExtension);
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <tuple>
@@ -65,6 +66,19 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   const auto value = parse_digits(text, hex ? 16 : 10);
   if (!value || (!hex && *value > std::numeric_limits<std::int64_t>::max())) return std::nullopt;
   return static_cast<std::int64_t>(negative ? 0 - *value : *value);
+}
+
+std::optional<double> parse_amount(std::string_view text) {
+  text = trim(text);
+  double value = -1;
+  const char* end = std::to_address(text.end());
+  if (const auto integer = parse_integer(text)) {
+    value = static_cast<double>(*integer);
+  } else if (std::from_chars(std::to_address(text.begin()), end, value, std::chars_format::fixed)
+                 .ptr != end) {
+    return std::nullopt;
+  }
+  return std::isfinite(value) && value >= 0 ? std::optional(value) : std::nullopt;
 }
 
 std::string counted(std::uint64_t count, std::string_view noun, std::string_view plural) {

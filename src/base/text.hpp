@@ -58,6 +58,9 @@ std::string to_upper(std::string_view text);
 std::optional<std::int64_t> parse_integer(std::string_view text);
 std::optional<std::uint64_t> parse_hex(std::string_view digits);
 
+// A finite number that is not negative, whole or with a decimal point.
+std::optional<double> parse_amount(std::string_view text);
+
 // "1 kernel", "2 kernels".
 std::string counted(std::uint64_t count, std::string_view noun, std::string_view plural = {});
 

@@ -13,6 +13,7 @@ namespace assay::binary {
 
 // The attributes that Assay interprets. All others are kept as they are.
 enum class AttributeId : std::uint8_t {
+  kError = 0,
   kMaxThreads = 5,
   kParameterBank = 10,
   kRequiredThreads = 16,
@@ -51,6 +52,8 @@ struct Parameter {
   std::uint32_t ordinal = 0;
   std::uint32_t offset = 0;
   std::uint32_t size = 0;
+
+  friend bool operator==(const Parameter&, const Parameter&) = default;
 };
 
 using Shape = std::array<std::uint32_t, 3>;

@@ -6,14 +6,12 @@
 
 #include "base/text.hpp"
 #include "binary/attributes.hpp"
+#include "binary/toolchain.hpp"
 
 namespace assay::binary {
 namespace {
 
 constexpr std::uint8_t kEntryPoint = 0x10;  // in st_other
-constexpr std::uint8_t kTextureSymbol = 10;
-constexpr std::uint8_t kSurfaceSymbol = 11;
-constexpr std::uint8_t kSamplerSymbol = 12;
 constexpr std::uint32_t kUnknownStack = 0xffffffff;
 
 class CubinReader {
@@ -61,12 +59,14 @@ class CubinReader {
   }
 
   void read_code_sections() {
+    const std::optional<int> toolkit = toolchain_of(cubin_).toolkit;
     for (std::uint32_t index = 0; index < cubin_.sections().size(); ++index) {
       const Section& section = cubin_.section(index);
       std::string_view name = section.name;
       if (!base::consume(name, ".text.")) continue;
       Function& function = by_section_[index];
       function.mangled = name;
+      function.toolkit = toolkit;
       function.is_kernel = false;
       function.is_linked = cubin_.header().e_type != ET_REL;
       function.index = index;

@@ -18,9 +18,6 @@ struct Resources {
   std::uint64_t shared_bytes = 0;
   std::uint64_t local_bytes = 0;
   std::map<int, std::uint64_t> constant_bytes;  // by bank
-  std::uint32_t textures = 0;
-  std::uint32_t surfaces = 0;
-  std::uint32_t samplers = 0;
 
   friend bool operator==(const Resources&, const Resources&) = default;
 };
@@ -44,6 +41,7 @@ struct Reference {
 struct Function {
   std::string mangled;
   Architecture arch;
+  std::optional<int> toolkit;  // 130 for CUDA 13.0
   bool is_kernel = true;
   bool is_linked = true;  // false in -rdc objects, whose resources are not final
   std::size_t image = 0;  // which cubin of the file

@@ -46,7 +46,17 @@ void* run_demangler(void* argument) {
   return nullptr;
 }
 
-std::string demangle(const std::string& mangled, int options) {
+// With -rdc, nvcc names a static function "__nv_static_<n>_<n characters>_<mangled name>".
+std::string_view without_static_prefix(std::string_view name) {
+  std::string_view rest = name;
+  if (!base::consume(rest, "__nv_static_")) return name;
+  const auto size = base::parse_integer(base::take_until(rest, '_'));
+  if (!size || *size < 0 || static_cast<std::size_t>(*size) + 1 >= rest.size()) return name;
+  return rest.substr(static_cast<std::size_t>(*size) + 1);
+}
+
+std::string demangle(const std::string& symbol, int options) {
+  std::string mangled(without_static_prefix(symbol));
   if (!mangled.starts_with("_Z") || mangled.size() > kLongestMangled) return mangled;
   Demangling job = {mangled.c_str(), options | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, {}};
   if (mangled.size() <= kLongestOnOwnStack) {
@@ -110,6 +120,25 @@ std::string signature_of(const std::string& mangled) { return demangle(mangled, 
 
 std::string name_of(const std::string& mangled) { return demangle(mangled, 0); }
 
+std::string stable_name(std::string_view mangled) {
+  std::string name(without_static_prefix(mangled));
+  for (const std::string_view marker : {"_GLOBAL__N_", "_INTERNAL_"}) {
+    for (std::size_t at = name.find(marker); at != std::string::npos;
+         at = name.find(marker, at + marker.size())) {
+      // The identifier's length stands before it. It is under 1,000, and seldom over 99.
+      std::size_t start = at;
+      while (start > 0 && at - start < 3 && base::is_digit(name[start - 1])) --start;
+      const auto size =
+          static_cast<std::size_t>(base::parse_integer(name.substr(start, at - start)).value_or(0));
+      if (size < marker.size() || at + size > name.size()) continue;
+      const std::string length = std::to_string(marker.size() + 1);
+      name.replace(start, at - start + size, fmt::format("{}{}1", length, marker));
+      at = start + length.size();
+    }
+  }
+  return name;
+}
+
 std::string without_templates(std::string_view name) { return elide_below(name, 0, ""); }
 
 std::string shorten(std::string_view name, std::size_t width) {
@@ -152,10 +181,10 @@ bool NameFilter::accepts_spelling(std::string_view spelling) const {
 }
 
 bool NameFilter::accepts(const std::string& mangled) const {
-  if (text_.starts_with("_Z") && !expression_) return mangled == text_;
+  if (text_.starts_with("_Z") && !expression_) return without_static_prefix(mangled) == text_;
   // A glob such as "*f*" is meant for the name people read, not for the letters of its mangling.
-  const bool is_mangled = mangled.starts_with("_Z");
-  if (!is_mangled || base::contains(text_, "_Z")) {
+  const bool is_mangled = mangled.starts_with("_Z") || mangled.starts_with("__nv_static_");
+  if (!is_mangled || base::contains(text_, "_Z") || text_ == mangled) {
     if (accepts_spelling(mangled)) return true;
     if (!is_mangled) return false;
   }

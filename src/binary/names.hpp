@@ -16,6 +16,10 @@ std::string signature_of(const std::string& mangled);
 // The qualified name with its template arguments: "library::scale<float, 3>".
 std::string name_of(const std::string& mangled);
 
+// The mangled name without the hashes that nvcc derives from the source's path, so that it is the
+// same in every build folder. It still demangles.
+std::string stable_name(std::string_view mangled);
+
 // Fits a name into `width` characters by eliding the deepest template arguments first.
 std::string shorten(std::string_view name, std::size_t width = 72);
 

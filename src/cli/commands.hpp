@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/console.hpp"
+#include "sass/selection.hpp"
 
 namespace assay::cli {
 
@@ -14,6 +15,8 @@ struct Input {
   std::string file;
   std::vector<std::string> archs;
   std::vector<std::string> kernels;
+
+  [[nodiscard]] sass::Selection selection() const;
 };
 
 struct KernelsOptions {
@@ -43,11 +46,45 @@ struct MatchOptions {
   std::optional<std::uint64_t> limit;
 };
 
+// Where the checks come from, and what they apply to if they do not say.
+struct CheckSource {
+  Input input;  // the check file, or for `assay baseline` a binary
+  std::vector<std::string> binaries;
+  std::string target;
+  std::string build_folder = ".";
+  std::string configuration;
+  std::string baseline;  // stands in for a check file
+};
+
 struct CheckOptions {
-  std::string file = "assay.toml";
+  CheckSource source;
+  std::vector<std::string> tolerances;
   std::string junit;
   std::string sarif;
   bool all = false;
+};
+
+struct DiffOptions {
+  Input input;
+  std::string new_file;
+  std::uint64_t block_size = 256;
+  std::vector<std::string> allowed;
+  bool markdown = false;
+  bool full = false;
+};
+
+struct LintOptions {
+  Input input;
+  std::vector<std::string> disabled;
+  std::string sarif;
+  bool all = false;
+};
+
+struct EnvironmentOptions {
+  std::string build_folder;
+  bool query = false;
+  bool archs_only = false;
+  std::string separator = ";";
 };
 
 struct ImageOptions {
@@ -64,6 +101,11 @@ int run_sass(const SassOptions& options, Console& console);
 int run_graph(const GraphOptions& options, Console& console);
 int run_match(const MatchOptions& options, Console& console);
 int run_check(const CheckOptions& options, Console& console);
+int run_baseline(CheckSource source, Console& console);
+int run_diff(const DiffOptions& options, Console& console);
+int run_lint(const LintOptions& options, Console& console);
+int run_devices(const EnvironmentOptions& options, Console& console);
+int run_targets(const EnvironmentOptions& options, Console& console);
 int run_cubins(const ImageOptions& options, Console& console);
 int run_extract(const ImageOptions& options, Console& console);
 int run_cache(const std::string& action, Console& console);

@@ -26,7 +26,11 @@ class CommandLine {
     add_graph();
     add_match();
     add_check();
+    add_baseline();
+    add_diff();
+    add_lint();
     add_images();
+    add_environment();
     add_upkeep();
     app_.footer(
         "Example:\n  assay match build/app 'load(global, bits=128)' --kernel saxpy\n\n"
@@ -84,6 +88,10 @@ class CommandLine {
     sub.add_option("FILE", input.file,
                    "An executable, library, object, fatbin, cubin or SASS listing")
         ->required();
+    add_selection(sub, input);
+  }
+
+  static void add_selection(CLI::App& sub, Input& input) {
     sub.add_option("-a,--arch", input.archs,
                    "Only this architecture; sm_90 includes sm_90a. Repeatable")
         ->delimiter(',')
@@ -156,10 +164,96 @@ class CommandLine {
     CLI::App& sub =
         command("check", "Run the checks of a check file", "assay.toml --junit results.xml",
                 [this](Console& console) { return run_check(check_, console); });
-    sub.add_option("FILE", check_.file, "The check file (default: assay.toml)");
+    auto* file =
+        sub.add_option("FILE", check_.source.input.file, "The check file (default: assay.toml)");
+    add_default_binary(sub, check_.source);
+    auto* baseline = sub.add_option("--baseline", check_.source.baseline,
+                                    "Check --binary against this baseline, with no check file")
+                         ->excludes(file);
+    sub.add_option("--tolerance", check_.tolerances,
+                   "With --baseline: such as registers=2,stack_bytes=10%")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->needs(baseline);
     sub.add_option("--junit", check_.junit, "Also write JUnit XML to this file");
     sub.add_option("--sarif", check_.sarif, "Also write SARIF to this file");
     sub.add_flag("--all", check_.all, "Show every problem, not the first five of each check");
+  }
+
+  static void add_default_binary(CLI::App& sub, CheckSource& source) {
+    auto* binary =
+        sub.add_option_function<std::string>(
+               "--binary", [&source](const std::string& path) { source.binaries.push_back(path); },
+               "The binary for checks that name none. Repeatable")
+            ->trigger_on_parse();
+    auto* target = sub.add_option("--target", source.target,
+                                  "The same, as a CMake target, with its architectures")
+                       ->excludes(binary);
+    sub.add_option("--build-dir", source.build_folder, "The target's build folder (default: .)")
+        ->needs(target);
+    sub.add_option("--config", source.configuration, "The target's configuration")->needs(target);
+  }
+
+  void add_baseline() {
+    CLI::App& sub = command(
+        "baseline", "Write or update baselines: those a check file names, or one for a binary",
+        "build/app -o app.baseline",
+        [this](Console& console) { return run_baseline(check_.source, console); });
+    sub.add_option("FILE", check_.source.input.file,
+                   "A .toml check file (default: assay.toml), or a binary");
+    add_default_binary(sub, check_.source);
+    add_selection(sub, check_.source.input);
+    sub.add_option("-o,--output", check_.source.baseline,
+                   "For a binary: the baseline (default: assay.baseline)");
+  }
+
+  void add_diff() {
+    CLI::App& sub = command("diff", "Show which kernels differ between two builds, and how",
+                            "old/app new/app --markdown",
+                            [this](Console& console) { return run_diff(diff_, console); });
+    sub.add_option("OLD", diff_.input.file, "A binary or a listing")->required();
+    sub.add_option("NEW", diff_.new_file, "The same")->required();
+    add_selection(sub, diff_.input);
+    sub.add_option("--allow", diff_.allowed, "Kinds of change that still exit with 0")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember({"renamed", "rescheduled", "added", "removed"}));
+    sub.add_option("--block-size", diff_.block_size,
+                   "For the occupancy (default: 256, or the launch bound)")
+        ->check(CLI::Range(1, 1024));
+    sub.add_flag("--markdown", diff_.markdown, "Print a comment for a pull request")
+        ->excludes("--json");
+    sub.add_flag("--full", diff_.full, "Show every listing, whole");
+  }
+
+  void add_lint() {
+    CLI::App& sub = command("lint", "Point at spills, accidental fp64 and other usual costs",
+                            "build/app --arch sm_90",
+                            [this](Console& console) { return run_lint(lint_, console); });
+    add_input(sub, lint_.input);
+    sub.add_option("--disable", lint_.disabled, "Leave out these rules")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    sub.add_option("--sarif", lint_.sarif, "Also write SARIF to this file");
+    sub.add_flag("--all", lint_.all, "Show every finding, not the first 20");
+  }
+
+  void add_environment() {
+    CLI::App& devices =
+        command("devices", "List this machine's GPUs", "--archs",
+                [this](Console& console) { return run_devices(environment_, console); });
+    auto* archs = devices
+                      .add_flag("--archs", environment_.archs_only,
+                                "Print only their architectures, such as 80;90")
+                      ->excludes("--json");
+    devices.add_option("--separator", environment_.separator, "Between architectures (default: ;)")
+        ->needs(archs);
+    CLI::App& targets = command(
+        "targets", "List a CMake build's targets, architectures and compilers", "build --query",
+        [this](Console& console) { return run_targets(environment_, console); });
+    targets.add_option("FOLDER", environment_.build_folder, "The build folder")->required();
+    targets.add_flag("--query", environment_.query,
+                     "First ask CMake to describe the build, and run it");
   }
 
   void add_images() {
@@ -197,6 +291,9 @@ class CommandLine {
   GraphOptions graph_;
   MatchOptions match_;
   CheckOptions check_;
+  DiffOptions diff_;
+  LintOptions lint_;
+  EnvironmentOptions environment_;
   ImageOptions images_;
   std::string cache_action_;
 };

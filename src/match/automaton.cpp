@@ -2,35 +2,133 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+
 namespace assay::match {
 
+using Kind = Pattern::Kind;
+
 Automaton::Automaton(Pattern pattern) : pattern_(std::move(pattern)) {
-  Ends ends = add(pattern_, 0);
-  starts_ = std::move(ends.first);
-  for (const StateId last : ends.last) states_[last].accepts = true;
+  base::about(fmt::format("pattern '{}'", pattern_.text()), [&] {
+    std::size_t alternatives = 0;
+    add_alternatives(pattern_, alternatives);
+    has_choice_ = has_choice_ || alternatives > 1;
+    require_flow_into_inlets();
+  });
   index_opcodes();
 }
 
-Automaton::Ends Automaton::add(const Pattern& pattern, int loop_depth) {
-  if (pattern.kind() == Pattern::Kind::kInstruction) {
-    states_.push_back({&pattern.matcher(), loop_depth});
-    return {{states_.size() - 1}, {states_.size() - 1}};
+void Automaton::add_alternatives(const Pattern& pattern, std::size_t& count) {
+  if (pattern.kind() == Kind::kEither) {
+    for (const Pattern& part : pattern.parts()) add_alternatives(part, count);
+    return;
   }
-  if (pattern.kind() == Pattern::Kind::kInLoop) return add(pattern.parts()[0], loop_depth + 1);
-  Ends left = add(pattern.parts()[0], loop_depth);
-  const Ends right = add(pattern.parts()[1], loop_depth);
-  if (pattern.kind() == Pattern::Kind::kEither) {
-    has_choice_ = true;
-    left.first.insert(left.first.end(), right.first.begin(), right.first.end());
-    left.last.insert(left.last.end(), right.last.begin(), right.last.end());
-    return left;
+  const Ends ends = add(pattern, {});
+  if (ends.may_be_empty)
+    base::fail("it needs no instruction to match, so it could never be absent");
+  for (const Port& port : ends.first) {
+    starts_.push_back(port.state);
+    states_[port.state].alternative = count;
   }
-  for (const StateId from : left.last) {
-    for (const StateId to : right.first) {
-      states_[from].transitions.push_back({to, pattern.link(), loop_depth});
+  for (const Port& port : ends.last) states_[port.state].accepts = true;
+  ++count;
+}
+
+Automaton::Ends Automaton::add(const Pattern& pattern, Scope scope) {
+  switch (pattern.kind()) {
+    case Kind::kInstruction:
+      states_.push_back({&pattern.matcher(), scope.loop_depth});
+      return {{{states_.size() - 1}}, {{states_.size() - 1}}};
+    case Kind::kInLoop:
+      return add(pattern.parts()[0], {scope.loop_depth + 1, scope.same_block});
+    case Kind::kInBlock:
+      return add(pattern.parts()[0], {scope.loop_depth, true});
+    case Kind::kNamed:
+      return add(pattern.parts()[0], scope);
+    case Kind::kSequence:
+      return add_sequence(pattern, scope);
+    case Kind::kRepeat:
+      return add_repeat(pattern, scope);
+    case Kind::kEither:
+      break;
+  }
+  has_choice_ = true;
+  Ends ends = add(pattern.parts()[0], scope);
+  const Ends other = add(pattern.parts()[1], scope);
+  std::ranges::copy(other.first, std::back_inserter(ends.first));
+  std::ranges::copy(other.last, std::back_inserter(ends.last));
+  ends.may_be_empty = ends.may_be_empty || other.may_be_empty;
+  return ends;
+}
+
+void Automaton::connect(const std::vector<Port>& from, const std::vector<Port>& to,
+                        const Transition& like) {
+  for (const Port& source : from) {
+    for (const Port& target : to) {
+      Transition& transition = states_[source.state].transitions.emplace_back(like);
+      transition.to = target.state;
+      if (source.is_loose || target.is_loose) transition.link = Link::kLater;
     }
   }
-  return {left.first, right.last};
+}
+
+Automaton::Ends Automaton::add_sequence(const Pattern& pattern, Scope scope) {
+  const Ends left = add(pattern.parts()[0], scope);
+  const Ends right = add(pattern.parts()[1], scope);
+  Transition like = {0, pattern.link(), scope};
+  if (pattern.parts().size() == 3) {
+    if (left.may_be_empty || right.may_be_empty)
+      base::fail("the parts around not() cannot be optional");
+    const Ends absent = add(pattern.parts()[2], {});
+    for (const Port& port : absent.first) like.absent_between.push_back(port.state);
+    const auto is_longer = [&](StateId id) {
+      return !states_[id].transitions.empty() || states_[id].matcher->has_inlet();
+    };
+    if (absent.may_be_empty || std::ranges::any_of(like.absent_between, is_longer)) {
+      base::fail("not() takes single instructions, joined by '|'");
+    }
+  }
+  connect(left.last, right.first, like);
+
+  Ends ends = {left.first, right.last, left.may_be_empty && right.may_be_empty};
+  const auto expose = [&](const std::vector<Port>& ports, std::vector<Port>& into) {
+    for (const Port& port : ports)
+      into.push_back({port.state, port.is_loose || pattern.link() == Link::kLater});
+  };
+  if (left.may_be_empty) expose(right.first, ends.first);
+  if (right.may_be_empty) expose(left.last, ends.last);
+  return ends;
+}
+
+Automaton::Ends Automaton::add_repeat(const Pattern& pattern, Scope scope) {
+  const auto [least, most] = pattern.times();
+  has_choice_ = has_choice_ || most != least;
+  const Transition next = {0, Link::kNext, scope};
+  Ends ends = {.may_be_empty = least == 0};
+  Ends previous;
+  for (std::size_t copies = 1; copies <= most.value_or(std::max<std::size_t>(least, 1)); ++copies) {
+    Ends copy = add(pattern.parts()[0], scope);
+    if (copy.may_be_empty) base::fail("what is repeated cannot itself be optional");
+    if (copies == 1) ends.first = copy.first;
+    connect(previous.last, copy.first, next);
+    if (copies >= least) std::ranges::copy(copy.last, std::back_inserter(ends.last));
+    previous = std::move(copy);
+  }
+  if (!most) connect(previous.last, previous.first, next);
+  return ends;
+}
+
+void Automaton::require_flow_into_inlets() const {
+  const auto refuse = [&](StateId id) {
+    const InstructionMatcher& matcher = *states_[id].matcher;
+    if (matcher.has_inlet()) base::fail("'in' needs '->' before {}", matcher.text());
+  };
+  std::ranges::for_each(starts_, refuse);
+  for (const State& state : states_) {
+    for (const Transition& transition : state.transitions) {
+      if (transition.link != Link::kFlow) refuse(transition.to);
+    }
+  }
 }
 
 void Automaton::index_opcodes() {
@@ -55,8 +153,15 @@ bool Automaton::uses(Link link) const {
   });
 }
 
-bool Automaton::uses_loops() const {
-  return std::ranges::any_of(states_, [](const State& state) { return state.loop_depth > 0; });
+bool Automaton::uses_data_flow() const {
+  return uses(Link::kFlow) || std::ranges::any_of(states_, [](const State& state) {
+           return state.matcher->follows_values();
+         });
+}
+
+bool Automaton::uses_control_flow() const {
+  return uses_data_flow() || uses(Link::kSuccessor) ||
+         std::ranges::any_of(states_, [](const State& state) { return state.loop_depth > 0; });
 }
 
 std::vector<UnknownName> Automaton::unknown_names() const {

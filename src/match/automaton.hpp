@@ -10,21 +10,34 @@ namespace assay::match {
 
 using StateId = std::size_t;
 
+// What in_loop() and in_block() ask of everything inside them.
+struct Scope {
+  int loop_depth = 0;
+  bool same_block = false;
+};
+
 struct Transition {
-  StateId to = 0;  // always a later state
+  StateId to = 0;  // a later state, except to repeat
   Link link = Link::kNext;
-  int shared_loop_depth = 0;
+  Scope scope;
+  std::vector<StateId> absent_between;
+
+  [[nodiscard]] bool is_plain() const {
+    return scope.loop_depth == 0 && !scope.same_block && absent_between.empty();
+  }
 };
 
 struct State {
   const InstructionMatcher* matcher = nullptr;
   int loop_depth = 0;
   bool accepts = false;
+  std::size_t alternative = 0;  // of the outermost "|"
   std::vector<Transition> transitions;
 };
 
 class Automaton {
  public:
+  // Raises if the pattern makes no sense as a whole, as when it matches no instruction at all.
   explicit Automaton(Pattern pattern);
 
   [[nodiscard]] const Pattern& pattern() const { return pattern_; }
@@ -37,17 +50,29 @@ class Automaton {
   // Whether two paths could yield the same instructions.
   [[nodiscard]] bool has_choice() const { return has_choice_; }
   [[nodiscard]] bool uses(Link link) const;
-  [[nodiscard]] bool uses_loops() const;
+  [[nodiscard]] bool uses_data_flow() const;
+  [[nodiscard]] bool uses_control_flow() const;
 
   [[nodiscard]] std::vector<UnknownName> unknown_names() const;
 
  private:
-  struct Ends {
-    std::vector<StateId> first;
-    std::vector<StateId> last;
+  struct Port {
+    StateId state = 0;
+    bool is_loose = false;  // a skipped part had "..." on this side
   };
 
-  Ends add(const Pattern& pattern, int loop_depth);
+  struct Ends {
+    std::vector<Port> first;
+    std::vector<Port> last;
+    bool may_be_empty = false;
+  };
+
+  void add_alternatives(const Pattern& pattern, std::size_t& count);
+  Ends add(const Pattern& pattern, Scope scope);
+  Ends add_sequence(const Pattern& pattern, Scope scope);
+  Ends add_repeat(const Pattern& pattern, Scope scope);
+  void connect(const std::vector<Port>& from, const std::vector<Port>& to, const Transition& like);
+  void require_flow_into_inlets() const;
   void index_opcodes();
 
   Pattern pattern_;

@@ -6,9 +6,16 @@
 #include <string>
 #include <vector>
 
-#include "sass/statement.hpp"
+#include "sass/structure.hpp"
 
 namespace assay::match {
+
+// The instruction under test, and the function around it.
+struct Subject {
+  const sass::Statement& statement;
+  sass::Structure& structure;
+  sass::Index index;
+};
 
 struct Capture {
   std::string_view variable;
@@ -33,6 +40,22 @@ class Outcome {
     reasons_ += fmt::format(format, std::forward<Args>(args)...);
   }
 
+  // The instruction itself is right, but not what the code around it does.
+  template <class... Args>
+  void miss_in_context(fmt::format_string<Args...> format, Args&&... args) {
+    miss(kDetail, format, std::forward<Args>(args)...);
+    excused_ += kDetail;
+  }
+
+  // The code does not show whether the instruction matches.
+  void miss_for_lack_of(std::string_view fact) {
+    miss_in_context("its {} is not in the code", fact);
+    unknown_fact_ = fact;
+  }
+
+  // The value that `->` brings must arrive in this operand.
+  void expect_flow_into(const sass::Operand& operand) { inlets_.push_back(&operand); }
+
   void capture(std::string_view variable, sass::Register reg) {
     for (const Capture& earlier : captures_) {
       if (earlier.variable != variable) continue;
@@ -45,6 +68,9 @@ class Outcome {
   }
 
   [[nodiscard]] bool matched() const { return distance_ == 0; }
+  [[nodiscard]] bool might_match() const { return distance_ == excused_; }
+  [[nodiscard]] std::string_view unknown_fact() const { return unknown_fact_; }
+  [[nodiscard]] const std::vector<const sass::Operand*>& inlets() const { return inlets_; }
   [[nodiscard]] int distance() const { return distance_; }
   [[nodiscard]] const std::string& reasons() const { return reasons_; }
   [[nodiscard]] const std::vector<Capture>& captures() const { return captures_; }
@@ -52,6 +78,9 @@ class Outcome {
  private:
   bool wants_reasons_;
   int distance_ = 0;
+  int excused_ = 0;
+  std::string_view unknown_fact_;
+  std::vector<const sass::Operand*> inlets_;
   std::string reasons_;
   std::vector<Capture> captures_;
 };
@@ -73,9 +102,13 @@ class InstructionMatcher {
 
   // Every opcode that can match, so that the rest need not be parsed. Empty means any.
   [[nodiscard]] virtual std::vector<std::string_view> opcodes() const = 0;
-  virtual void test(const sass::Statement& statement, Outcome& outcome) const = 0;
+  virtual void test(const Subject& subject, Outcome& outcome) const = 0;
   [[nodiscard]] virtual std::string text() const = 0;
   [[nodiscard]] virtual std::vector<UnknownName> unknown_names() const { return {}; }
+
+  // Whether an operand is `in`, and whether the test follows values beyond the instruction.
+  [[nodiscard]] virtual bool has_inlet() const { return false; }
+  [[nodiscard]] virtual bool follows_values() const { return false; }
 };
 
 }  // namespace assay::match

@@ -20,12 +20,13 @@ bool is_flag(const IntentParameter& parameter) {
   return parameter.values == IntentParameter::kFlag;
 }
 
-// A bare word is a flag's name or a value of the first parameter that has it.
+// A bare word is a flag's name or a value. convert(f32) could mean either end, so it is refused.
 Requirement bare_requirement(const Intent& intent, const std::string& word) {
   std::vector<std::string_view> words;
   for (const IntentParameter& parameter : intent.parameters) {
     for (const std::string_view known :
          base::split(is_flag(parameter) ? parameter.name : parameter.values)) {
+      if (known == word && parameter.name == "from") base::fail("write from={0} or to={0}", word);
       if (known == word) return {&parameter, is_flag(parameter) ? "true" : word, {}};
       words.push_back(known);
     }
@@ -64,9 +65,21 @@ class IntentMatcher final : public InstructionMatcher {
     return base::split(intent_.opcodes);
   }
 
-  void test(const sass::Statement& statement, Outcome& outcome) const override {
-    const std::optional<Facts> facts = base::has_item(intent_.opcodes, statement.opcode)
-                                           ? intent_.describe(statement)
+  [[nodiscard]] bool has_inlet() const override {
+    return std::ranges::any_of(requirements_, [](const Requirement& requirement) {
+      return requirement.operand && requirement.operand->is_inlet();
+    });
+  }
+
+  [[nodiscard]] bool follows_values() const override {
+    return std::ranges::any_of(requirements_, [](const Requirement& requirement) {
+      return requirement.parameter->from_context != nullptr;
+    });
+  }
+
+  void test(const Subject& subject, Outcome& outcome) const override {
+    const std::optional<Facts> facts = base::has_item(intent_.opcodes, subject.statement.opcode)
+                                           ? intent_.describe(subject)
                                            : std::nullopt;
     if (!facts) {
       outcome.miss(Outcome::kUnrelated, "it is no {}", intent_.name);
@@ -76,7 +89,15 @@ class IntentMatcher final : public InstructionMatcher {
     if (kind != nullptr && !base::has_item(kind->value, intent_.name, '/')) {
       outcome.miss(Outcome::kSimilar, "it is {}, not {}", kind->value, intent_.name);
     }
-    for (const Requirement& requirement : requirements_) test(requirement, *facts, outcome);
+    for (const Requirement& requirement : requirements_) {
+      if (requirement.parameter->from_context == nullptr) test(requirement, *facts, outcome);
+    }
+    for (const auto& [parameter, value, operand] : requirements_) {
+      if (parameter->from_context == nullptr || !outcome.might_match()) continue;
+      const bool holds = parameter->from_context(subject);
+      if (holds != (value == "true"))
+        outcome.miss_in_context("it is {}{}", holds ? "" : "not ", parameter->name);
+    }
   }
 
   [[nodiscard]] std::string text() const override {
@@ -85,7 +106,7 @@ class IntentMatcher final : public InstructionMatcher {
       if (is_flag(*parameter) && value == "true") {
         parts.emplace_back(parameter->name);
       } else if (parameter == &intent_.parameters.front() && !is_flag(*parameter) && !operand &&
-                 !base::is_digit(value.front())) {
+                 !base::is_digit(value.front()) && parameter->name != "from") {
         parts.push_back(value);
       } else {
         parts.push_back(fmt::format("{}={}", parameter->name, value));
@@ -115,6 +136,8 @@ class IntentMatcher final : public InstructionMatcher {
       if (holds != (requirement.value == "true")) {
         outcome.miss(distance, "it is {}{}", holds ? "" : "not ", name);
       }
+    } else if (fact != nullptr && base::has_item(fact->maybe, requirement.value, '/')) {
+      outcome.miss_for_lack_of(name);
     } else if (fact == nullptr || fact->value.empty()) {
       outcome.miss(distance, "it has no {}", name);
     } else if (requirement.operand) {
@@ -135,10 +158,20 @@ const Facts::Fact* Facts::find(std::string_view parameter) const {
   return found == facts_.end() ? nullptr : &*found;
 }
 
+std::string_view by_modifier(const sass::Statement& statement, std::string_view table,
+                             std::string_view otherwise) {
+  while (!table.empty()) {
+    std::string_view entry = base::take_until(table, ' ');
+    if (statement.has(base::take_until(entry, '='))) return entry;
+  }
+  return otherwise;
+}
+
 const std::vector<Intent>& all_intents() {
   static const std::vector<Intent> kIntents = [] {
     std::vector<Intent> intents;
-    for (const auto table : {memory_intents, float_intents}) {
+    for (const auto table : {memory_intents, atomic_intents, arithmetic_intents, conversion_intents,
+                             tensor_intents, control_intents}) {
       std::ranges::move(table(), std::back_inserter(intents));
     }
     return intents;

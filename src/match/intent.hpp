@@ -17,8 +17,9 @@ class Facts {
  public:
   struct Fact {
     std::string_view parameter;
-    std::string_view value;
+    std::string_view value;  // "s32/u32" if it is both
     const sass::Operand* operand = nullptr;
+    std::string_view maybe;  // the values that the code neither shows nor rules out
   };
 
   Facts() { facts_.reserve(kUsualCount); }
@@ -26,8 +27,8 @@ class Facts {
   // The parameter that says which intent this is, where several share a describing function.
   static constexpr std::string_view kIntent = "it";
 
-  Facts& set(std::string_view parameter, std::string_view value) {
-    facts_.push_back({parameter, value});
+  Facts& set(std::string_view parameter, std::string_view value, std::string_view maybe = {}) {
+    facts_.push_back({parameter, value, nullptr, maybe});
     return *this;
   }
   Facts& flag(std::string_view parameter, bool value) {
@@ -48,17 +49,20 @@ class Facts {
 
 struct IntentParameter {
   static constexpr std::string_view kFlag = "true false";
-  static constexpr std::string_view kOperand = "";
+  static constexpr std::string_view kOperand = {};
 
   std::string_view name;
   std::string_view values;  // space-separated, or kFlag, or kOperand
+
+  // For a flag that depends on where the instruction's result goes; asked only when needed.
+  bool (*from_context)(const Subject&) = nullptr;
 };
 
 struct Intent {
   std::string_view name;
   std::string_view opcodes;  // space-separated: all that `describe` may accept
   std::vector<IntentParameter> parameters;
-  std::optional<Facts> (*describe)(const sass::Statement&);
+  std::optional<Facts> (*describe)(const Subject&);
 };
 
 const std::vector<Intent>& all_intents();
@@ -74,8 +78,16 @@ struct IntentArgument {
 std::shared_ptr<const InstructionMatcher> intent_matcher(
     const Intent& intent, const std::vector<IntentArgument>& arguments);
 
+// "ADD=add MIN=min": the value of the first entry whose modifier the statement has.
+std::string_view by_modifier(const sass::Statement& statement, std::string_view table,
+                             std::string_view otherwise = {});
+
 // The tables, each in a file of its own.
 std::vector<Intent> memory_intents();
-std::vector<Intent> float_intents();
+std::vector<Intent> atomic_intents();
+std::vector<Intent> arithmetic_intents();
+std::vector<Intent> conversion_intents();
+std::vector<Intent> tensor_intents();
+std::vector<Intent> control_intents();
 
 }  // namespace assay::match

@@ -7,7 +7,10 @@ namespace assay::match {
 
 std::string_view space_of(std::string_view opcode);
 
-// space, bits and address.
-Facts access_facts(const sass::Statement& statement);
+// The scope among the modifiers, or empty. A cluster's is compiled as the device's.
+std::string_view scope_of(const sass::Statement& statement);
+
+// space, bits, scope, cache, prefetch and address.
+Facts access_facts(const Subject& subject);
 
 }  // namespace assay::match

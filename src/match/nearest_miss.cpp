@@ -10,6 +10,7 @@ namespace {
 
 // This only explains a verdict already reached, so it may cut corners to stay quick.
 constexpr std::size_t kMostPartials = 48;
+constexpr std::size_t kMostSteps = 32;
 constexpr int kMisplaced = Outcome::kDetail * 2 + 1;
 
 struct Partial {
@@ -26,7 +27,8 @@ class MissFinder {
     Partial start;
     for (const StateId state : search_.automaton().starts()) start.next.push_back({state});
     std::vector<Partial> partials = {start};
-    for (auto longer = extend(partials); !longer.empty(); longer = extend(partials)) {
+    for (auto longer = extend(partials);
+         !longer.empty() && partials.front().steps.size() < kMostSteps; longer = extend(partials)) {
       partials = std::move(longer);
     }
     statements_.reserve(code_.size());
@@ -49,8 +51,9 @@ class MissFinder {
   }
 
   [[nodiscard]] bool is_linked(const Partial& partial, const Transition& transition,
-                               Index to) const {
-    return partial.steps.empty() || search_.is_linked(partial.steps.back().index, transition, to);
+                               const Candidate& to) const {
+    return partial.steps.empty() ||
+           search_.is_linked(partial.steps.back().index, transition, to, partial.bindings);
   }
 
   static Outcome with_bindings(const Partial& partial, bool wants_reasons) {
@@ -65,7 +68,7 @@ class MissFinder {
       for (const Transition& transition : partial.next) {
         if (state(transition).transitions.empty()) continue;
         for (const Candidate& candidate : search_.candidates(transition.to)) {
-          if (!is_linked(partial, transition, candidate.index)) continue;
+          if (!is_linked(partial, transition, candidate)) continue;
           Outcome outcome = with_bindings(partial, false);
           for (const Capture& capture : candidate.captures)
             outcome.capture(capture.variable, capture.reg);
@@ -82,25 +85,35 @@ class MissFinder {
   [[nodiscard]] Outcome judge(const Partial& partial, const Transition& transition, Index index,
                               bool wants_reasons) const {
     Outcome outcome = with_bindings(partial, wants_reasons);
-    state(transition).matcher->test(statements_[index], outcome);
+    const Subject subject = {statements_[index], search_.structure(), index};
+    state(transition).matcher->test(subject, outcome);
     if (outcome.distance() >= Outcome::kUnrelated) return outcome;
     const int depth = state(transition).loop_depth;
     if (depth > 0 && search_.structure().shared_loop_depth(index, index) < depth) {
       outcome.miss(Outcome::kDetail, "it is not inside {}",
                    depth == 1 ? "a loop" : "that many loops");
-    } else if (!is_linked(partial, transition, index)) {
-      const Index from = partial.steps.back().index;
-      const bool only_scope = search_.is_linked(from, {transition.to, transition.link}, index);
-      outcome.miss(kMisplaced, "it {} {:#x}",
-                   only_scope ? "is not in the same loop as" : broken_link(transition.link),
-                   code_.instructions[from].offset);
+    } else if (const Candidate candidate = search_.candidate_from(subject, outcome);
+               !is_linked(partial, transition, candidate)) {
+      outcome.miss(kMisplaced, "it {} {:#x}", broken_rule(partial, transition, candidate),
+                   code_.instructions[partial.steps.back().index].offset);
     }
     return outcome;
   }
 
-  static std::string_view broken_link(Link link) {
-    if (link == Link::kNext) return "does not directly follow";
-    return link == Link::kLater ? "does not come after" : "reads no value written at";
+  [[nodiscard]] std::string_view broken_rule(const Partial& partial, const Transition& transition,
+                                             const Candidate& to) const {
+    constexpr std::array<std::string_view, 4> kLinks = {
+        "does not directly follow", "does not come after", "reads no value written at",
+        "is in no block that follows that of"};
+    const Transition link_alone = {transition.to, transition.link};
+    if (!is_linked(partial, link_alone, {to.index}))
+      return kLinks.at(static_cast<std::size_t>(transition.link));
+    if (!is_linked(partial, link_alone, to)) return "reads in another operand the value written at";
+    if (is_linked(partial, {transition.to, transition.link, transition.scope}, to)) {
+      return "has what should be absent between it and";
+    }
+    return transition.scope.same_block ? "is not in the same block as"
+                                       : "is not in the same loop as";
   }
 
   [[nodiscard]] NearestMiss closest(const Partial& partial, const Transition& transition) const {
@@ -114,7 +127,7 @@ class MissFinder {
       // With nothing alike, what stands in the wanted place still tells the most.
       const bool stands_there = !miss.index && !partial.steps.empty() &&
                                 transition.link != Link::kLater &&
-                                is_linked(partial, transition, index);
+                                is_linked(partial, transition, {index});
       if (distance == 0 || (distance >= miss.distance && !stands_there)) continue;
       miss.index = index;
       miss.distance = std::min(distance, Outcome::kUnrelated);

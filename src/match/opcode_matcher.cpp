@@ -24,19 +24,23 @@ class OpcodeMatcher final : public InstructionMatcher {
     return is_any() ? std::vector<std::string_view>() : std::vector<std::string_view>{form_.opcode};
   }
 
-  void test(const sass::Statement& statement, Outcome& outcome) const override {
+  [[nodiscard]] bool has_inlet() const override {
+    return std::ranges::any_of(form_.operands, &OperandPattern::is_inlet);
+  }
+
+  void test(const Subject& subject, Outcome& outcome) const override {
+    const sass::Statement& statement = subject.statement;
     if (!is_any() && statement.opcode != form_.opcode) {
       const bool similar = are_similar(statement.opcode, form_.opcode);
       outcome.miss(similar ? Outcome::kSimilar : Outcome::kUnrelated, "it is {}, not {}",
                    statement.opcode, form_.opcode);
       return;
     }
-    for (const std::string& modifier : form_.modifiers) {
-      if (!statement.has(modifier)) outcome.miss(Outcome::kDetail, "it lacks .{}", modifier);
-    }
+    test_modifiers(statement, outcome);
     if (form_.guard) test_guard(*form_.guard, statement, outcome);
-    if (statement.operands.size() < form_.operands.size()) {
-      outcome.miss(Outcome::kDetail, "it has only {}",
+    if (statement.operands.size() < form_.operands.size() ||
+        (form_.has_all_operands && statement.operands.size() > form_.operands.size())) {
+      outcome.miss(Outcome::kDetail * 3, "it has {}",
                    base::counted(statement.operands.size(), "operand"));
       return;
     }
@@ -46,9 +50,7 @@ class OpcodeMatcher final : public InstructionMatcher {
   }
 
   [[nodiscard]] std::string text() const override {
-    std::string text = form_.guard ? fmt::format("@{} ", form_.guard->text()) : "";
-    text += form_.opcode;
-    for (const std::string& modifier : form_.modifiers) text += "." + modifier;
+    std::string text = form_.mnemonic();
     for (std::size_t index = 0; index < form_.operands.size(); ++index) {
       text += (index == 0 ? " " : ", ") + form_.operands[index].text();
     }
@@ -65,7 +67,9 @@ class OpcodeMatcher final : public InstructionMatcher {
                                      base::suggest(opcode, sass::known_opcodes()))});
     }
     const std::vector<std::string_view> known = sass::known_modifiers(opcode);
-    for (const std::string& modifier : form_.modifiers) {
+    std::vector<std::string> modifiers = form_.modifiers;
+    std::ranges::copy(form_.absent_modifiers, std::back_inserter(modifiers));
+    for (const std::string& modifier : modifiers) {
       if (std::ranges::count(known, modifier) > 0) continue;
       unknown.push_back({opcode, modifier,
                          fmt::format("{} has no modifier '{}'{}", opcode, modifier,
@@ -82,6 +86,27 @@ class OpcodeMatcher final : public InstructionMatcher {
  private:
   [[nodiscard]] bool is_any() const { return form_.opcode == "_"; }
 
+  void test_modifiers(const sass::Statement& statement, Outcome& outcome) const {
+    // F2F.F32.F64 is not F2F.F64.F32. Elsewhere the order of modifiers means nothing.
+    constexpr std::string_view kOrdered = "F2F UF2F F2FP UF2FP I2I IDP IMMA IGMMA QMMA QGMMA";
+    constexpr std::string_view kTypes =
+        "F16 BF16 F32 F64 TF32 E2M1 E2M3 E3M2 E4M3 E5M2 S4 U4 S8 U8 S16 U16 S32";
+    std::string_view later = statement.modifiers;
+    for (const std::string& modifier : form_.modifiers) {
+      if (!statement.has(modifier)) {
+        outcome.miss(Outcome::kDetail, "it lacks .{}", modifier);
+      } else if (base::has_item(kOrdered, statement.opcode) && base::has_item(kTypes, modifier)) {
+        if (!base::has_item(later, modifier, '.'))
+          outcome.miss(Outcome::kDetail, "its types are in another order");
+        while (!later.empty() && base::take_until(later, '.') != modifier) {
+        }
+      }
+    }
+    for (const std::string& modifier : form_.absent_modifiers) {
+      if (statement.has(modifier)) outcome.miss(Outcome::kDetail, "it has .{}", modifier);
+    }
+  }
+
   // @PT asks for no guard; anything else asks for one.
   static void test_guard(const OperandPattern& wanted, const sass::Statement& statement,
                          Outcome& outcome) {
@@ -89,8 +114,7 @@ class OpcodeMatcher final : public InstructionMatcher {
       if (wanted.text() != "PT") outcome.miss(Outcome::kDetail, "it has no guard");
       return;
     }
-    const std::string text =
-        (statement.guard->negated ? "!" : "") + statement.guard->predicate.name();
+    const std::string text = statement.guard->text();
     wanted.test(sass::parse_operand(text), "its guard", outcome);
   }
 
@@ -99,6 +123,13 @@ class OpcodeMatcher final : public InstructionMatcher {
 };
 
 }  // namespace
+
+std::string OpcodeForm::mnemonic() const {
+  std::string text = guard ? fmt::format("@{} {}", guard->text(), opcode) : opcode;
+  for (const std::string& modifier : modifiers) text += "." + modifier;
+  for (const std::string& modifier : absent_modifiers) text += ".!" + modifier;
+  return text;
+}
 
 std::shared_ptr<const InstructionMatcher> opcode_matcher(OpcodeForm form) {
   return std::make_shared<const OpcodeMatcher>(std::move(form));

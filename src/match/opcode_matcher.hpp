@@ -14,7 +14,11 @@ struct OpcodeForm {
   std::optional<OperandPattern> guard;  // none: any guard, or no guard
   std::string opcode;                   // "_" is any
   std::vector<std::string> modifiers;
+  std::vector<std::string> absent_modifiers;
   std::vector<OperandPattern> operands;
+  bool has_all_operands = false;  // then no more may follow
+
+  [[nodiscard]] std::string mnemonic() const;  // with the guard
 };
 
 std::shared_ptr<const InstructionMatcher> opcode_matcher(OpcodeForm form);

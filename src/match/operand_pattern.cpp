@@ -57,6 +57,16 @@ OperandPattern::Term OperandPattern::parse_term(std::string_view text) {
   } else if (const auto reg = sass::Register::parse(term.name)) {
     term.kind = Term::Kind::kRegister;
     term.reg = *reg;
+  } else if (const auto* file =
+                 std::ranges::find(sass::kRegisterFiles, term.name.substr(0, term.name.size() - 1),
+                                   &sass::RegisterFile::prefix);
+             term.name.ends_with('_') && file != sass::kRegisterFiles.end()) {
+    term.kind = Term::Kind::kClass;
+    term.reg.kind = file->kind;
+  } else if (term.name == "in") {
+    term.kind = Term::Kind::kInlet;
+  } else if (term.name == "imm") {
+    term.kind = Term::Kind::kNumber;
   } else if (term.name != "_") {
     term.kind = Term::Kind::kName;
   }
@@ -101,7 +111,8 @@ void OperandPattern::parse_brackets(std::string_view text) {
     base::fail("'{}' needs a bank and an offset, like c[0x0][_]", text_);
   }
   for (const Term& term : sum_) {
-    if (term.kind == Term::Kind::kName) base::fail("'{}' is not a register or a number", term.name);
+    if (term.kind == Term::Kind::kName || term.kind == Term::Kind::kInlet)
+      base::fail("'{}' is not a register or a number", term.name);
   }
 }
 
@@ -109,14 +120,20 @@ bool OperandPattern::accepts(const Term& term, const sass::RegisterUse& use, Out
   if (!has_all(use.suffixes, term.suffixes)) return false;
   if (term.kind == Term::Kind::kVariable) outcome.capture(term.name, use.reg);
   return term.kind == Term::Kind::kAny || term.kind == Term::Kind::kVariable ||
-         (term.kind == Term::Kind::kRegister && term.reg == use.reg);
+         (term.kind == Term::Kind::kRegister && term.reg == use.reg) ||
+         (term.kind == Term::Kind::kClass && term.reg.kind == use.reg.kind);
 }
 
 bool OperandPattern::accepts_value(const sass::Operand& operand, Outcome& outcome) const {
   switch (term_.kind) {
     case Term::Kind::kAny:
       return has_all(operand.suffixes, term_.suffixes);
+    case Term::Kind::kInlet:
+      outcome.expect_flow_into(operand);
+      return has_all(operand.suffixes, term_.suffixes);
     case Term::Kind::kNumber:
+      if (term_.name == "imm")
+        return operand.kind == OperandKind::kInteger || operand.kind == OperandKind::kFloat;
       if (operand.kind == OperandKind::kFloat)
         return term_.real && same_real(*term_.real, operand.real);
       return operand.kind == OperandKind::kInteger && term_.integer &&
@@ -126,6 +143,7 @@ bool OperandPattern::accepts_value(const sass::Operand& operand, Outcome& outcom
              has_all(operand.suffixes, term_.suffixes);
     case Term::Kind::kVariable:
     case Term::Kind::kRegister:
+    case Term::Kind::kClass:
       break;
   }
   // In the place of an address, a register stands for its base.
@@ -155,14 +173,15 @@ bool OperandPattern::accepts_brackets(const sass::Operand& operand, Outcome& out
     if (!expects_register || !accepts(sum_[next++], *use, outcome)) return false;
   }
   if (next == sum_.size()) return operand.integer == 0;
-  return rest_is_free() || (next + 1 == sum_.size() && sum_[next].integer == operand.integer);
+  return rest_is_free() || (next + 1 == sum_.size() &&
+                            (sum_[next].name == "imm" || sum_[next].integer == operand.integer));
 }
 
 void OperandPattern::test(const sass::Operand& operand, std::string_view label,
                           Outcome& outcome) const {
   // PT is not !PT. But $a and _ are about which register it is, not about its sign.
   const bool is_open =
-      sum_.empty() && (term_.kind == Term::Kind::kAny || term_.kind == Term::Kind::kVariable);
+      sum_.empty() && term_.kind != Term::Kind::kRegister && term_.kind != Term::Kind::kName;
   const bool decorated_alike =
       decoration_ == operand.decoration || (is_open && decoration_ == sass::Decoration());
   if (!decorated_alike ||

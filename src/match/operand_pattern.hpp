@@ -1,4 +1,4 @@
-// One operand of a pattern: _, $name, R4, !PT, 0x10, SR_TID.X, [$a.64+_] or c[0x0][_].
+// One operand of a pattern: _, $name, in, R4, UR_, !PT, 0x10, imm, SR_TID.X, [$a+_] or c[0x0][_].
 #pragma once
 
 #include <optional>
@@ -17,12 +17,13 @@ class OperandPattern {
   void test(const sass::Operand& operand, std::string_view label, Outcome& outcome) const;
 
   [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] bool is_inlet() const { return term_.kind == Term::Kind::kInlet; }
   [[nodiscard]] std::vector<UnknownName> unknown_names() const;
 
  private:
   // The whole operand, or one addend within its brackets.
   struct Term {
-    enum class Kind : std::uint8_t { kAny, kVariable, kRegister, kNumber, kName };
+    enum class Kind : std::uint8_t { kAny, kInlet, kVariable, kRegister, kClass, kNumber, kName };
 
     Kind kind = Kind::kAny;
     std::string name;

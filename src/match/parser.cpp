@@ -1,187 +1,226 @@
 // pattern  = sequence { "|" sequence }
-// sequence = term { (";" | "..." | "->") term }
-// term     = "(" pattern ")" | "in_loop(" pattern ")" | intent | instruction
-#include <algorithm>
+// sequence = repeated { (";" | "->" | "=>" | "..." [ "not(" pattern ")" "..." ]) repeated }
+// repeated = term { "{" least [ "," most ] "}" }
+// term     = "(" pattern ")" | ("in_loop" | "in_block" | "any_order") "(" pattern ")"
+//          | name | intent | instruction
+#include <fmt/ranges.h>
 
-#include "base/error.hpp"
-#include "match/intent.hpp"
 #include "match/opcode_matcher.hpp"
-#include "match/pattern.hpp"
+#include "match/operations.hpp"
+#include "match/scanner.hpp"
 #include "sass/vocabulary.hpp"
 
 namespace assay::match {
 namespace {
 
+std::vector<std::string_view> built_in_names() {
+  std::vector<std::string_view> names = operation_names();
+  names.insert(names.end(), {"in_loop", "in_block", "any_order", "not"});
+  for (const Intent& intent : all_intents()) names.push_back(intent.name);
+  return names;
+}
+
+// A star stands for any number of operands, so the pattern is one alternative for each number.
+Pattern with_operands(OpcodeForm form, const std::vector<std::string>& operands) {
+  constexpr int kMostSkipped = 8;
+  if (std::ranges::count(operands, "*") == 0) {
+    for (const std::string& operand : operands) form.operands.emplace_back(operand);
+    return Pattern::instruction(opcode_matcher(std::move(form)));
+  }
+  std::vector<std::string> fixed = operands;
+  form.has_all_operands = fixed.back() != "*";
+  if (fixed.back() == "*") fixed.pop_back();
+  if (std::ranges::count(fixed, "*") > 1)
+    base::fail("an instruction may have one '*', and another at its end");
+  const std::string text = fmt::format("{} {}", form.mnemonic(), fmt::join(operands, ", "));
+  const auto star = std::ranges::find(fixed, "*");
+  if (star == fixed.end()) return Pattern::named(text, with_operands(form, fixed));
+  const auto at = star - fixed.begin();
+  fixed.erase(star);
+  Pattern all = with_operands(form, fixed);
+  for (int skipped = 1; skipped <= kMostSkipped; ++skipped) {
+    fixed.insert(fixed.begin() + at, "_");
+    all = Pattern::either(all, with_operands(form, fixed));
+  }
+  return Pattern::named(text, all);
+}
+
 class Parser {
  public:
-  explicit Parser(std::string_view text) : rest_(base::trim(text)) {}
+  Parser(std::string_view text, const Definitions& definitions)
+      : in_(text), definitions_(definitions) {}
 
   Pattern whole() {
-    // A line pasted from a listing ends with a semicolon.
-    if (rest_.ends_with(';')) rest_.remove_suffix(1);
     Pattern result = pattern();
-    if (!peek().empty()) unexpected("';', '...', '->' or '|'");
+    if (!in_.peek().empty()) in_.unexpected("';', '...', '->', '=>' or '|'");
     return result;
   }
 
  private:
-  std::string_view peek() {
-    rest_ = base::trim(rest_);
-    return rest_;
-  }
-
-  bool accept(std::string_view token) {
-    peek();
-    return base::consume(rest_, token);
-  }
-
-  void expect(std::string_view token) {
-    if (!accept(token)) unexpected(fmt::format("'{}'", token));
-  }
-
-  [[noreturn]] void unexpected(std::string_view wanted) {
-    if (peek().empty()) base::fail("expected {} at the end", wanted);
-    base::fail("expected {} at '{}'", wanted, rest_.substr(0, 24));
-  }
-
-  std::string_view take(std::size_t size) {
-    const std::string_view taken = rest_.substr(0, size);
-    rest_.remove_prefix(size);
-    return taken;
-  }
-
-  std::string_view word() {
-    return take(
-        static_cast<std::size_t>(std::ranges::find_if_not(rest_, base::is_word) - rest_.begin()));
-  }
-
   std::optional<Link> link() {
-    for (const Link candidate : {Link::kNext, Link::kLater, Link::kFlow}) {
-      if (accept(symbol_of(candidate))) return candidate;
+    for (const Link candidate : {Link::kNext, Link::kLater, Link::kFlow, Link::kSuccessor}) {
+      if (in_.accept(symbol_of(candidate))) return candidate;
     }
     return std::nullopt;
   }
 
   Pattern pattern() {
-    constexpr int kDeepest = 64;
-    if (++depth_ > kDeepest) base::fail("parentheses nest deeper than {}", kDeepest);
     Pattern result = sequence();
-    while (accept("|")) result = Pattern::either(result, sequence());
-    --depth_;
+    while (in_.accept("|")) result = Pattern::either(result, sequence());
     return result;
   }
 
   Pattern sequence() {
+    Pattern result = repeated();
+    while (const auto next = link()) {
+      if (*next == Link::kLater && in_.accept("not(")) {
+        const Pattern absent = enclosed();
+        in_.expect("...");
+        result = Pattern::sequence_without(result, absent, repeated());
+      } else {
+        result = Pattern::sequence(result, *next, repeated());
+      }
+    }
+    return result;
+  }
+
+  std::size_t count() {
+    const std::string digits = in_.word("a count");
+    const auto value = base::parse_integer(digits);
+    if (!value) base::fail("'{}' is not a count", digits);
+    return static_cast<std::size_t>(*value);
+  }
+
+  Pattern repeated() {
+    constexpr int kDeepest = 64;
+    if (++depth_ > kDeepest) base::fail("parentheses nest deeper than {}", kDeepest);
     Pattern result = term();
-    while (const auto next = link()) result = Pattern::sequence(result, *next, term());
+    --depth_;
+    while (in_.accept("{")) {
+      Pattern::Times times;
+      times.most = times.least = in_.peek().starts_with(',') ? 0 : count();
+      if (in_.accept(","))
+        times.most = in_.peek().starts_with('}') ? std::nullopt : std::optional(count());
+      in_.expect("}");
+      result = Pattern::repeat(result, times);
+    }
     return result;
   }
 
   Pattern enclosed() {
     Pattern inner = pattern();
-    expect(")");
+    in_.expect(")");
     return inner;
   }
 
-  Pattern term() {
-    if (accept("(")) return enclosed();
-    if (peek().empty() || !base::is_lower(rest_.front())) return instruction();
-    const std::string_view name = word();
-    if (name == "in_loop") {
-      expect("(");
-      return Pattern::in_loop(enclosed());
-    }
-    const Intent* intent = find_intent(name);
-    if (intent == nullptr) unknown_intent(name);
-    return Pattern::instruction(intent_matcher(*intent, arguments()));
+  Pattern any_order() {
+    std::vector<Pattern> parts = {repeated()};
+    const std::optional<Link> first = link();
+    if (!first || (*first != Link::kNext && *first != Link::kLater))
+      base::fail("any_order() joins its parts with ';' or '...'");
+    for (bool more = true; more; more = in_.accept(symbol_of(*first))) parts.push_back(repeated());
+    in_.expect(")");
+    return Pattern::any_order(std::move(parts), *first);
   }
 
-  [[noreturn]] static void unknown_intent(std::string_view name) {
+  Pattern term() {
+    if (in_.accept("(")) return enclosed();
+    if (in_.peek().empty() || !base::is_lower(in_.peek().front())) return instruction();
+    const std::string name = in_.word("a name");
+    if (const auto defined = definitions_.find(name); defined != definitions_.end()) {
+      // The text shows what the name stands for, and so parses without the definition.
+      return Pattern::named("(" + defined->second.text() + ")", defined->second);
+    }
+    if (name == "not") base::fail("not() stands between two '...', as in A ... not(B) ... C");
+    if (name == "in_loop" || name == "in_block" || name == "any_order") {
+      in_.expect("(");
+      if (name == "any_order") return any_order();
+      return name == "in_loop" ? Pattern::in_loop(enclosed()) : Pattern::in_block(enclosed());
+    }
+    if (std::ranges::count(built_in_names(), name) == 0) unknown_intent(name);
+    const OperationCall call = arguments_of(name);
+    if (auto operation = operation_pattern(call)) return *operation;
+    return Pattern::instruction(intent_matcher(*find_intent(name), call.arguments));
+  }
+
+  [[noreturn]] void unknown_intent(std::string_view name) const {
     if (sass::is_known_opcode(base::to_upper(name))) {
       base::fail("unknown intent '{}'; opcodes are upper case: {}", name, base::to_upper(name));
     }
-    std::vector<std::string_view> names = {"in_loop"};
-    for (const Intent& intent : all_intents()) names.push_back(intent.name);
+    std::vector<std::string_view> names = built_in_names();
+    for (const auto& [defined, meaning] : definitions_) names.emplace_back(defined);
     base::fail("unknown intent '{}'{}", name, base::suggest(name, names));
   }
 
-  std::vector<IntentArgument> arguments() {
-    std::vector<IntentArgument> list;
-    if (!accept("(") || accept(")")) return list;
-    for (bool more = true; more; more = accept(",")) {
-      peek();
-      const std::string first(word());
-      if (first.empty()) unexpected("a parameter");
-      list.push_back(accept("=") ? IntentArgument{first, std::string(operand_text())}
-                                 : IntentArgument{{}, first});
-    }
-    expect(")");
-    return list;
-  }
-
-  [[nodiscard]] static bool ends_operand(std::string_view rest) {
-    return rest.empty() || base::is_space(rest.front()) || rest.starts_with("...") ||
-           rest.starts_with("->") || base::contains(",;()|{}", rest.substr(0, 1));
-  }
-
-  // Brackets and the bars of |R0| may hold what otherwise ends an operand.
-  std::string_view operand_text() {
-    peek();
-    std::size_t size = 0;
-    const auto skip_to = [&](char closer) {
-      size = rest_.find(closer, size + 1);
-      if (size == std::string_view::npos) base::fail("'{}' lacks its closing '{}'", rest_, closer);
-      ++size;
-    };
-    if (rest_.starts_with("-|")) size = 1;
-    if (rest_.substr(size).starts_with('|')) skip_to('|');
-    while (!ends_operand(rest_.substr(size)) || rest_.substr(size).starts_with(" [")) {
-      if (rest_[size] == '[') {
-        skip_to(']');
+  OperationCall arguments_of(const std::string& name) {
+    OperationCall call = {name};
+    if (!in_.accept("(") || in_.accept(")")) return call;
+    for (bool more = true; more; more = in_.accept(",")) {
+      const std::string first = in_.word("a parameter");
+      if (!in_.accept("=")) {
+        call.arguments.push_back({{}, first});
+      } else if (first == "update") {
+        call.update = pattern();
       } else {
-        ++size;
+        call.arguments.push_back({first, std::string(in_.operand())});
       }
     }
-    if (size == 0) unexpected("an operand");
-    return take(size);
+    in_.expect(")");
+    return call;
   }
 
   // nvdisasm puts no comma before a jump's target: "RET.REL.NODEC R4 0x0".
   bool continues_operands() {
-    return accept(",") || peek().starts_with("0x") || peek().starts_with("-0x");
+    return in_.accept(",") || in_.peek().starts_with("0x") || in_.peek().starts_with("-0x");
   }
 
   Pattern instruction() {
     OpcodeForm form;
-    if (accept("@")) form.guard.emplace(operand_text());
-    peek();
-    form.opcode = word();
-    if (form.opcode.empty()) unexpected("an opcode or an intent");
-    while (rest_.starts_with('.') && !rest_.starts_with("...")) {
-      take(1);
-      form.modifiers.emplace_back(word());
-      if (form.modifiers.back().empty()) unexpected("a modifier");
+    if (in_.accept("@") && form.guard.emplace(in_.operand()).is_inlet())
+      base::fail("a guard cannot be 'in'");
+    form.opcode = in_.word("an opcode or an intent");
+    while (in_.adjacent().starts_with('.') && !in_.adjacent().starts_with("...")) {
+      in_.expect(".");
+      const bool absent = in_.accept("!");
+      (absent ? form.absent_modifiers : form.modifiers).push_back(in_.word("a modifier"));
     }
-    if (rest_.starts_with('(') && find_intent(base::to_lower(form.opcode)) != nullptr) {
+    if (in_.adjacent().starts_with('(') && find_intent(base::to_lower(form.opcode)) != nullptr) {
       base::fail("intents are lower case: {}", base::to_lower(form.opcode));
     }
-    if (!rest_.empty() && base::is_space(rest_.front()) && !ends_operand(peek())) {
-      for (bool more = true; more; more = continues_operands()) {
-        form.operands.emplace_back(operand_text());
-      }
+    std::vector<std::string> operands;
+    const bool spaced = !in_.adjacent().empty() && base::is_space(in_.adjacent().front());
+    for (bool more = spaced && !Scanner::ends_operand(in_.peek()); more;
+         more = continues_operands()) {
+      operands.emplace_back(in_.operand());
     }
-    return Pattern::instruction(opcode_matcher(std::move(form)));
+    return with_operands(std::move(form), operands);
   }
 
-  std::string_view rest_;
+  Scanner in_;
+  const Definitions& definitions_;
   int depth_ = 0;
 };
 
 }  // namespace
 
-Pattern Pattern::parse(std::string_view text) {
-  return base::about(fmt::format("pattern '{}'", text.substr(0, 200)),
-                     [&] { return Parser(text).whole(); });
+Pattern Pattern::parse(std::string_view text, const Definitions& definitions) {
+  try {
+    return Parser(text, definitions).whole();
+  } catch (const Error& error) {
+    // An operation is parsed from its own text; the user's text is the one to show.
+    std::string_view cause = error.what();
+    if (cause.starts_with("pattern '")) cause.remove_prefix(cause.find("': ") + 3);
+    base::fail("pattern '{}': {}", text.substr(0, 200), cause);
+  }
+}
+
+void Pattern::require_valid_name(std::string_view name) {
+  if (name.empty() || !base::is_lower(name.front()) || !std::ranges::all_of(name, base::is_word)) {
+    base::fail(
+        "the pattern name '{}' must start with a lower-case letter and hold only letters, digits "
+        "and '_'",
+        name);
+  }
 }
 
 }  // namespace assay::match

@@ -1,7 +1,9 @@
 // A pattern is an immutable tree. It holds no state of any search, so threads may share it.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,28 +12,59 @@
 namespace assay::match {
 
 enum class Link : std::uint8_t {
-  kNext,   // A ; B
-  kLater,  // A ... B
-  kFlow,   // A -> B
+  kNext,       // A ; B
+  kLater,      // A ... B
+  kFlow,       // A -> B
+  kSuccessor,  // A => B
 };
 
 std::string_view symbol_of(Link link);
 
+class Pattern;
+using Definitions = std::map<std::string, Pattern, std::less<>>;
+
 class Pattern {
  public:
-  enum class Kind : std::uint8_t { kInstruction, kSequence, kEither, kInLoop };
+  enum class Kind : std::uint8_t {
+    kInstruction,
+    kSequence,
+    kEither,
+    kInLoop,
+    kInBlock,
+    kRepeat,
+    kNamed
+  };
 
-  // Raises with the place and the nearest candidates.
-  static Pattern parse(std::string_view text);
+  struct Times {
+    std::size_t least = 1;
+    std::optional<std::size_t> most;
+  };
+
+  // Raises with the place and the nearest candidates. A name in `definitions` stands for its
+  // pattern.
+  static Pattern parse(std::string_view text, const Definitions& definitions = {});
+
+  // A definition may hide an intent, so that later releases can add intents without a break.
+  static void require_valid_name(std::string_view name);
 
   static Pattern instruction(std::shared_ptr<const InstructionMatcher> matcher);
   static Pattern sequence(Pattern first, Link link, Pattern second);
+  static Pattern sequence_without(Pattern first, Pattern absent, Pattern second);
+  static Pattern any_order(std::vector<Pattern> parts, Link link);
   static Pattern either(Pattern first, Pattern second);
   static Pattern in_loop(Pattern inner);
+  static Pattern in_block(Pattern inner);
+  static Pattern repeat(Pattern inner, Times times);
+
+  // Matches as `inner` does, and prints as `text`.
+  static Pattern named(std::string text, Pattern inner);
 
   [[nodiscard]] Kind kind() const { return node_->kind; }
   [[nodiscard]] const InstructionMatcher& matcher() const { return *node_->matcher; }
   [[nodiscard]] Link link() const { return node_->link; }
+  [[nodiscard]] Times times() const { return node_->times; }
+
+  // A sequence's third part, if it has one, is absent between the other two.
   [[nodiscard]] const std::vector<Pattern>& parts() const { return node_->parts; }
 
   // Text that parses back to this pattern.
@@ -43,6 +76,8 @@ class Pattern {
     std::vector<Pattern> parts;
     Link link = Link::kNext;
     std::shared_ptr<const InstructionMatcher> matcher;
+    Times times;
+    std::string name;
     std::size_t size = 1;
   };
 

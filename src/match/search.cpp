@@ -24,7 +24,7 @@ auto first_from(const std::vector<Candidate>& candidates, Index index) {
 // A depth-first walk over the viable candidates, with the variables bound so far.
 class Search::Walk {
  public:
-  using Visit = std::function<bool(const Tuple&, std::span<const Capture>)>;
+  using Visit = std::function<bool(const Found&)>;
 
   Walk(const Search& search, const Visit& visit) : search_(search), visit_(visit) {}
 
@@ -37,7 +37,8 @@ class Search::Walk {
     std::ranges::stable_sort(starts, {}, [](const auto& start) { return start.first->index; });
     for (const auto& [candidate, state] : starts) {
       if (!seen_.empty() && seen_.begin()->front() != candidate->index) seen_.clear();
-      if (!enter(state, *candidate)) return;
+      alternative_ = search_.automaton_.states()[state].alternative;
+      if (!enter(state, *candidate, nullptr)) return;
     }
   }
 
@@ -52,16 +53,19 @@ class Search::Walk {
   }
 
   // Returns false to stop the whole walk.
-  bool enter(StateId id, const Candidate& candidate) {
+  bool enter(StateId id, const Candidate& candidate, const Transition* arrival) {
+    constexpr std::size_t kLongest = 1000;
     constexpr std::uint64_t kMostSteps = 200'000'000;
-    constexpr std::size_t kMostRemembered = 2'000'000;
-    if (++steps_ > kMostSteps || seen_.size() > kMostRemembered) {
+    constexpr std::size_t kMostRemembered = 500'000;
+    if (++steps_ > kMostSteps || seen_.size() > kMostRemembered || tuple_.size() == kLongest) {
       base::fail(
           "the pattern has too many partial matches; narrow it, or use ';' or '->' for '...'");
     }
     const std::size_t bound_before = bindings_.size();
     bool go_on = true;
-    if (bind(candidate)) {
+    if (bind(candidate) &&
+        (arrival == nullptr ||
+         search_.shares_scope(tuple_.back(), *arrival, candidate.index, bindings_))) {
       tuple_.push_back(candidate.index);
       go_on = extend(search_.automaton_.states()[id], candidate.index);
       tuple_.pop_back();
@@ -73,12 +77,11 @@ class Search::Walk {
   bool extend(const State& state, Index at) {
     const bool is_new_match =
         state.accepts && (!search_.automaton_.has_choice() || seen_.insert(tuple_).second);
-    if (is_new_match && !visit_(tuple_, bindings_)) return false;
+    if (is_new_match && !visit_({tuple_, bindings_, alternative_})) return false;
     return std::ranges::all_of(state.transitions, [&](const Transition& transition) {
       return search_.for_each_follower(
-          at, transition, search_.viable_[transition.to], [&](const Candidate& next) {
-            return !search_.shares_scope(at, transition, next.index) || enter(transition.to, next);
-          });
+          at, transition, search_.viable_[transition.to],
+          [&](const Candidate& next) { return enter(transition.to, next, &transition); });
     });
   }
 
@@ -87,21 +90,38 @@ class Search::Walk {
   Tuple tuple_;
   std::vector<Capture> bindings_;
   std::set<Tuple> seen_;  // of the current first instruction
+  std::size_t alternative_ = 0;
   std::uint64_t steps_ = 0;
 };
 
 template <class Visit>
 bool Search::for_each_follower(Index from, const Transition& transition,
                                const std::vector<Candidate>& among, const Visit& visit) const {
-  const auto visit_at = [&](Index index) {
-    const auto found = first_from(among, index);
-    return found == among.end() || found->index != index || visit(*found);
+  const auto visit_between = [&](Index begin, Index end) {
+    return std::all_of(first_from(among, begin), first_from(among, end), visit);
   };
   if (among.empty()) return true;
-  if (transition.link == Link::kNext) return visit_at(from + 1);
-  if (transition.link == Link::kFlow)
-    return std::ranges::all_of(structure_.readers(from), visit_at);
-  return std::all_of(first_from(among, from + 1), among.end(), visit);
+  if (transition.link == Link::kNext) return visit_between(from + 1, from + 2);
+  if (transition.link == Link::kLater) return visit_between(from + 1, structure_.code().size());
+  if (transition.link == Link::kFlow) {
+    return std::ranges::all_of(structure_.readers(from), [&](const sass::Reader& reader) {
+      const auto found = first_from(among, reader.index);
+      const auto is_fed = [&](const sass::RegisterSet& inlet) {
+        return (inlet & reader.through).any();
+      };
+      const bool follows = found != among.end() && found->index == reader.index &&
+                           std::ranges::all_of(found->inlets, is_fed);
+      return !follows || visit(*found);
+    });
+  }
+  const sass::FlowGraph& graph = structure_.graph();
+  const auto block = graph.block_of(from);
+  if (!block) return true;
+  std::set<sass::BlockId> successors;
+  for (const sass::Edge& edge : graph.blocks[*block].edges) successors.insert(edge.to);
+  return std::ranges::all_of(successors, [&](sass::BlockId id) {
+    return visit_between(graph.blocks[id].first, graph.blocks[id].end);
+  });
 }
 
 Search::Search(const Automaton& automaton, sass::Structure& structure)
@@ -115,46 +135,74 @@ Search::Search(const Automaton& automaton, sass::Structure& structure)
   count_ways();
 }
 
+Candidate Search::candidate_from(const Subject& subject, const Outcome& outcome) const {
+  Candidate candidate = {subject.index, outcome.captures()};
+  for (const sass::Operand* inlet : outcome.inlets()) {
+    sass::RegisterSet& registers = candidate.inlets.emplace_back();
+    for (const sass::Access& access :
+         sass::accesses_of(structure_.code().instructions[subject.index], subject.statement)) {
+      if (!access.is_write && access.operand == inlet - subject.statement.operands.data())
+        registers.set(access.slot);
+    }
+  }
+  return candidate;
+}
+
 void Search::find_candidates() {
   const sass::Code& code = structure_.code();
   for (Index index = 0; index < code.size(); ++index) {
-    const std::vector<StateId>& states = automaton_.states_for(code.instructions[index].opcode);
+    const sass::Instruction& instruction = code.instructions[index];
+    const std::vector<StateId>& states = automaton_.states_for(instruction.opcode);
     if (states.empty()) continue;
-    const sass::Statement statement = code.instructions[index].parse();
+    const sass::Statement statement = instruction.parse();
+    const Subject subject = {statement, structure_, index};
     for (const StateId id : states) {
       const State& state = automaton_.states()[id];
       Outcome outcome;
-      state.matcher->test(statement, outcome);
-      if (!outcome.matched()) continue;
+      state.matcher->test(subject, outcome);
+      if (!outcome.might_match()) continue;
       parts_present_[id] = true;
       if (state.loop_depth > 0 && structure_.shared_loop_depth(index, index) < state.loop_depth)
         continue;
+      if (!outcome.unknown_fact().empty() && unknown_.empty()) {
+        unknown_ = fmt::format("the {} of '{}' at {:#x} cannot be told from this file",
+                               outcome.unknown_fact(), instruction.text, instruction.offset);
+      }
+      if (!outcome.matched()) continue;
       ways_are_exact_ = ways_are_exact_ && outcome.captures().empty();
-      candidates_[id].push_back({index, outcome.captures()});
+      candidates_[id].push_back(candidate_from(subject, outcome));
     }
   }
+}
+
+std::uint64_t Search::ways_from(StateId id, Index index,
+                                const std::vector<std::vector<std::uint64_t>>& ways_onward) {
+  const State& state = automaton_.states()[id];
+  std::uint64_t ways = state.accepts ? 1 : 0;
+  for (const Transition& transition : state.transitions) {
+    const std::vector<Candidate>& followers = viable_[transition.to];
+    ways_are_exact_ = ways_are_exact_ && transition.is_plain();
+    if (transition.to <= id) {
+      ways = saturating_add(ways, 1);  // a repetition, which only the walk can settle
+    } else if (transition.link == Link::kLater) {
+      const auto first = first_from(followers, index + 1) - followers.begin();
+      ways = saturating_add(ways, ways_onward[transition.to][first]);
+    } else {
+      for_each_follower(index, transition, followers, [&](const Candidate& next) {
+        ways = saturating_add(ways, next.ways);
+        return true;
+      });
+    }
+  }
+  return ways;
 }
 
 void Search::count_ways() {
   // For "...": the ways from each viable candidate or any after it.
   std::vector<std::vector<std::uint64_t>> ways_onward(viable_.size());
   for (StateId id = viable_.size(); id-- > 0;) {
-    const State& state = automaton_.states()[id];
     for (Candidate candidate : candidates_[id]) {
-      candidate.ways = state.accepts ? 1 : 0;
-      for (const Transition& transition : state.transitions) {
-        const std::vector<Candidate>& followers = viable_[transition.to];
-        ways_are_exact_ = ways_are_exact_ && transition.shared_loop_depth == 0;
-        if (transition.link == Link::kLater) {
-          const auto first = first_from(followers, candidate.index + 1) - followers.begin();
-          candidate.ways = saturating_add(candidate.ways, ways_onward[transition.to][first]);
-          continue;
-        }
-        for_each_follower(candidate.index, transition, followers, [&](const Candidate& next) {
-          candidate.ways = saturating_add(candidate.ways, next.ways);
-          return true;
-        });
-      }
+      candidate.ways = ways_from(id, candidate.index, ways_onward);
       if (candidate.ways > 0) viable_[id].push_back(std::move(candidate));
     }
     std::vector<std::uint64_t>& onward = ways_onward[id];
@@ -165,16 +213,28 @@ void Search::count_ways() {
   }
 }
 
-bool Search::shares_scope(Index from, const Transition& transition, Index to) const {
-  return transition.shared_loop_depth == 0 ||
-         structure_.shared_loop_depth(from, to) >= transition.shared_loop_depth;
+bool Search::shares_scope(Index from, const Transition& transition, Index to,
+                          std::span<const Capture> bindings) const {
+  const auto [loop_depth, same_block] = transition.scope;
+  if (loop_depth > 0 && structure_.shared_loop_depth(from, to) < loop_depth) return false;
+  if (same_block && structure_.graph().block_of(from) != structure_.graph().block_of(to))
+    return false;
+  const auto agrees = [&](const Capture& capture) {
+    const auto bound = std::ranges::find(bindings, capture.variable, &Capture::variable);
+    return bound == bindings.end() || bound->reg == capture.reg;
+  };
+  return std::ranges::none_of(transition.absent_between, [&](StateId id) {
+    return std::any_of(
+        first_from(candidates_[id], from + 1), first_from(candidates_[id], std::max(to, from + 1)),
+        [&](const Candidate& between) { return std::ranges::all_of(between.captures, agrees); });
+  });
 }
 
-bool Search::is_linked(Index from, const Transition& transition, Index to) const {
-  bool linked = false;
-  for_each_follower(from, transition, {Candidate{to}},
-                    [&](const Candidate&) { return linked = true; });
-  return linked && shares_scope(from, transition, to);
+bool Search::is_linked(Index from, const Transition& transition, const Candidate& to,
+                       std::span<const Capture> bindings) const {
+  const bool follows =
+      !for_each_follower(from, transition, {to}, [](const Candidate&) { return false; });
+  return follows && shares_scope(from, transition, to.index, bindings);
 }
 
 void Search::for_each(const Walk::Visit& visit) const { Walk(*this, visit).run(); }
@@ -182,7 +242,7 @@ void Search::for_each(const Walk::Visit& visit) const { Walk(*this, visit).run()
 std::uint64_t Search::count(std::uint64_t enough) const {
   std::uint64_t total = 0;
   if (!ways_are_exact_) {
-    for_each([&](const Tuple&, std::span<const Capture>) { return ++total < enough; });
+    for_each([&](const Found&) { return ++total < enough; });
     return total;
   }
   for (const StateId start : automaton_.starts()) {
@@ -194,8 +254,8 @@ std::uint64_t Search::count(std::uint64_t enough) const {
 }
 
 std::string Search::doubt() const {
-  const bool flows = automaton_.uses(Link::kFlow);
-  if (!(flows || automaton_.uses_loops()) || !is_satisfiable(automaton_, parts_present_)) return {};
+  if (!is_satisfiable(automaton_, parts_present_)) return {};
+  if (!unknown_.empty() || !automaton_.uses_control_flow()) return unknown_;
   const auto describe = [&](Index index, std::string_view trouble) {
     const sass::Instruction& instruction = structure_.code().instructions[index];
     return fmt::format("{} '{}' at {:#x} are not known", trouble, instruction.text,
@@ -203,7 +263,8 @@ std::string Search::doubt() const {
   };
   const std::vector<Index>& unresolved = structure_.graph().unresolved;
   if (!unresolved.empty()) return describe(unresolved.front(), "the targets of");
-  const auto unmodelled = flows ? structure_.data_flow().first_unmodelled() : std::nullopt;
+  const auto unmodelled =
+      automaton_.uses_data_flow() ? structure_.data_flow().first_unmodelled() : std::nullopt;
   return unmodelled ? describe(*unmodelled, "the registers used by") : "";
 }
 

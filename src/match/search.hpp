@@ -17,8 +17,15 @@ using Tuple = std::vector<sass::Index>;
 struct Candidate {
   sass::Index index = 0;
   std::vector<Capture> captures;
+  std::vector<sass::RegisterSet> inlets;  // "->" must bring its value into each
   // How many ways lead from here to a whole match, if variables and loops are ignored.
   std::uint64_t ways = 0;
+};
+
+struct Found {
+  const Tuple& instructions;
+  std::span<const Capture> captures;
+  std::size_t alternative;
 };
 
 class Search {
@@ -30,7 +37,7 @@ class Search {
 
   // Visits matches by their first instruction, until `visit` returns false. Raises if that takes
   // unreasonably long.
-  void for_each(const std::function<bool(const Tuple&, std::span<const Capture>)>& visit) const;
+  void for_each(const std::function<bool(const Found&)>& visit) const;
 
   // May stop counting at `enough`, if matches have to be visited to be counted.
   [[nodiscard]] std::uint64_t count(std::uint64_t enough = kUnlimited) const;
@@ -47,27 +54,32 @@ class Search {
     return candidates_[state];
   }
 
+  [[nodiscard]] Candidate candidate_from(const Subject& subject, const Outcome& outcome) const;
+
   // Whether `to` stands where the transition asks, seen from `from`.
-  [[nodiscard]] bool is_linked(sass::Index from, const Transition& transition,
-                               sass::Index to) const;
+  [[nodiscard]] bool is_linked(sass::Index from, const Transition& transition, const Candidate& to,
+                               std::span<const Capture> bindings) const;
 
  private:
   class Walk;
 
   void find_candidates();
   void count_ways();
+  [[nodiscard]] std::uint64_t ways_from(StateId id, sass::Index index,
+                                        const std::vector<std::vector<std::uint64_t>>& ways_onward);
   // Visits the followers of `from` by the link alone, until `visit` returns false.
   template <class Visit>
   bool for_each_follower(sass::Index from, const Transition& transition,
                          const std::vector<Candidate>& among, const Visit& visit) const;
-  [[nodiscard]] bool shares_scope(sass::Index from, const Transition& transition,
-                                  sass::Index to) const;
+  [[nodiscard]] bool shares_scope(sass::Index from, const Transition& transition, sass::Index to,
+                                  std::span<const Capture> bindings) const;
 
   const Automaton& automaton_;
   sass::Structure& structure_;
   std::vector<std::vector<Candidate>> candidates_;  // by state, in code order
   std::vector<std::vector<Candidate>> viable_;      // those with a way to a whole match
   std::vector<bool> parts_present_;
+  std::string unknown_;  // a fact that the code does not show
   bool ways_are_exact_ = true;
 };
 

@@ -3,7 +3,9 @@
 
 #include <string>
 
+#include "analysis/baseline_update.hpp"
 #include "analysis/checks.hpp"
+#include "analysis/lint.hpp"
 #include "analysis/matches.hpp"
 #include "report/format.hpp"
 #include "report/source_text.hpp"
@@ -19,6 +21,14 @@ std::string checks_text(const analysis::CheckReport& report, const Style& style,
 std::string checks_json(const analysis::CheckReport& report);
 std::string checks_junit(const analysis::CheckReport& report);
 std::string checks_sarif(const analysis::CheckReport& report);
+
+std::string lint_text(const analysis::LintReport& report, const Style& style,
+                      std::size_t most_findings);
+std::string lint_json(const analysis::LintReport& report);
+std::string lint_sarif(const analysis::LintReport& report, const std::string& binary);
+
+std::string updates_text(const std::vector<analysis::BaselineUpdate>& updates);
+std::string updates_json(const std::vector<analysis::BaselineUpdate>& updates);
 
 std::string matches_text(const analysis::MatchReport& report, const Style& style);
 void write_matches_json(const analysis::MatchReport& report,

@@ -10,51 +10,6 @@ namespace assay::report {
 
 using analysis::Verdict;
 
-namespace {
-
-// Relative where possible, so that code-scanning services can find the file in the repository.
-std::string uri_of(const std::string& path) {
-  const std::string shown = display_path(path);
-  std::string uri = shown.starts_with('/') ? "file://" : "";
-  for (const char c : shown) {
-    const bool plain = base::is_word(c) || base::contains("/.-~", {&c, 1});
-    uri += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return uri;
-}
-
-Json sarif_location(const std::string& file, std::int64_t line) {
-  Json place = {{"artifactLocation", {{"uri", uri_of(file)}}}};
-  if (line > 0) place["region"] = {{"startLine", line}};
-  return {{"physicalLocation", place}};
-}
-
-// The last step of the first match or miss, in the outermost frame: the user's own line.
-const binary::SourceFrame* culprit_of(const analysis::Finding& finding) {
-  const binary::SourceFrame* frame = nullptr;
-  for (const analysis::Evidence& evidence : finding.evidence) {
-    if (evidence.label == "match 2") break;
-    if (!evidence.source.empty()) frame = &evidence.source.back();
-  }
-  return frame;
-}
-
-Json sarif_result(const analysis::Finding& finding, const std::string& check_file,
-                  SourceText& sources) {
-  const Json assertion = sarif_location(check_file, finding.line);
-  Json result = {{"level", "error"},
-                 {"message", {{"text", base::trim(finding_text(finding, {}, sources))}}},
-                 {"locations", Json::array({assertion})},
-                 {"properties", {{"status", name_of(finding.verdict)}}}};
-  if (const binary::SourceFrame* frame = culprit_of(finding)) {
-    result["locations"] = Json::array({sarif_location(frame->file, frame->line)});
-    result["relatedLocations"] = Json::array({assertion});
-  }
-  return result;
-}
-
-}  // namespace
-
 std::string checks_json(const analysis::CheckReport& report) {
   Json checks = Json::array();
   for (const analysis::CheckResult& check : report.checks) {
@@ -65,6 +20,7 @@ std::string checks_json(const analysis::CheckReport& report) {
                       {"status", name_of(check.verdict())},
                       {"line", check.line == 0 ? Json() : Json(check.line)},
                       {"kernels", check.kernels},
+                      {"notes", check.notes},
                       {"problems", std::move(problems)}});
   }
   return dump({{"file", report.file},
@@ -76,29 +32,28 @@ std::string checks_json(const analysis::CheckReport& report) {
          "\n";
 }
 
-std::string checks_sarif(const analysis::CheckReport& report) {
-  SourceText sources;
-  Json rules = Json::array();
-  Json results = Json::array();
-  std::map<std::string, std::size_t> rule_indices;
-  for (const analysis::CheckResult& check : report.checks) {
-    const auto [rule, is_new] = rule_indices.try_emplace(check.name, rules.size());
-    if (is_new) rules.push_back({{"id", check.name}, {"shortDescription", {{"text", check.name}}}});
-    for (const analysis::Finding& problem : check.problems) {
-      Json result = {{"ruleId", check.name}, {"ruleIndex", rule->second}};
-      result.update(sarif_result(problem, report.file, sources));
-      results.push_back(std::move(result));
-    }
+std::string lint_json(const analysis::LintReport& report) {
+  Json findings = Json::array();
+  for (const analysis::LintFinding& found : report.findings) {
+    Json json = {{"rule", found.rule}, {"count", found.count}, {"in_loops", found.in_loops}};
+    json.update(finding_json(found.finding));
+    json.erase("status");
+    json.erase("line");
+    findings.push_back(std::move(json));
   }
-  const Json invocation = {{"executionSuccessful", report.verdict() != Verdict::kCannotTell}};
-  const Json run = {
-      {"tool", {{"driver", {{"name", "Assay"}, {"version", ASSAY_VERSION}, {"rules", rules}}}}},
-      {"invocations", Json::array({invocation})},
-      {"results", results}};
-  return dump({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
-               {"version", "2.1.0"},
-               {"runs", Json::array({run})}}) +
-         "\n";
+  return dump({{"functions", report.functions_searched}, {"findings", std::move(findings)}}) + "\n";
+}
+
+std::string updates_json(const std::vector<analysis::BaselineUpdate>& updates) {
+  Json list = Json::array();
+  for (const auto& [file, kernels, added, changed, removed] : updates) {
+    list.push_back({{"file", file},
+                    {"kernels", kernels},
+                    {"added", added},
+                    {"changed", changed},
+                    {"removed", removed}});
+  }
+  return dump({{"baselines", list}}) + "\n";
 }
 
 // Matches run to millions, so their entries are formatted directly and written as they come.
@@ -118,9 +73,12 @@ void write_matches_json(const analysis::MatchReport& report,
                                 {"mangled", function.mangled},
                                 {"arch", function.arch.name()}});
     opening.back() = ',';
-    for (const std::vector<std::uint32_t>& offsets : found.offsets) {
+    for (const analysis::ListedMatch& match : found.listed) {
+      const std::vector<std::uint32_t>& offsets = match.offsets;
       text += std::exchange(separator, ",");
       text += opening;
+      if (!match.registers.empty())
+        text += fmt::format(R"("registers":{},)", dump(match.registers));
       text += fmt::format(R"("offsets":[{}]}})", fmt::join(offsets, ","));
     }
     write(text);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "binary/names.hpp"
 #include "report/findings.hpp"
@@ -90,6 +91,8 @@ std::string checks_text(const analysis::CheckReport& report, const Style& style,
     }
     if (shown < problems.size())
       text += fmt::format("  and {} more; --all shows them\n", problems.size() - shown);
+    for (const std::string& note : check.notes)
+      text += style.paint(Tone::kFaint, "  " + printable(note)) + "\n";
     if (!problems.empty()) text += '\n';
   }
   if (!text.ends_with("\n\n")) text += '\n';
@@ -101,6 +104,39 @@ std::string checks_text(const analysis::CheckReport& report, const Style& style,
   return text + "\n";
 }
 
+std::string lint_text(const analysis::LintReport& report, const Style& style,
+                      std::size_t most_findings) {
+  SourceText sources;
+  std::map<std::string_view, std::size_t> by_rule;
+  std::string text;
+  std::size_t seen = 0;
+  for (const analysis::LintFinding& found : report.findings) {
+    ++by_rule[found.rule];
+    if (++seen > most_findings) continue;
+    text += fmt::format("{}  {}\n",
+                        style.paint(found.in_loops > 0 ? Tone::kBad : Tone::kDoubt, found.rule),
+                        finding_text(found.finding, style, sources));
+  }
+  if (seen > most_findings)
+    text += fmt::format("and {} more; --all shows them\n\n", seen - most_findings);
+  text += fmt::format("{} in {}", base::counted(seen, "finding"),
+                      base::counted(report.functions_searched, "function"));
+  std::string_view separator = ":";
+  for (const auto& [rule, count] : by_rule)
+    text += fmt::format("{} {} {}", std::exchange(separator, ","), count, rule);
+  return text + "\n";
+}
+
+std::string updates_text(const std::vector<analysis::BaselineUpdate>& updates) {
+  std::string text;
+  for (const auto& [file, kernels, added, changed, removed] : updates) {
+    text +=
+        fmt::format("{}: {} ({} added, {} changed, {} removed)\n", printable(display_path(file)),
+                    base::counted(kernels, "kernel"), added, changed, removed);
+  }
+  return text;
+}
+
 std::string matches_text(const analysis::MatchReport& report, const Style& style) {
   if (report.nearest_miss) {
     SourceText sources;
@@ -110,11 +146,12 @@ std::string matches_text(const analysis::MatchReport& report, const Style& style
   }
   std::string text;
   for (const analysis::FunctionMatches& found : report.functions) {
-    if (found.offsets.empty()) continue;
+    if (found.listed.empty()) continue;
     text += fmt::format(
         "{} ({}): {}\n", style.paint(Tone::kStrong, short_name(found.function->mangled)),
         found.function->arch.name(), base::counted(found.count, "match", "matches"));
-    for (const std::vector<std::uint32_t>& tuple : found.offsets) {
+    for (const analysis::ListedMatch& match : found.listed) {
+      const std::vector<std::uint32_t>& tuple = match.offsets;
       for (std::size_t step = 0; step < tuple.size(); ++step) {
         text += fmt::format("{}/*{:04x}*/ {} ;\n", step == 0 ? "  " : "    ", tuple[step],
                             printable(found.texts.at(tuple[step])));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/parallel.hpp"
 #include "binary/names.hpp"
 #include "report/format.hpp"
 
@@ -92,6 +93,27 @@ Json finding_json(const analysis::Finding& finding) {
           {"arch", or_null(finding.kernel.empty() ? "" : finding.arch.name())},
           {"line", finding.line == 0 ? Json(nullptr) : Json(finding.line)},
           {"evidence", evidence}};
+}
+
+std::string function_lists_json(std::size_t count,
+                                const std::function<bool(std::size_t)>& is_kernel,
+                                const std::function<Json(std::size_t)>& describe) {
+  std::vector<std::string> entries(count);
+  base::parallel_for(count, [&](std::size_t index) { entries[index] = dump(describe(index)); });
+  std::size_t size = 64;
+  for (const std::string& entry : entries) size += entry.size() + 1;
+  std::string text;
+  text.reserve(size);
+  for (const bool kernels : {true, false}) {
+    text += kernels ? R"({"kernels":[)" : R"(],"device_functions":[)";
+    for (std::size_t index = 0; index < count; ++index) {
+      if (is_kernel(index) != kernels) continue;
+      if (text.back() != '[') text += ',';
+      text += entries[index];
+    }
+  }
+  text += "]}\n";
+  return text;
 }
 
 std::string outline(const Json& object, const Style& style, std::size_t indent) {

@@ -1,6 +1,7 @@
 // The pieces that JSON results share, and a text outline of any of them.
 #pragma once
 
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -27,6 +28,12 @@ Json identity_json(const binary::Function& function);
 Json attributes_json(base::Bytes section);
 Json source_json(const binary::SourceLocation& location);
 Json finding_json(const analysis::Finding& finding);
+
+// {"kernels": [...], "device_functions": [...]}. It is built piece by piece, because a tree of
+// 50,000 objects would dwarf everything else in memory.
+std::string function_lists_json(std::size_t count,
+                                const std::function<bool(std::size_t)>& is_kernel,
+                                const std::function<Json(std::size_t)>& describe);
 
 // Keys and values as indented text. Lists of flat objects become tables; nulls are left out.
 std::string outline(const Json& object, const Style& style, std::size_t indent = 0);

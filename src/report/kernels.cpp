@@ -35,22 +35,10 @@ Json summary_json(const KernelView& view, std::size_t index) {
   return json;
 }
 
-// Built piece by piece, because a tree of 50,000 objects would dwarf everything else in memory.
 std::string kernels_json(const KernelView& view) {
-  std::vector<std::string> entries(view.functions.size());
-  base::parallel_for(entries.size(),
-                     [&](std::size_t index) { entries[index] = dump(summary_json(view, index)); });
-  std::string text = "{";
-  for (const bool kernels : {true, false}) {
-    text += kernels ? R"("kernels":[)" : R"(],"device_functions":[)";
-    for (std::size_t index = 0; index < entries.size(); ++index) {
-      if (view.functions[index]->is_kernel != kernels) continue;
-      if (text.back() != '[') text += ',';
-      text += std::exchange(entries[index], {});
-    }
-  }
-  text += "]}\n";
-  return text;
+  return function_lists_json(
+      view.functions.size(), [&](std::size_t index) { return view.functions[index]->is_kernel; },
+      [&](std::size_t index) { return summary_json(view, index); });
 }
 
 bool has_twins(const sass::FunctionList& functions) {
@@ -112,9 +100,6 @@ void add_resource_details(const Function& function, Json& json) {
   json["required_threads"] = or_null(launch.required_threads);
   json["cluster"] = or_null(launch.cluster);
   json["max_registers"] = or_null(launch.max_registers);
-  json["textures"] = function.resources->textures;
-  json["surfaces"] = function.resources->surfaces;
-  json["samplers"] = function.resources->samplers;
   json["parameter_bytes"] = launch.parameter_bytes;
   json["parameters"] = Json::array();
   for (const auto& [ordinal, offset, size] : launch.parameters) {

@@ -54,7 +54,7 @@ Json instruction_json(const sass::Instruction& instruction) {
   json["offset"] = instruction.offset;
   json["text"] = instruction.text;
   json["encoding"] = or_null(word ? fmt::format("{:016x}{:016x}", word->high, word->low) : "");
-  json["guard"] = or_null(guard ? (guard->negated ? "!" : "") + guard->predicate.name() : "");
+  json["guard"] = or_null(guard ? guard->text() : "");
   json["opcode"] = statement.opcode;
   json["modifiers"] = base::split(statement.modifiers, '.');
   Json& operands = json["operands"] = Json::array();

@@ -26,6 +26,8 @@ struct Instruction {
 using Index = std::uint32_t;
 
 struct Code {
+  binary::Architecture arch;
+  std::optional<int> toolkit;
   std::vector<Instruction> instructions;
   std::vector<binary::Subroutine> subroutines;
   std::vector<binary::JumpTable> jump_tables;

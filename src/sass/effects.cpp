@@ -32,29 +32,59 @@ Results results_of(const Statement& statement) {
   return results == nullptr ? Results::kValue : *results;
 }
 
-// P2R and R2P move the predicates that their last operand's mask selects.
-void add_masked_predicates(RegisterSet& set, const Statement& statement, RegisterClass kind) {
-  const Operand& mask = statement.operands.back();
-  for (std::uint8_t index = 0; index < 7; ++index) {
-    if (mask.kind != OperandKind::kInteger || (mask.integer >> index & 1) != 0) {
-      add_registers(set, {kind, index});
+class AccessList {
+ public:
+  // RZ and PT add nothing.
+  void add(Register first, int count, bool is_write, std::size_t operand = Access::kImplicit) {
+    if (first.is_constant()) return;
+    const std::size_t end =
+        std::min(first.file().size, first.index + static_cast<std::size_t>(count));
+    for (std::size_t index = first.index; index < end; ++index) {
+      accesses_.push_back({static_cast<std::uint16_t>(first.file().first_slot + index), is_write,
+                           static_cast<std::uint8_t>(operand)});
     }
+  }
+
+  std::vector<Access> take() && { return std::move(accesses_); }
+
+ private:
+  std::vector<Access> accesses_;
+};
+
+void add_operand(const Statement& statement, std::size_t index, bool is_result, AccessList& list) {
+  const Operand& operand = statement.operands[index];
+  if (const auto reg = operand.as_register()) {
+    list.add(*reg, value_width(statement, index).value_or(1), is_result, index);
+  } else if (operand.name == "PR" || operand.name == "UPR") {
+    // The last operand's mask selects the predicates.
+    const auto kind =
+        operand.name == "PR" ? RegisterClass::kPredicate : RegisterClass::kUniformPredicate;
+    const Operand& mask = statement.operands.back();
+    for (std::uint8_t bit = 0; bit < 7; ++bit) {
+      if (mask.kind != OperandKind::kInteger || (mask.integer >> bit & 1) != 0)
+        list.add({kind, bit}, 1, is_result, index);
+    }
+  } else {
+    for (const auto& use : {operand.base, operand.uniform}) {
+      if (use) list.add(use->reg, address_width(statement, index, *use), false, index);
+    }
+    if (operand.descriptor) list.add(*operand.descriptor, 2, false);
   }
 }
 
 // The calling convention passes arguments and results from R4, and the return address in R20.
-void add_calling_convention(const Statement& statement, Effects& effects) {
+void add_calling_convention(const Statement& statement, AccessList& list) {
   constexpr Register kFirstArgument = {RegisterClass::kGeneral, 4};
   constexpr int kArguments = 12;
   if (!statement.has("ABS") || (statement.opcode != "CALL" && statement.opcode != "RET")) return;
-  add_registers(effects.reads, kFirstArgument, kArguments);
+  list.add(kFirstArgument, kArguments, false);
   if (statement.opcode == "RET") return;
-  add_registers(effects.reads, {RegisterClass::kGeneral, 20}, 2);
-  add_registers(effects.writes, kFirstArgument, kArguments);
+  list.add({RegisterClass::kGeneral, 20}, 2, false);
+  list.add(kFirstArgument, kArguments, true);
 }
 
 // From sm_80 to sm_89 a global access reads a descriptor that its text leaves out.
-void add_unprinted_descriptor(const Statement& statement, Word word, Effects& effects) {
+void add_unprinted_descriptor(const Statement& statement, Word word, AccessList& list) {
   static const OpcodeMap<bool> kInHighHalf = {{"LD LDG", false},
                                               {"ST STG RED ATOM ATOMG LDGSTS", true}};
   constexpr std::uint64_t kHasUniformField = std::uint64_t{1} << 27;
@@ -67,8 +97,10 @@ void add_unprinted_descriptor(const Statement& statement, Word word, Effects& ef
   }
   const auto index =
       static_cast<std::uint8_t>((*in_high_half ? word.high : word.low >> 32) & kNoRegister);
-  if (index != kNoRegister) add_registers(effects.reads, {RegisterClass::kUniform, index}, 2);
+  if (index != kNoRegister) list.add({RegisterClass::kUniform, index}, 2, false);
 }
+
+}  // namespace
 
 std::optional<Move> move_in(const Statement& statement) {
   const std::vector<Operand>& operands = statement.operands;
@@ -94,8 +126,6 @@ std::optional<Move> move_in(const Statement& statement) {
   }
   return Move{*source, *target, statement.has("64") ? 2 : 1};
 }
-
-}  // namespace
 
 std::size_t result_count(const Statement& statement) {
   const std::vector<Operand>& operands = statement.operands;
@@ -128,33 +158,31 @@ std::size_t result_count(const Statement& statement) {
   return leading == 0 && value == 1 ? past_predicates(1) : value;
 }
 
-Effects effects_of(const Instruction& instruction) {
-  const Statement statement = instruction.parse();
-  Effects effects;
-  effects.guard = statement.guard;
-  if (statement.guard) add_registers(effects.reads, statement.guard->predicate);
+std::vector<Access> accesses_of(const Instruction& instruction, const Statement& statement) {
+  AccessList list;
+  if (statement.guard) list.add(statement.guard->predicate, 1, false);
   const std::size_t results = result_count(statement);
   for (std::size_t index = 0; index < statement.operands.size(); ++index) {
-    const Operand& operand = statement.operands[index];
-    RegisterSet& set = index < results ? effects.writes : effects.reads;
-    if (const auto reg = operand.as_register()) {
-      const std::optional<int> width = value_width(statement, index);
-      effects.is_modelled = effects.is_modelled && width;
-      add_registers(set, *reg, width.value_or(1));
-    } else if (operand.name == "PR") {
-      add_masked_predicates(set, statement, RegisterClass::kPredicate);
-    } else if (operand.name == "UPR") {
-      add_masked_predicates(set, statement, RegisterClass::kUniformPredicate);
-    } else {
-      for (const auto& use : {operand.base, operand.uniform}) {
-        if (use) add_registers(effects.reads, use->reg, address_width(statement, index, *use));
-      }
-      if (operand.descriptor) add_registers(effects.reads, *operand.descriptor, 2);
-    }
+    add_operand(statement, index, index < results, list);
   }
-  if (instruction.encoding) add_unprinted_descriptor(statement, *instruction.encoding, effects);
-  add_calling_convention(statement, effects);
-  effects.move = move_in(statement);
+  if (instruction.encoding) add_unprinted_descriptor(statement, *instruction.encoding, list);
+  add_calling_convention(statement, list);
+  return std::move(list).take();
+}
+
+bool is_modelled(const Statement& statement) {
+  const auto named = std::ranges::find(statement.operands, OperandKind::kRegister, &Operand::kind);
+  return named == statement.operands.end() ||
+         value_width(statement, static_cast<std::size_t>(named - statement.operands.begin()));
+}
+
+Effects effects_of(const Instruction& instruction) {
+  const Statement statement = instruction.parse();
+  Effects effects = {
+      .guard = statement.guard, .move = move_in(statement), .is_modelled = is_modelled(statement)};
+  for (const Access& access : accesses_of(instruction, statement)) {
+    (access.is_write ? effects.writes : effects.reads).set(access.slot);
+  }
   return effects;
 }
 

@@ -69,8 +69,7 @@ void read_call(const Statement& statement, const Code& code, Index index, Transf
     }
   } else if (const auto target = target_of(statement, code)) {
     transfer.targets = {*target};
-    // On Ampere a guarded CALL that only hops over a long backward branch leaves a loop.
-    if (transfer.may_skip && *target == index + 2) transfer.kind = EdgeKind::kBranch;
+    if (is_jump_spelled_as_call(code, index, statement)) transfer.kind = EdgeKind::kBranch;
   }
   transfer.unresolved = transfer.targets.empty();
 }
@@ -205,6 +204,11 @@ std::vector<BlockId> FlowGraph::routine_from(BlockId entry) const {
     }
   }
   return found;
+}
+
+bool is_jump_spelled_as_call(const Code& code, Index index, const Statement& statement) {
+  return statement.opcode == "CALL" && statement.has("REL") && statement.guard &&
+         target_of(statement, code) == index + 2;
 }
 
 FlowGraph build_flow_graph(const Code& code) {

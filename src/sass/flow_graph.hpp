@@ -53,6 +53,9 @@ struct FlowGraph {
   [[nodiscard]] std::vector<BlockId> routine_from(BlockId entry) const;
 };
 
+// On Ampere a guarded CALL that only hops over a long backward branch leaves a loop.
+bool is_jump_spelled_as_call(const Code& code, Index index, const Statement& statement);
+
 FlowGraph build_flow_graph(const Code& code);
 
 }  // namespace assay::sass

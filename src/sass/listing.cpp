@@ -72,9 +72,9 @@ ListedFunction finish(Draft draft) {
   std::vector<binary::JumpTable> tables;
   bool returns_absolute = false;
   for (const Draft::Line& line : draft.lines) {
-    const bool encoded = line.low && line.high;
-    builder.add(line.offset, resolve_label(line.parts.text, draft),
-                encoded ? std::optional(Word{*line.low, *line.high}) : std::nullopt);
+    std::optional<Word> encoding;
+    if (line.low && line.high) encoding = Word{*line.low, *line.high};
+    builder.add(line.offset, resolve_label(line.parts.text, draft), encoding);
     if (auto table = jump_table_in(line, draft)) tables.push_back(std::move(*table));
     returns_absolute = returns_absolute || base::contains(line.parts.text, "RET.ABS");
   }
@@ -84,6 +84,7 @@ ListedFunction finish(Draft draft) {
   draft.result.code = std::move(builder).finish();
   draft.result.code.jump_tables = std::move(tables);
   draft.result.code.subroutines = function.subroutines;
+  draft.result.code.arch = function.arch;
   return std::move(draft.result);
 }
 

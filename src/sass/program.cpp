@@ -125,6 +125,17 @@ FunctionList Program::siblings(const Function& function) const {
   return list;
 }
 
+void Program::for_each_cubin(
+    std::span<const Function* const> functions,
+    const std::function<void(const binary::Elf&, std::size_t, std::size_t)>& use) const {
+  const auto runs = runs_by_image(functions);
+  base::parallel_for(runs.size(), [&](std::size_t run) {
+    with_image(functions[runs[run].first]->image, [&](base::Bytes cubin) {
+      use(binary::Elf(cubin), runs[run].first, runs[run].second);
+    });
+  });
+}
+
 void Program::read_code(std::span<const Function* const> functions, Disassembler& disassembler,
                         const std::function<void(std::size_t, const Code&)>& visit) const {
   if (is_listing()) {
@@ -146,18 +157,13 @@ void Program::read_code(std::span<const Function* const> functions, Disassembler
 
 void Program::read_wave(std::span<const Function* const> functions, Disassembler& disassembler,
                         const std::function<void(std::size_t, const Code&)>& visit) const {
-  const auto runs = runs_by_image(functions);
   std::vector<std::string> copies(functions.size());
   std::vector<CodeBytes> bytes(functions.size());
-  base::parallel_for(runs.size(), [&](std::size_t run) {
-    const std::size_t begin = runs[run].first;
-    with_image(functions[begin]->image, [&](base::Bytes cubin) {
-      const binary::Elf elf(cubin);
-      for (std::size_t index = begin; index < runs[run].second; ++index) {
-        copies[index] = elf.section(functions[index]->index).data;
-        bytes[index] = {functions[index]->arch, copies[index]};
-      }
-    });
+  for_each_cubin(functions, [&](const binary::Elf& cubin, std::size_t begin, std::size_t end) {
+    for (std::size_t index = begin; index < end; ++index) {
+      copies[index] = cubin.section(functions[index]->index).data;
+      bytes[index] = {functions[index]->arch, copies[index]};
+    }
   });
   base::about(name_, [&] { disassembler.decode(bytes, progress_); });
 
@@ -179,6 +185,8 @@ void Program::read_wave(std::span<const Function* const> functions, Disassembler
     const Function& function = *functions[index];
     std::optional<Code> code = bytes[index].to_code();
     if (!code) code = from_whole_cubin(function);
+    code->arch = function.arch;
+    code->toolkit = function.toolkit;
     code->subroutines = function.subroutines;
     code->jump_tables =
         base::about(name_, [&] { return binary::jump_tables(function.attributes); });

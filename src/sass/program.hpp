@@ -44,6 +44,11 @@ class Program {
   // Calls `use` with the bytes of an image; errors name the file and the image.
   void with_image(std::size_t image, const std::function<void(base::Bytes)>& use) const;
 
+  // Calls use(cubin, begin, end) for each run of functions that share a cubin, on several threads.
+  void for_each_cubin(
+      std::span<const binary::Function* const> functions,
+      const std::function<void(const binary::Elf&, std::size_t, std::size_t)>& use) const;
+
   // Calls visit(index, code) for each function, from several threads, roughly in order.
   void read_code(std::span<const binary::Function* const> functions, Disassembler& disassembler,
                  const std::function<void(std::size_t, const Code&)>& visit) const;

@@ -72,7 +72,7 @@ class ValueWalk {
  public:
   explicit ValueWalk(const DataFlow& flow) : flow_(flow) {}
 
-  std::vector<Index> from(BlockId block, Index writer) && {
+  std::vector<Reader> from(BlockId block, Index writer) && {
     for_each_slot(flow_.effects(writer).writes,
                   [&](std::size_t slot) { start_after({block, writer, slot, 0, {}}); });
     while (!pending_.empty()) {
@@ -80,9 +80,9 @@ class ValueWalk {
       pending_.pop_back();
       follow(carrier);
     }
-    std::ranges::sort(readers_);
-    readers_.erase(std::ranges::unique(readers_).begin(), readers_.end());
-    return std::move(readers_);
+    std::vector<Reader> readers;
+    for (const auto& [index, through] : readers_) readers.push_back({index, through});
+    return readers;
   }
 
  private:
@@ -129,7 +129,7 @@ class ValueWalk {
   }
 
   void read_by(const Effects& effects, Carrier carrier) {
-    readers_.push_back(carrier.at);
+    readers_[carrier.at].set(carrier.slot);
     if (!effects.move) return;
     const Move& move = *effects.move;
     const std::size_t part = carrier.slot - move.from.slot();
@@ -180,14 +180,14 @@ class ValueWalk {
   std::vector<Carrier> pending_;
   std::map<std::tuple<BlockId, Index, std::size_t, std::size_t>, Assumptions> visited_;
   std::vector<Call> calls_ = {Call()};
-  std::vector<Index> readers_;
+  std::map<Index, RegisterSet> readers_;
 };
 
 }  // namespace
 
-std::vector<Index> readers_of(const DataFlow& flow, Index writer) {
+std::vector<Reader> readers_of(const DataFlow& flow, Index writer) {
   const auto block = flow.graph().block_of(writer);
-  return block ? ValueWalk(flow).from(*block, writer) : std::vector<Index>();
+  return block ? ValueWalk(flow).from(*block, writer) : std::vector<Reader>();
 }
 
 }  // namespace assay::sass

@@ -42,13 +42,6 @@ std::string Register::name() const {
   return fmt::format("{}{}", file().prefix, index);
 }
 
-void add_registers(RegisterSet& set, Register first, int count) {
-  if (first.is_constant()) return;
-  const RegisterFile& file = first.file();
-  const std::size_t end = std::min(file.size, first.index + static_cast<std::size_t>(count));
-  for (std::size_t index = first.index; index < end; ++index) set.set(file.first_slot + index);
-}
-
 std::size_t count_in(const RegisterSet& set, const RegisterFile& file) {
   return (set >> file.first_slot << (kSlotCount - file.size)).count();
 }

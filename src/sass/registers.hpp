@@ -50,9 +50,6 @@ struct Register {
   friend bool operator==(const Register&, const Register&) = default;
 };
 
-// Adds `first` and the `count - 1` registers after it. RZ and PT add nothing.
-void add_registers(RegisterSet& set, Register first, int count = 1);
-
 // How many registers of one class the set holds.
 std::size_t count_in(const RegisterSet& set, const RegisterFile& file);
 

@@ -115,9 +115,32 @@ FunctionList select(Program& program, const Selection& selection) {
   return selected;
 }
 
-bool has_function(Program& program, const NameFilter& name) {
+FunctionList select_any(Program& program, const Selection& selection) {
   base::about(program.name(), [&] { require_machine_code(program, {}); });
-  return std::ranges::count(accepted_by(name, program.functions()), 1) > 0;
+  FunctionList functions = program.functions(selection.archs);
+  if (selection.names.empty()) return functions;
+  std::erase_if(functions, [&](const Function* function) {
+    return std::ranges::none_of(
+        selection.names, [&](const NameFilter& name) { return name.accepts(function->mangled); });
+  });
+  return functions;
+}
+
+std::vector<CallScope> call_scopes(const Program& program, const FunctionList& functions) {
+  std::vector<CallScope> scopes;
+  for (const Function* function : functions) scopes.push_back(call_scope(program, *function));
+  return scopes;
+}
+
+FunctionList functions_in(const std::vector<CallScope>& scopes) {
+  FunctionList functions;
+  for (const CallScope& scope : scopes)
+    std::ranges::copy(scope.functions, std::back_inserter(functions));
+  std::ranges::sort(functions, {}, [](const Function* function) {
+    return std::pair(function->image, function->index);
+  });
+  functions.erase(std::ranges::unique(functions).begin(), functions.end());
+  return functions;
 }
 
 CallScope call_scope(const Program& program, const Function& function) {

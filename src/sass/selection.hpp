@@ -18,8 +18,8 @@ struct Selection {
 // name is found for every architecture.
 FunctionList select(Program& program, const Selection& selection);
 
-// Whether any function, of any architecture, has this name.
-bool has_function(Program& program, const binary::NameFilter& name);
+// The same, but it may be empty.
+FunctionList select_any(Program& program, const Selection& selection);
 
 // Raises "no kernel matches", with the nearest names among `functions`.
 [[noreturn]] void fail_no_such_name(const binary::NameFilter& name, const FunctionList& functions,
@@ -32,5 +32,9 @@ struct CallScope {
 };
 
 CallScope call_scope(const Program& program, const binary::Function& function);
+std::vector<CallScope> call_scopes(const Program& program, const FunctionList& functions);
+
+// Each function of these scopes once, in file order.
+FunctionList functions_in(const std::vector<CallScope>& scopes);
 
 }  // namespace assay::sass

@@ -73,6 +73,7 @@ struct Guard {
   Register predicate;
   bool negated = false;
 
+  [[nodiscard]] std::string text() const { return (negated ? "!" : "") + predicate.name(); }
   [[nodiscard]] bool never_holds() const { return predicate.is_constant() && negated; }
 
   friend bool operator==(const Guard&, const Guard&) = default;

@@ -1,7 +1,5 @@
 #include "sass/structure.hpp"
 
-#include "sass/readers.hpp"
-
 namespace assay::sass {
 
 const FlowGraph& Structure::graph() {
@@ -14,7 +12,7 @@ const DataFlow& Structure::data_flow() {
   return data_flow_ ? *data_flow_ : data_flow_.emplace(code_, graph());
 }
 
-const std::vector<Index>& Structure::readers(Index writer) {
+const std::vector<Reader>& Structure::readers(Index writer) {
   const auto [entry, is_new] = readers_.try_emplace(writer);
   if (is_new) entry->second = readers_of(data_flow(), writer);
   return entry->second;

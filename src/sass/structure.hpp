@@ -3,8 +3,8 @@
 #include <optional>
 #include <unordered_map>
 
-#include "sass/data_flow.hpp"
 #include "sass/loops.hpp"
+#include "sass/readers.hpp"
 
 namespace assay::sass {
 
@@ -21,7 +21,7 @@ class Structure {
   const FlowGraph& graph();
   const LoopForest& loops();
   const DataFlow& data_flow();
-  const std::vector<Index>& readers(Index writer);
+  const std::vector<Reader>& readers(Index writer);
 
   // The depth of the deepest loop that runs both instructions, or 0.
   int shared_loop_depth(Index a, Index b);
@@ -31,7 +31,7 @@ class Structure {
   std::optional<FlowGraph> graph_;
   std::optional<LoopForest> loops_;
   std::optional<DataFlow> data_flow_;
-  std::unordered_map<Index, std::vector<Index>> readers_;
+  std::unordered_map<Index, std::vector<Reader>> readers_;
 };
 
 }  // namespace assay::sass

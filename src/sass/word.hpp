@@ -47,10 +47,12 @@ constexpr ControlCode control_code(Word word) {
           .reuse_mask = field(58, 4)};
 }
 
+// In the high half: the control code but for its reuse bits.
+constexpr std::uint64_t kScheduling = ((std::uint64_t{1} << 17) - 1) << 41;
+
 // The word without the scheduling bits that cannot change its text. The yield bit stays beside
 // reuse bits, because it decides whether they mean `.reuse`.
 constexpr Word text_key(Word word) {
-  constexpr std::uint64_t kScheduling = ((std::uint64_t{1} << 17) - 1) << 41;
   constexpr std::uint64_t kYield = std::uint64_t{1} << 45;
   const bool has_reuse = word.high >> 58 != 0;
   return {word.low, word.high & ~(has_reuse ? kScheduling & ~kYield : kScheduling)};

@@ -6,7 +6,7 @@ from pathlib import Path
 from oracle import BUILD, output
 from support import ROOT, cubin
 
-LAYERS = ["base", "binary", "sass", "match", "analysis", "report", "cli"]
+LAYERS = ["base", "binary", "sass", "match", "record", "analysis", "report", "api", "cli"]
 
 
 def test_no_include_points_against_the_layers():

@@ -9,7 +9,10 @@ using testing::IsEmpty;
 
 std::vector<Index> readers_of_first(const std::vector<std::string>& lines) {
   const Code code = test::code_of(lines);
-  return Structure(code).readers(0);
+  Structure structure(code);
+  std::vector<Index> indices;
+  for (const Reader& reader : structure.readers(0)) indices.push_back(reader.index);
+  return indices;
 }
 
 std::vector<int> loop_depths(const std::vector<std::string>& lines) {

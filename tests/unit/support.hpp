@@ -21,8 +21,8 @@ inline std::vector<match::Tuple> matches(const match::Pattern& pattern, const sa
   const match::Automaton automaton(pattern);
   sass::Structure structure(code);
   std::vector<match::Tuple> found;
-  match::Search(automaton, structure).for_each([&](const match::Tuple& tuple, auto /*captures*/) {
-    found.push_back(tuple);
+  match::Search(automaton, structure).for_each([&](const match::Found& match) {
+    found.push_back(match.instructions);
     return true;
   });
   return found;

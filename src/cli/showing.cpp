@@ -1,10 +1,10 @@
-#include "cli/commands.hpp"
-
+// The commands that only show things.
 #include <algorithm>
 
 #include "analysis/extract.hpp"
 #include "base/in_order.hpp"
-#include "report/findings.hpp"
+#include "cli/commands.hpp"
+#include "report/environment.hpp"
 #include "report/graph.hpp"
 #include "report/inventory.hpp"
 #include "report/kernels.hpp"
@@ -16,18 +16,10 @@ using binary::Function;
 
 namespace {
 
-sass::Selection selection_of(const Input& input) {
-  sass::Selection selection;
-  for (const std::string& arch : input.archs)
-    selection.archs.push_back(binary::Architecture::parse(arch));
-  for (const std::string& kernel : input.kernels) selection.names.emplace_back(kernel);
-  return selection;
-}
-
 struct Opened {
   Opened(const Input& input, Console& console)
       : program(input.file, console.progress()),
-        functions(sass::select(program, selection_of(input))) {}
+        functions(sass::select(program, input.selection())) {}
 
   void read_code(const std::function<void(std::size_t, sass::Structure&)>& visit) const {
     sass::Disassembler disassembler(base::Cache::from_environment());
@@ -71,6 +63,14 @@ std::vector<std::optional<binary::Occupancy>> occupancies(const Opened& opened,
 }
 
 }  // namespace
+
+sass::Selection Input::selection() const {
+  sass::Selection selection;
+  for (const std::string& arch : archs)
+    selection.archs.push_back(binary::Architecture::parse(arch));
+  for (const std::string& kernel : kernels) selection.names.emplace_back(kernel);
+  return selection;
+}
 
 int run_kernels(const KernelsOptions& options, Console& console) {
   const Opened opened(options.input, console);
@@ -131,43 +131,10 @@ int run_graph(const GraphOptions& options, Console& console) {
   return 0;
 }
 
-int run_match(const MatchOptions& options, Console& console) {
-  const bool json = console.format().json;
-  const match::Pattern pattern = match::Pattern::parse(options.pattern);
-  sass::Program program(options.input.file, console.progress());
-  const analysis::MatchReport found =
-      analysis::find_matches(program, selection_of(options.input), pattern,
-                             options.limit.value_or(json ? 1'000'000 : 100));
-  if (json) {
-    report::write_matches_json(found, [&](std::string_view text) { console.print(text); });
-  } else {
-    console.print(report::matches_text(found, console.format().style));
-  }
-  return found.count > 0 ? 0 : 1;
-}
-
-int run_check(const CheckOptions& options, Console& console) {
-  constexpr std::size_t kProblemsShown = 5;
-  for (const std::string& output : {options.junit, options.sarif}) {
-    std::error_code ignored;
-    if (std::filesystem::equivalent(output, options.file, ignored)) {
-      base::fail("{}: a report would overwrite the check file", output);
-    }
-  }
-  const analysis::CheckReport results = analysis::run_checks(options.file, console.progress());
-  if (!options.junit.empty()) base::write_atomically(options.junit, report::checks_junit(results));
-  if (!options.sarif.empty()) base::write_atomically(options.sarif, report::checks_sarif(results));
-  console.print(console.format().json
-                    ? report::checks_json(results)
-                    : report::checks_text(results, console.format().style,
-                                          options.all ? SIZE_MAX : kProblemsShown));
-  return static_cast<int>(results.verdict());
-}
-
 int run_cubins(const ImageOptions& options, Console& console) {
   sass::Program program(options.input.file, console.progress());
   const auto images =
-      analysis::select_images(program, selection_of(options.input), options.name_part);
+      analysis::select_images(program, options.input.selection(), options.name_part);
   console.print(report::render_images(program, images, options.details, console.format()));
   return 0;
 }
@@ -175,10 +142,24 @@ int run_cubins(const ImageOptions& options, Console& console) {
 int run_extract(const ImageOptions& options, Console& console) {
   sass::Program program(options.input.file, console.progress());
   const auto images =
-      analysis::select_images(program, selection_of(options.input), options.name_part);
+      analysis::select_images(program, options.input.selection(), options.name_part);
   console.print(report::render_files(
       analysis::extract_images(program, images, options.folder, options.section),
       console.format()));
+  return 0;
+}
+
+int run_devices(const EnvironmentOptions& options, Console& console) {
+  const record::DeviceList list = record::list_devices();
+  console.print(options.archs_only ? report::device_architectures(list, options.separator)
+                                   : report::render_devices(list, console.format()));
+  return 0;
+}
+
+int run_targets(const EnvironmentOptions& options, Console& console) {
+  if (options.query) analysis::request_file_api(options.build_folder);
+  console.print(
+      report::render_targets(analysis::read_build_tree(options.build_folder), console.format()));
   return 0;
 }
 

@@ -1,9 +1,10 @@
-// add(), mul(), fma(), min() and max(). The compiler also borrows these opcodes to load constants,
+// Floating-point arithmetic. The compiler also borrows these opcodes to load constants,
 // convert and negate, and spells some sums and products as an FMA; the facts say what is meant.
 #include <algorithm>
 #include <span>
 
-#include "match/intent.hpp"
+#include "match/arithmetic_facts.hpp"
+#include "sass/effects.hpp"
 #include "sass/opcode_map.hpp"
 
 namespace assay::match {
@@ -17,10 +18,6 @@ struct Arithmetic {
   std::string_view operation;
   std::string_view type;
 };
-
-constexpr std::string_view kOpcodes =
-    "FADD UFADD FADD2 FHADD UFHADD DADD HADD2 FMUL UFMUL FMUL2 DMUL HMUL2 FFMA UFFMA FFMA2 FHFMA "
-    "UFHFMA DFMA HFMA2 FMNMX FMNMX3 UFMNMX HMNMX2 VHMNMX DSETP";
 
 const sass::OpcodeMap<Arithmetic>& arithmetic() {
   static const sass::OpcodeMap<Arithmetic> kTable = {
@@ -90,7 +87,9 @@ bool uses_both_lanes(const Statement& statement) {
          });
 }
 
-std::optional<Facts> describe(const Statement& statement) {
+}  // namespace
+
+std::optional<Facts> float_facts(const Statement& statement) {
   const Arithmetic* row = arithmetic().find(statement.opcode);
   if (row == nullptr || statement.operands.size() < 2) return std::nullopt;
   const std::string_view operation = operation_of(statement, row->operation);
@@ -102,23 +101,14 @@ std::optional<Facts> describe(const Statement& statement) {
       row->type == "f16" ? uses_both_lanes(statement) : statement.opcode.ends_with('2');
   facts.flag("packed", packed).flag("scalar", !packed).flag("ftz", statement.has("FTZ"));
   facts.operand("dst", &statement.operands.front());
-  return facts;
-}
-
-}  // namespace
-
-std::vector<Intent> float_intents() {
-  using P = IntentParameter;
-  const std::vector<P> parameters = {{"type", "f16 bf16 f32 f64"},
-                                     {"packed", P::kFlag},
-                                     {"scalar", P::kFlag},
-                                     {"ftz", P::kFlag},
-                                     {"dst", P::kOperand}};
-  std::vector<Intent> intents;
-  for (const std::string_view name : {"add", "mul", "fma", "min", "max"}) {
-    intents.push_back({name, kOpcodes, parameters, describe});
+  if (const std::size_t first = sass::result_count(statement);
+      first + 1 < statement.operands.size()) {
+    // In a sum spelled a * 1 + b, the second addend comes last.
+    const bool sum_as_fma = statement.opcode == "HFMA2" && operation == "add";
+    facts.operand("a", &statement.operands[first]);
+    facts.operand("b", sum_as_fma ? &statement.operands.back() : &statement.operands[first + 1]);
   }
-  return intents;
+  return facts;
 }
 
 }  // namespace assay::match

@@ -1,0 +1,9 @@
+/// The whole public API. It needs C++17. Every failure is an assay::Error.
+#pragma once
+
+#include "assay/binary.hpp"
+#include "assay/build_tree.hpp"
+#include "assay/device.hpp"
+#include "assay/error.hpp"
+#include "assay/instruction.hpp"
+#include "assay/pattern.hpp"

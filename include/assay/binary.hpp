@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "assay/pattern.hpp"
+
+namespace assay {
+
+struct Match {
+  std::string function;  ///< the kernel, or a function that it calls
+  std::string arch;
+  std::vector<Instruction> instructions;
+  std::map<std::string, std::string> registers;  ///< what each $variable stands for
+  std::size_t alternative = 0;                   ///< which side of the outermost "|", from 0
+};
+
+/// How an assertion fared on each variant of a kernel.
+struct Result {
+  std::size_t passed = 0;
+  std::size_t failed = 0;
+  std::string explanation;  ///< of the failures: source line and nearest miss
+
+  explicit operator bool() const { return failed == 0; }
+};
+
+enum class Overlap : std::uint8_t { kKeep, kSkip };
+
+/// A kernel in every form that a binary holds it: each architecture, cubin and template instance
+/// that its name selects. There is always at least one such variant. Where an answer cannot be
+/// told for certain, these functions throw.
+class ASSAY_API Kernel {
+ public:
+  [[nodiscard]] std::vector<Kernel> variants() const;
+
+  /// The variants for one architecture; "sm_90" includes sm_90a.
+  [[nodiscard]] Kernel on(const std::string& arch) const;
+
+  /// These throw if the variants differ in the answer.
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] std::string mangled() const;
+  [[nodiscard]] std::string arch() const;
+  [[nodiscard]] std::uint64_t registers() const;
+  [[nodiscard]] std::uint64_t stack_bytes() const;
+  [[nodiscard]] std::uint64_t shared_bytes() const;
+  [[nodiscard]] std::optional<std::uint64_t> max_threads() const;
+  [[nodiscard]] double occupancy(std::uint64_t block_size,
+                                 std::uint64_t dynamic_shared_bytes = 0) const;  ///< in percent
+
+  /// Of the only variant.
+  [[nodiscard]] std::vector<Instruction> instructions() const;
+
+  /// The matches in all variants and in what they call.
+  [[nodiscard]] std::vector<Match> find(const Pattern& pattern,
+                                        Overlap overlap = Overlap::kKeep) const;
+  [[nodiscard]] Match find_unique(const Pattern& pattern) const;
+
+  /// Whether each variant has as many matches as `bound` allows: "0", ">= 1", "2..4".
+  [[nodiscard]] Result check_count(const Pattern& pattern, const std::string& bound) const;
+
+  /// The same for a quantity of the check file, such as ("registers", "<= 32").
+  [[nodiscard]] Result check_quantity(const std::string& name, const std::string& bound) const;
+
+  /// Such as "saxpy (sm_80, sm_90)".
+  [[nodiscard]] std::string description() const;
+
+ private:
+  friend class Binary;
+  struct Impl;
+
+  explicit Kernel(Impl impl);
+
+  std::shared_ptr<const Impl> impl_;
+};
+
+/// An executable, library, object, fatbin, cubin or listing. Kernels keep their binary open.
+class ASSAY_API Binary {
+ public:
+  explicit Binary(const std::filesystem::path& path);
+
+  /// The running executable.
+  static Binary self();
+
+  [[nodiscard]] std::vector<std::string> architectures() const;
+
+  /// By plain name, mangled name, glob or /regex/. Throws with the nearest names if there is none.
+  [[nodiscard]] Kernel kernel(const std::string& name) const;
+
+  /// Every kernel, one variant each.
+  [[nodiscard]] std::vector<Kernel> kernels() const;
+
+ private:
+  friend class Kernel;
+  struct Impl;
+
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace assay

@@ -1,0 +1,3 @@
+#pragma once
+
+#define ASSAY_API __attribute__((visibility("default")))

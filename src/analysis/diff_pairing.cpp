@@ -1,0 +1,86 @@
+#include "analysis/diff_pairing.hpp"
+
+#include <algorithm>
+
+namespace assay::analysis {
+
+using binary::Function;
+
+namespace {
+
+Build build_of(const sass::Program& program, const sass::FunctionList& selected) {
+  Build build = {program, sass::functions_in(sass::call_scopes(program, selected))};
+  if (program.is_listing()) return build;
+  std::vector<binary::Fingerprint> prints(build.functions.size());
+  program.for_each_cubin(build.functions,
+                         [&](const binary::Elf& cubin, std::size_t begin, std::size_t end) {
+                           const binary::Fingerprinter printer(cubin);
+                           for (std::size_t index = begin; index < end; ++index)
+                             prints[index] = printer.of(*build.functions[index]);
+                         });
+  for (std::size_t index = 0; index < prints.size(); ++index)
+    build.fingerprints[build.functions[index]] = std::move(prints[index]);
+  return build;
+}
+
+struct Twins {
+  sass::FunctionList old;
+  sass::FunctionList now;
+};
+
+// Where several cubins hold one name, equal code pairs first and the rest in file order.
+void pair_twins(Twins twins, const Build& old, const Build& now, std::vector<FunctionDiff>& pairs) {
+  std::erase_if(twins.old, [&](const Function* before) {
+    const binary::Fingerprint* print = old.fingerprint(before);
+    const auto equal = std::ranges::find_if(twins.now, [&](const Function* after) {
+      const binary::Fingerprint* other = now.fingerprint(after);
+      return print != nullptr && other != nullptr && print->code == other->code &&
+             print->own_constants == other->own_constants;
+    });
+    if (equal == twins.now.end()) return false;
+    pairs.push_back({before, *equal});
+    twins.now.erase(equal);
+    return true;
+  });
+  for (std::size_t index = 0; index < std::max(twins.old.size(), twins.now.size()); ++index) {
+    if (index >= twins.old.size()) {
+      pairs.push_back({nullptr, twins.now[index], Change::kAdded});
+    } else if (index >= twins.now.size()) {
+      pairs.push_back({twins.old[index], nullptr, Change::kRemoved});
+    } else {
+      pairs.push_back({twins.old[index], twins.now[index]});
+    }
+  }
+}
+
+}  // namespace
+
+std::pair<Build, Build> select_builds(sass::Program& old, sass::Program& now,
+                                      const sass::Selection& selection) {
+  const sass::FunctionList before = sass::select_any(old, selection);
+  const sass::FunctionList after = sass::select_any(now, selection);
+  // Raises with the nearest candidates, unless the other build has what is asked for.
+  const auto require = [&](const sass::Selection& part) {
+    if (sass::select_any(old, part).empty()) sass::select(now, part);
+  };
+  for (const binary::Architecture arch : selection.archs) require({{arch}, selection.names});
+  for (const binary::NameFilter& name : selection.names) {
+    if (sass::select_any(now, {selection.archs, {name}}).empty())
+      require({selection.archs, {name}});
+  }
+  if (before.empty() && after.empty()) require(selection);
+  return {build_of(old, before), build_of(now, after)};
+}
+
+std::vector<FunctionDiff> pair_functions(const Build& old, const Build& now) {
+  std::map<std::pair<binary::Architecture, std::string>, Twins> by_name;
+  for (const Function* function : old.functions)
+    by_name[{function->arch, binary::stable_name(function->mangled)}].old.push_back(function);
+  for (const Function* function : now.functions)
+    by_name[{function->arch, binary::stable_name(function->mangled)}].now.push_back(function);
+  std::vector<FunctionDiff> pairs;
+  for (auto& [name, twins] : by_name) pair_twins(std::move(twins), old, now, pairs);
+  return pairs;
+}
+
+}  // namespace assay::analysis

@@ -1,0 +1,29 @@
+// Points at code that is usually slower than its author thinks.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/finding.hpp"
+#include "sass/selection.hpp"
+
+namespace assay::analysis {
+
+struct LintFinding {
+  std::string_view rule;
+  std::size_t count = 0;
+  std::size_t in_loops = 0;
+  Finding finding;
+};
+
+struct LintReport {
+  std::size_t functions_searched = 0;
+  std::vector<LintFinding> findings;  // those inside loops first
+};
+
+std::vector<std::string_view> lint_rules();
+
+LintReport lint(sass::Program& program, const sass::Selection& selection,
+                const std::vector<std::string>& disabled);
+
+}  // namespace assay::analysis

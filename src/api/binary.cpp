@@ -1,0 +1,34 @@
+#include "analysis/inputs.hpp"
+#include "api/internal.hpp"
+
+namespace assay {
+
+Binary::Binary(const std::filesystem::path& path) : impl_(std::make_shared<Impl>(path)) {}
+
+Binary Binary::self() {
+  // The link still opens if the file has been replaced, but the real name reads better.
+  std::error_code error;
+  const std::filesystem::path link = "/proc/self/exe";
+  const std::filesystem::path real = std::filesystem::canonical(link, error);
+  return Binary(error ? link : real);
+}
+
+std::vector<std::string> Binary::architectures() const {
+  std::vector<std::string> names;
+  for (const binary::Architecture arch : impl_->program.architectures())
+    names.push_back(arch.name());
+  return names;
+}
+
+Kernel Binary::kernel(const std::string& name) const {
+  const std::scoped_lock lock(impl_->mutex);
+  return Kernel(
+      {impl_, analysis::select_kernels(impl_->program, {{}, {binary::NameFilter(name)}})});
+}
+
+std::vector<Kernel> Binary::kernels() const {
+  const std::scoped_lock lock(impl_->mutex);
+  return Kernel({impl_, analysis::select_kernels(impl_->program, {})}).variants();
+}
+
+}  // namespace assay

@@ -1,0 +1,195 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "api/internal.hpp"
+#include "report/findings.hpp"
+
+namespace assay {
+
+using binary::Function;
+
+namespace {
+
+template <class Read>
+auto agreed(const Kernel& kernel, const sass::FunctionList& functions, std::string_view what,
+            const Read& read) {
+  auto first = base::about(kernel.description(), [&] { return read(*functions.front()); });
+  for (const Function* function : functions) {
+    if (base::about(kernel.description(), [&] { return read(*function); }) == first) continue;
+    base::fail("{}: its variants differ in {}; use on() or variants()", kernel.description(), what);
+  }
+  return first;
+}
+
+std::optional<std::uint64_t> whole_quantity(const Kernel& kernel,
+                                            const sass::FunctionList& functions,
+                                            std::string_view name) {
+  const auto value = agreed(kernel, functions, name, [&](const Function& function) {
+    return analysis::quantity_of(function, name);
+  });
+  return value ? std::optional(static_cast<std::uint64_t>(*value)) : std::nullopt;
+}
+
+Result result_of(const sass::Program& program, const sass::FunctionList& functions,
+                 analysis::Assertion assertion) {
+  constexpr std::size_t kExplained = 5;
+  sass::Disassembler disassembler(base::Cache::from_environment());
+  analysis::CheckResult checked;
+  analysis::check_functions(program, functions, {std::move(assertion)}, disassembler, checked);
+  report::SourceText sources;
+  Result result = {checked.assertions_passed};
+  for (const analysis::Finding& problem : checked.problems) {
+    if (problem.verdict == analysis::Verdict::kCannotTell)
+      base::fail("cannot tell: {}", report::finding_text(problem, {}, sources));
+    if (++result.failed <= kExplained)
+      result.explanation += report::finding_text(problem, {}, sources);
+  }
+  if (result.failed > kExplained)
+    result.explanation += fmt::format("and {} more\n", result.failed - kExplained);
+  return result;
+}
+
+void add_matches(const analysis::FunctionMatches& found, Overlap overlap,
+                 std::vector<Match>& matches) {
+  std::set<std::uint32_t> taken;
+  for (const analysis::ListedMatch& listed : found.listed) {
+    const auto is_taken = [&](std::uint32_t offset) { return taken.contains(offset); };
+    if (overlap == Overlap::kSkip && std::ranges::any_of(listed.offsets, is_taken)) continue;
+    taken.insert(listed.offsets.begin(), listed.offsets.end());
+    Match match = {binary::name_of(found.function->mangled),
+                   found.function->arch.name(),
+                   {},
+                   listed.registers,
+                   listed.alternative};
+    for (const std::uint32_t offset : listed.offsets)
+      match.instructions.push_back(public_instruction(offset, found.texts.at(offset)));
+    matches.push_back(std::move(match));
+  }
+}
+
+}  // namespace
+
+Kernel::Kernel(Impl impl) : impl_(std::make_shared<const Impl>(std::move(impl))) {}
+
+std::vector<Kernel> Kernel::variants() const {
+  std::vector<Kernel> variants;
+  for (const Function* function : impl_->functions)
+    variants.push_back(Kernel({impl_->binary, {function}}));
+  return variants;
+}
+
+Kernel Kernel::on(const std::string& arch) const {
+  const auto wanted = binary::Architecture::parse(arch);
+  sass::FunctionList functions = impl_->functions;
+  std::erase_if(functions,
+                [&](const Function* function) { return !wanted.selects(function->arch); });
+  if (functions.empty()) base::fail("{}: has no machine code for {}", description(), wanted.name());
+  return Kernel({impl_->binary, std::move(functions)});
+}
+
+std::string Kernel::description() const {
+  std::set<std::string_view> names;
+  std::set<binary::Architecture> archs;
+  for (const Function* function : impl_->functions) {
+    names.insert(function->mangled);
+    archs.insert(function->arch);
+  }
+  std::vector<std::string> arch_names;
+  for (const binary::Architecture arch : archs) arch_names.push_back(arch.name());
+  return fmt::format("{}{} ({})",
+                     binary::shorten(binary::name_of(impl_->functions.front()->mangled)),
+                     names.size() == 1 ? "" : fmt::format(" and {} more", names.size() - 1),
+                     fmt::join(arch_names, ", "));
+}
+
+std::string Kernel::name() const {
+  return agreed(*this, impl_->functions, "name",
+                [](const Function& function) { return binary::name_of(function.mangled); });
+}
+
+std::string Kernel::mangled() const {
+  return agreed(*this, impl_->functions, "name",
+                [](const Function& function) { return function.mangled; });
+}
+
+std::string Kernel::arch() const {
+  return agreed(*this, impl_->functions, "architecture",
+                [](const Function& function) { return function.arch.name(); });
+}
+
+std::uint64_t Kernel::registers() const {
+  return whole_quantity(*this, impl_->functions, "registers").value_or(0);
+}
+
+std::uint64_t Kernel::stack_bytes() const {
+  return whole_quantity(*this, impl_->functions, "stack_bytes").value_or(0);
+}
+
+std::uint64_t Kernel::shared_bytes() const {
+  return whole_quantity(*this, impl_->functions, "shared_bytes").value_or(0);
+}
+
+std::optional<std::uint64_t> Kernel::max_threads() const {
+  return whole_quantity(*this, impl_->functions, "max_threads");
+}
+
+double Kernel::occupancy(std::uint64_t block_size, std::uint64_t dynamic_shared_bytes) const {
+  return agreed(*this, impl_->functions, "occupancy", [&](const Function& function) {
+    return binary::occupancy_of(function, {block_size, dynamic_shared_bytes}).percent();
+  });
+}
+
+std::vector<Instruction> Kernel::instructions() const {
+  if (impl_->functions.size() > 1)
+    base::fail("{}: has several variants; use on() or variants()", description());
+  const std::scoped_lock lock(impl_->binary->mutex);
+  sass::Disassembler disassembler(base::Cache::from_environment());
+  std::vector<Instruction> instructions;
+  impl_->binary->program.read_code(
+      impl_->functions, disassembler, [&](std::size_t /*index*/, const sass::Code& code) {
+        for (const sass::Instruction& one : code.instructions)
+          instructions.push_back(public_instruction(one.offset, one.text));
+      });
+  return instructions;
+}
+
+std::vector<Match> Kernel::find(const Pattern& pattern, Overlap overlap) const {
+  constexpr std::uint64_t kMostListed = 1'000'000;
+  const std::scoped_lock lock(impl_->binary->mutex);
+  const analysis::MatchReport report = analysis::find_matches(
+      impl_->binary->program, impl_->functions, pattern.impl_->pattern, kMostListed);
+  if (!report.doubt.empty())
+    base::fail("cannot tell all matches of {}: {}", pattern.text(), report.doubt);
+  if (report.listed < report.count)
+    base::fail("{} has {} matches, too many to list", pattern.text(), report.count);
+  std::vector<Match> matches;
+  for (const analysis::FunctionMatches& found : report.functions)
+    add_matches(found, overlap, matches);
+  return matches;
+}
+
+Match Kernel::find_unique(const Pattern& pattern) const {
+  std::vector<Match> matches = find(pattern);
+  if (matches.size() == 1) return std::move(matches.front());
+  base::fail("{}: expected one match of {}, but found {}\n{}", description(), pattern.text(),
+             matches.size(), check_count(pattern, "1").explanation);
+}
+
+Result Kernel::check_count(const Pattern& pattern, const std::string& bound) const {
+  const std::scoped_lock lock(impl_->binary->mutex);
+  return result_of(
+      impl_->binary->program, impl_->functions,
+      {analysis::PatternAssertion(pattern.impl_->pattern, analysis::Bound::parse(bound))});
+}
+
+Result Kernel::check_quantity(const std::string& name, const std::string& bound) const {
+  if (name == "occupancy")
+    base::fail("the occupancy depends on a block size; use Kernel::occupancy()");
+  const std::scoped_lock lock(impl_->binary->mutex);
+  return result_of(impl_->binary->program, impl_->functions,
+                   {analysis::QuantityAssertion{name, analysis::Bound::parse(bound)}});
+}
+
+}  // namespace assay

@@ -1,0 +1,25 @@
+// Operations are intents that take several instructions. Each is written as a pattern.
+#pragma once
+
+#include <optional>
+
+#include "match/intent.hpp"
+#include "match/pattern.hpp"
+
+namespace assay::match {
+
+struct OperationCall {
+  std::string name;
+  std::vector<IntentArgument> arguments;
+  std::optional<Pattern> update;  // update=PATTERN
+
+  [[nodiscard]] std::string text() const;
+};
+
+// The operations that are not also intents.
+std::vector<std::string_view> operation_names();
+
+// Nothing if the call is a plain intent.
+std::optional<Pattern> operation_pattern(const OperationCall& call);
+
+}  // namespace assay::match

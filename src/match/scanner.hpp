@@ -1,0 +1,83 @@
+// The tokens of a pattern's text.
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace assay::match {
+
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : rest_(base::trim(text)) {
+    // A line pasted from a listing ends with a semicolon.
+    if (rest_.ends_with(';')) rest_.remove_suffix(1);
+  }
+
+  // What is left, from the very next character or from the next token.
+  [[nodiscard]] std::string_view adjacent() const { return rest_; }
+  std::string_view peek() { return rest_ = base::trim(rest_); }
+
+  bool accept(std::string_view token) {
+    peek();
+    return base::consume(rest_, token);
+  }
+
+  void expect(std::string_view token) {
+    if (!accept(token)) unexpected(fmt::format("'{}'", token));
+  }
+
+  [[noreturn]] void unexpected(std::string_view wanted) {
+    if (peek().empty()) base::fail("expected {} at the end", wanted);
+    base::fail("expected {} at '{}'", wanted, rest_.substr(0, 24));
+  }
+
+  std::string word(std::string_view what) {
+    peek();
+    const auto size =
+        static_cast<std::size_t>(std::ranges::find_if_not(rest_, base::is_word) - rest_.begin());
+    if (size == 0) unexpected(what);
+    return std::string(take(size));
+  }
+
+  static bool ends_operand(std::string_view rest) {
+    return rest.empty() || base::is_space(rest.front()) || rest.starts_with("...") ||
+           rest.starts_with("->") || rest.starts_with("=>") ||
+           base::contains(",;()|{}", rest.substr(0, 1));
+  }
+
+  // Brackets and the bars of |R0| may hold what otherwise ends an operand.
+  std::string_view operand() {
+    peek();
+    std::size_t size = 0;
+    const auto skip_to = [&](char closer) {
+      size = rest_.find(closer, size + 1);
+      if (size == std::string_view::npos) base::fail("'{}' lacks its closing '{}'", rest_, closer);
+      ++size;
+    };
+    if (rest_.starts_with("-|")) size = 1;
+    if (rest_.substr(size).starts_with('|')) skip_to('|');
+    while (!ends_operand(rest_.substr(size)) || rest_.substr(size).starts_with(" [")) {
+      if (rest_[size] == '[') {
+        skip_to(']');
+      } else {
+        ++size;
+      }
+    }
+    if (size == 0) unexpected("an operand");
+    return take(size);
+  }
+
+ private:
+  std::string_view take(std::size_t size) {
+    const std::string_view taken = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return taken;
+  }
+
+  std::string_view rest_;
+};
+
+}  // namespace assay::match

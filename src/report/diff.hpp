@@ -1,0 +1,17 @@
+#pragma once
+
+#include "analysis/diff.hpp"
+#include "report/terminal.hpp"
+
+namespace assay::report {
+
+// The first `most_detailed` differences are shown in full, and all of them in a table.
+std::string diff_text(const analysis::DiffReport& report, const Style& style,
+                      std::size_t most_detailed);
+
+// Fits in a comment on a pull request.
+std::string diff_markdown(const analysis::DiffReport& report);
+
+std::string diff_json(const analysis::DiffReport& report);
+
+}  // namespace assay::report
