@@ -31,24 +31,39 @@ foreach(arch sm_88 sm_100f sm_103a sm_110 sm_121a)
   assay_add_fixture(control ${arch} -arch=${arch} -lineinfo)
 endforeach()
 
+set(fatbin "${fixtures}/arithmetic.fatbin")
+add_custom_command(OUTPUT "${fatbin}" DEPENDS kernels/arithmetic.cu VERBATIM
+  COMMAND "${ASSAY_NVCC}" -fatbin -gencode=arch=compute_75,code=sm_75
+    -gencode=arch=compute_80,code=sm_80 "${CMAKE_CURRENT_SOURCE_DIR}/kernels/arithmetic.cu" -o "${fatbin}")
+
+# The public API is tested through the shared library alone.
+add_executable(assay_api_tests EXCLUDE_FROM_ALL api/api_test.cpp)
+target_link_libraries(assay_api_tests PRIVATE Assay::assay GTest::gmock_main)
+target_compile_definitions(assay_api_tests PRIVATE ASSAY_FIXTURES="${fixtures}")
+set_target_properties(assay_api_tests PROPERTIES CXX_STANDARD 17)
+
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(assay_tests EXCLUDE_FROM_ALL ${unit_sources})
 target_link_libraries(assay_tests PRIVATE assay_report GTest::gmock_main rapidcheck)
-target_compile_definitions(assay_tests PRIVATE ASSAY_FIXTURES="${fixtures}")
 target_precompile_headers(assay_tests PRIVATE <gmock/gmock.h> <fmt/format.h> <filesystem>)
+# Tests need no speed, and compile in half the time without it.
+foreach(target assay_tests assay_api_tests)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
 # NVIDIA's occupancy calculator is a header, and the oracle for ours.
 cmake_path(GET ASSAY_NVCC PARENT_PATH nvcc_folder)
 find_path(ASSAY_CUDA_INCLUDE cuda_occupancy.h HINTS "${nvcc_folder}/../include")
 if(ASSAY_CUDA_INCLUDE)
   target_include_directories(assay_tests SYSTEM PRIVATE "${ASSAY_CUDA_INCLUDE}")
 endif()
-add_custom_target(tests DEPENDS assay_tests ${cubins})
+add_custom_target(tests DEPENDS assay_tests assay_api_tests ${cubins} "${fatbin}")
 
 add_test(NAME unit COMMAND assay_tests)
+add_test(NAME api COMMAND assay_api_tests)
 add_test(NAME cli COMMAND "${ASSAY_PYTHON}" -B -m pytest -q -n auto
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 set(environment "ASSAY_BUILD_DIR=${PROJECT_BINARY_DIR}" "ASSAY_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache"
   "RC_PARAMS=seed=1 max_success=300" PYTHONDONTWRITEBYTECODE=1)
-set_tests_properties(unit cli PROPERTIES ENVIRONMENT "${environment}")
+set_tests_properties(unit api cli PROPERTIES ENVIRONMENT "${environment}")
 file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/test-tools.txt"
   CONTENT "nvcc=${ASSAY_NVCC}\nnvdisasm=${ASSAY_NVDISASM}\ncuobjdump=${ASSAY_CUOBJDUMP}\nptxas12=${ASSAY_PTXAS12}\n")

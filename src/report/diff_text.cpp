@@ -121,10 +121,17 @@ std::string detail_text(const FunctionDiff& entry, const Style& style, SourceTex
 
 // Entities make any character plain text, in a table cell and in HTML alike.
 std::string markdown_text(std::string_view text) {
+  const std::string plain = printable(text);
   std::string escaped;
-  for (const char c : printable(text)) {
-    escaped += base::contains("&<>|`*_[]\\~@#$!", {&c, 1}) ? fmt::format("&#{};", int{c})
-                                                           : std::string(1, c);
+  for (std::size_t at = 0; at < plain.size(); ++at) {
+    const char c = plain[at];
+    const auto is_letter = [&](std::size_t index) {
+      return index < plain.size() && base::is_word(plain[index]) && plain[index] != '_';
+    };
+    const bool harmless = (c == '_' && is_letter(at - 1) && is_letter(at + 1)) ||
+                          (c == '>' && escaped.ends_with(" -"));
+    const bool special = base::contains("&<>|`*_[]\\~@#$!", {&c, 1}) && !harmless;
+    escaped += special ? fmt::format("&#{};", int{c}) : std::string(1, c);
   }
   return escaped;
 }

@@ -61,8 +61,8 @@ def count(path, pattern, kernel=None):
     return found
 
 
-def matching_kernels(path, pattern):
-    result = assay_json("match", path, pattern, status=None)
+def matching_kernels(path, pattern, *kernels):
+    result = assay_json("match", path, pattern, *(f"--kernel={k}" for k in kernels), status=None)
     assert "error" not in result, result
     return {match["kernel"] for match in result["matches"]}
 

@@ -36,7 +36,7 @@ def test_text_cold_and_warm_and_resources(name, tmp_path):
     require_equal(oracle.compare_resources(path))
 
 
-@pytest.mark.parametrize("name", SOME + RELOCATED)
+@pytest.mark.parametrize("name", [*SOME, *RELOCATED, "units.sm_100a.cubin", "units.sm_120a.cubin"])
 def test_registers_read_and_written(name):
     require_equal(oracle.compare_effects(BUILD / "fixtures" / name))
 

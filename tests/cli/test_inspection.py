@@ -19,6 +19,11 @@ COMMANDS = [
     "extract",
     "cache",
     "doctor",
+    "baseline",
+    "diff",
+    "lint",
+    "devices",
+    "targets",
 ]
 
 

@@ -40,7 +40,7 @@ def test_other_parameters(arch):
     assert {"copy_readonly", "saxpy4"} <= readonly
     assert not {"copy32", "copy_volatile"} & readonly
     assert "copy_readonly" not in matching_kernels(path, "load(global, readonly=false)")
-    assert matching_kernels(path, "load(global, signed)") == {"widen_signed"}
+    assert matching_kernels(path, "load(global, signed)") == {"widen_signed", "widen_readonly"}
     assert "store_zero" in matching_kernels(path, "store(global, src=RZ)")
     assert count(path, "@_ LDG.E.128", "guarded_load") == 1
     assert count(path, "@PT LDG.E.128", "guarded_load") == 0

@@ -28,6 +28,10 @@ __global__ void copy256(Wide* out, Wide* in) { out[threadIdx.x] = in[threadIdx.x
 
 __global__ void widen_signed(int* out, signed char* in) { out[threadIdx.x] = in[threadIdx.x]; }
 
+__global__ void widen_readonly(int* out, const short* __restrict__ in) {
+  out[threadIdx.x] = in[threadIdx.x];
+}
+
 __global__ void copy_readonly(int* out, const int* in) {
   out[threadIdx.x] = __ldg(in + threadIdx.x);
 }

@@ -38,6 +38,16 @@ TEST(Pattern, AcceptsOneInstructionAndRefusesACloseOne) {
       {"MOV _, c[_][0x160]", "MOV R0, c[0x0] [0x160]", "MOV R0, c[0x0][0x164]"},
       {"RET.REL R4 0x0", "RET.REL.NODEC R4 0x0", "RET.REL.NODEC R6 0x0"},
       {"@!$p EXIT", "@!P1 EXIT", "@P1 EXIT"},
+      {"LDG.!CONSTANT", "LDG.E R0, [R2]", "LDG.E.CONSTANT R0, [R2]"},
+      {"FMNMX *, !PT", "FMNMX R0, R1, R2, !PT", "FMNMX R0, R1, R2, PT"},
+      {"IMAD *, UR_, *", "IMAD R0, R1, UR4, R2", "IMAD R0, R1, R3, R2"},
+      {"MOV _, imm", "MOV R0, 0x10", "MOV R0, c[0x0][0x10]"},
+      {"move(dst=R0, src=R2)", "IMAD.MOV.U32 R0, RZ, RZ, R2", "IMAD.MOV R0, RZ, RZ, -R2"},
+      {"add(i32, a=R1, b=R2)", "IMAD.IADD R0, R1, 0x1, R2", "IMAD R0, R1, 0x2, R2"},
+      {"add(i32, a=R1, b=R2)", "IADD3 R0, PT, PT, R1, RZ, R2", "IADD3 R0, P0, PT, R1, R2, RZ"},
+      {"add3(c=R3)", "IADD3 R0, PT, PT, R1, R2, R3", "IADD3 R0, R1, R2, RZ"},
+      {"HGMMA.64x8x16.F32", "HGMMA.64x8x16.F32 R24, gdesc[UR4], RZ",
+       "HGMMA.64x16x16.F32 R24, gdesc[UR4], RZ"},
       {"_ R5", "MOV R5, R0", "MOV R0, R5"},
       {"load(global, bits=16)", "LDG.E.U16 R0, [R2]", "LDG.E.U8 R0, [R2]"},
       {"load(global, 32)", "LDG.E.LTC128B R0, [R2]", "LDG.E.LTC128B.128 R0, [R2]"},
@@ -88,6 +98,43 @@ TEST(Pattern, InLoopMeansTheSameLoop) {
                                          "@P0 BRA 0x20"};
   EXPECT_THAT(matches("in_loop(LDS) -> in_loop(STS)", code), ElementsAre(Tuple{0, 2}));
   EXPECT_THAT(matches("in_loop(LDS -> STS)", code), IsEmpty());
+}
+
+TEST(Pattern, Repeats) {
+  const std::vector<std::string> code = {"LDS R2, [R0]", "NOP", "NOP", "STS [R0], R2", "EXIT"};
+  EXPECT_THAT(matches("LDS ; NOP{2} ; STS", code), ElementsAre(Tuple{0, 1, 2, 3}));
+  EXPECT_THAT(matches("LDS ; NOP{1,} ; STS", code), ElementsAre(Tuple{0, 1, 2, 3}));
+  EXPECT_THAT(matches("LDS ; NOP{,1} ; STS", code), IsEmpty());
+  EXPECT_THAT(matches("LDS ; NOP{3,}", code), IsEmpty());
+  EXPECT_THAT(matches("STS ; NOP{0,} ; EXIT", code), ElementsAre(Tuple{3, 4}));
+  EXPECT_THAT(matches("STS ; NOP{0} ; EXIT", code), ElementsAre(Tuple{3, 4}));
+  EXPECT_THAT(matches("LDS ... MOV{0,1} ; EXIT", code), ElementsAre(Tuple{0, 4}));
+  EXPECT_THAT([&] { matches("NOP{0,2}", code); }, test::raises("could never be absent"));
+}
+
+TEST(Pattern, TakesAnyOrder) {
+  const std::vector<std::string> code = {"STS [R0], R2", "LDS R2, [R0]", "NOP", "EXIT"};
+  EXPECT_THAT(matches("any_order(LDS ; STS)", code), ElementsAre(Tuple{0, 1}));
+  EXPECT_THAT(matches("any_order(EXIT ; LDS ; STS)", code), IsEmpty());
+  EXPECT_THAT(matches("any_order(EXIT ... LDS ... STS)", code), ElementsAre(Tuple{0, 1, 3}));
+  EXPECT_THAT(matches("any_order(LDS ... LDS)", code), IsEmpty());
+}
+
+TEST(Pattern, KnowsWhatIsAbsentBetween) {
+  const std::vector<std::string> code = {"LDS R2, [R0]", "MOV R3, RZ", "STS [R0], R2",
+                                         "BAR.SYNC 0x0", "STS [R0], R2"};
+  EXPECT_THAT(matches("LDS ... not(barrier()) ... STS", code), ElementsAre(Tuple{0, 2}));
+  EXPECT_THAT(matches("LDS $v ... not(MOV $v | BAR) ... STS", code), ElementsAre(Tuple{0, 2}));
+  EXPECT_THAT(matches("LDS ... not(MOV) ... STS", code), IsEmpty());
+  EXPECT_THAT([&] { matches("LDS ... not(MOV ; STS) ... STS", code); },
+              test::raises("single instructions"));
+}
+
+TEST(Pattern, TellsWhichOperandAValueReaches) {
+  const std::vector<std::string> code = {"LDS R2, [R0]", "STS [R2], R0", "STS [R0], R2"};
+  EXPECT_THAT(matches("LDS -> store(src=in)", code), ElementsAre(Tuple{0, 2}));
+  EXPECT_THAT(matches("LDS -> STS in", code), ElementsAre(Tuple{0, 1}));
+  EXPECT_THAT([&] { matches("LDS ... STS in", code); }, test::raises("'in' needs '->'"));
 }
 
 TEST(Pattern, CountsBillionsWithoutVisitingThem) {

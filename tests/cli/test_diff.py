@@ -1,0 +1,160 @@
+"""assay diff on pairs of real builds."""
+
+import re
+
+import pytest
+from oracle import output
+from support import assay, assay_json, compile_cuda, cubin, gencode, refusal
+
+SCALE = "__global__ void scale(float* x) { x[threadIdx.x] *= 3; }\n"
+SHIFT = "__global__ void shift(float* x) { x[threadIdx.x] += 3; }\n"
+NO_NVDISASM = {"ASSAY_NVDISASM": "/nonexistent"}
+
+
+@pytest.fixture
+def builds(tmp_path):
+    def build(old, new, *flags):
+        paths = []
+        for name, source in (("old", old), ("new", new)):
+            (tmp_path / name).mkdir()
+            options = flags or ("-cubin", "-arch=sm_80")
+            paths.append(
+                compile_cuda(tmp_path / name / "k.bin", "-lineinfo", *options, source=source)
+            )
+        return paths
+
+    return build
+
+
+def changes(old, new, *flags, **options):
+    done = assay_json("diff", old, new, *flags, status=None, **options)
+    found = {kernel["name"]: kernel["change"] for kernel in done["kernels"]}
+    assay(
+        "diff", old, new, *flags, status=0 if set(found.values()) == {"identical"} else 1, **options
+    )
+    return found
+
+
+def test_added_and_removed_need_no_disassembly(builds):
+    old, new = builds(SCALE + SHIFT, SCALE + SHIFT.replace("shift", "other"))
+    expected = {"scale": "identical", "shift": "removed", "other": "added"}
+    assert changes(old, new, env=NO_NVDISASM) == expected
+    assert changes(old, new, "--kernel", "scale") == {"scale": "identical"}
+    assert changes(old, new, "--kernel", "shift") == {"shift": "removed"}
+    assay("diff", old, new, "--allow", "added,removed")
+    assert "nearest: scale" in refusal("diff", old, new, "--kernel", "scal")
+    assert "no machine code for sm_90" in refusal("diff", old, new, "--arch", "sm_90")
+
+
+def test_each_architecture_stands_alone(builds):
+    newer = SCALE.replace("{", "{\n#if __CUDA_ARCH__ >= 900\nx[1] = 0;\n#endif\n")
+    kernels = assay_json("diff", *builds(SCALE, newer, "-fatbin", *gencode(80, 90)), status=1)[
+        "kernels"
+    ]
+    assert [(k["arch"], k["change"]) for k in kernels] == [
+        ("sm_80", "identical"),
+        ("sm_90", "changed"),
+    ]
+
+
+@pytest.mark.parametrize("flags", [(), ("-rdc=true",)])
+def test_names_survive_another_build_folder(builds, flags):
+    source = """namespace { __device__ int total; __global__ void hidden(int* p) { *p = ++total; } }
+        static __global__ void fixed(int* p) { *p = 2; }
+        template <class F> __global__ void each(F f) { f(); }
+        static void launch(int* p) { each<<<1, 1>>>([=] __device__ { *p = 3; }); }
+        void run(int* p) { hidden<<<1, 1>>>(p); fixed<<<1, 1>>>(p); launch(p); }"""
+    old, new = builds(source, source, "-cubin", "--extended-lambda", *flags)
+    mangled = [
+        {k["mangled"] for k in assay_json("kernels", path)["kernels"]} for path in (old, new)
+    ]
+    assert mangled[0] != mangled[1]
+    assert list(changes(old, new, env=NO_NVDISASM).values()) == ["identical"] * 3
+    assert changes(old, new, "--kernel", "fixed") == {"fixed": "identical"}
+
+
+@pytest.mark.parametrize(
+    ("template", "before", "after", "reason"),
+    [
+        (
+            "__global__ void k(double* x) { *x *= VALUE; }",
+            "1.2345678901",
+            "1.2345678902",
+            "constants",
+        ),
+        ("__device__ int a, b; __global__ void k(int* x) { *x = VALUE; }", "a", "b", "addresses"),
+        (
+            "__global__ void __launch_bounds__(VALUE) k(int* x) { *x = 1; }",
+            "64",
+            "128",
+            "launch bounds",
+        ),
+        (
+            "__global__ void k(int* x) { __shared__ volatile int s[VALUE]; *x = s[*x]; }",
+            "64",
+            "8192",
+            "shared memory",
+        ),
+    ],
+)
+def test_equal_text_is_not_enough(builds, template, before, after, reason):
+    old, new = builds(template.replace("VALUE", before), template.replace("VALUE", after))
+    [kernel] = assay_json("diff", old, new, status=1)["kernels"]
+    assert kernel["change"] == "changed"
+    assert reason in kernel["reason"]
+
+
+def test_a_kernel_changes_with_what_it_calls(builds):
+    source = """__device__ __noinline__ float f(float x) { return x * VALUE; }
+        __global__ void k(float* x) { *x = f(*x); }"""
+    old, new = builds(
+        source.replace("VALUE", "3"), source.replace("VALUE", "5"), "-cubin", "-rdc=true"
+    )
+    [kernel] = assay_json("diff", old, new, "--kernel", "k", status=1)["kernels"]
+    assert (kernel["change"], kernel["reason"]) == ("changed", "it calls f, which is changed")
+
+
+def test_deltas_listing_and_markdown(builds):
+    source = """template <class T> __global__ void BOUNDS k(T* x, int steps) {
+        T held[48];
+        for (int i = 0; i < 48; ++i) held[i] = x[threadIdx.x + 1024 * i];
+        for (int s = 0; s < steps; ++s) for (int i = 0; i < 48; ++i) held[i] *= held[(i + 7) % 48];
+        for (int i = 0; i < 48; ++i) x[threadIdx.x + 1024 * i] = held[i];
+        } template __global__ void k<float>(float*, int);"""
+    old, new = builds(
+        source.replace("BOUNDS", ""), source.replace("BOUNDS", "__launch_bounds__(1024, 2)")
+    )
+    [kernel] = assay_json("diff", old, new, status=1)["kernels"]
+    deltas = kernel["deltas"]
+    assert deltas["registers"]["old"] > deltas["registers"]["new"] == 32
+    assert deltas["occupancy"]["old"] < deltas["occupancy"]["new"] == 100
+    assert deltas["stack_bytes"]["old"] == 0 < deltas["stack_bytes"]["new"]
+    assert deltas["local_stores"] == kernel["mix"]["STL"]
+    text = assay("diff", old, new, "--full", status=1).stdout
+    assert (
+        len(re.findall(r"^\+ /\*\w+\*/ (@\S+ )?STL", text, re.MULTILINE))
+        == deltas["local_stores"]["new"]
+    )
+    assert re.search(r"^@@ \S+k.cu:4:  for \(int s", text, re.MULTILINE)
+    markdown = assay("diff", old, new, "--markdown", status=1).stdout
+    assert re.search(
+        r"^\| changed \| sm_80 \| \d+ -> 32 .* k&#60;float&#62; \|$", markdown, re.MULTILINE
+    )
+    assert markdown.count("```") == 2
+
+
+def test_edited_listings(tmp_path):
+    text = output("cuobjdump", "-sass", "-fun", "saxpy4", cubin("memory"))
+    swap = {"P0": "P1", "UR6": "UR10"}
+    control = re.compile(r"(/\* 0x000f)e(\w{11} \*/)")
+    old = tmp_path / "old.sass"
+    old.write_text(text)
+    for edited, change in [
+        (text, "identical"),
+        (re.sub(r"\bU?R6\b|\bP0\b", lambda m: swap.get(m[0], m[0]), text), "renamed"),
+        (control.sub(r"\1c\2", text, count=1), "rescheduled"),
+        (text.replace("SR_TID.X", "SR_TID.Y"), "changed"),
+    ]:
+        (tmp_path / "new.sass").write_text(edited)
+        assert changes(old, tmp_path / "new.sass") == {"saxpy4": change}
+    assert changes(old, cubin("memory"), "--kernel", "saxpy4") == {"saxpy4": "identical"}

@@ -1,0 +1,65 @@
+#include "sass/equivalence.hpp"
+
+#include "support.hpp"
+
+namespace assay::sass {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+Likeness compare(const Lines& old, const Lines& now, bool may_rename = true) {
+  return compare_code({test::code_of(old)}, {test::code_of(now)}, may_rename);
+}
+
+// The same code with its second and third instructions swapped.
+Likeness after_swap(const std::string& second, const std::string& third) {
+  const std::string first = "S2R R0, SR_TID.X";
+  const std::string last = "STG.E.128 [R8.64], R4";
+  return compare({first, second, third, last, "EXIT"}, {first, third, second, last, "EXIT"});
+}
+
+TEST(Equivalence, IndependentWorkMayBeReordered) {
+  EXPECT_EQ(after_swap("FADD R4, R0, 1", "FMUL R5, R0, 2"), Likeness::kRescheduled);
+  EXPECT_EQ(after_swap("LDS R4, [R0]", "LDS R5, [R0+0x4]"), Likeness::kRescheduled);
+  EXPECT_EQ(after_swap("LDG.E R4, [R8.64]", "STS [R0], R0"), Likeness::kRescheduled);
+  EXPECT_EQ(after_swap("FADD R4, R0, 1", "BAR.SYNC 0x0"), Likeness::kRescheduled);
+  EXPECT_EQ(after_swap("@P0 MOV R4, 0x1", "@!P0 MOV R4, 0x2"), Likeness::kRescheduled);
+}
+
+TEST(Equivalence, DependentWorkMayNot) {
+  EXPECT_EQ(after_swap("FADD R4, R0, 1", "FMUL R5, R4, 2"), Likeness::kChanged);
+  EXPECT_EQ(after_swap("FADD R4, R5, 1", "FMUL R5, R0, 2"), Likeness::kChanged);
+  EXPECT_EQ(after_swap("FADD R5, R0, 1", "LDS.64 R4, [R0]"), Likeness::kChanged);
+  EXPECT_EQ(after_swap("@P0 MOV R4, 0x1", "@P1 MOV R4, 0x2"), Likeness::kChanged);
+  EXPECT_EQ(after_swap("STS [R0], R0", "LDS R4, [R1]"), Likeness::kChanged);
+  EXPECT_EQ(after_swap("STS [R0], R0", "STS [R1+0x4], R1"), Likeness::kChanged);
+  EXPECT_EQ(after_swap("LD.E R4, [R8.64]", "STS [R0], R0"), Likeness::kChanged);
+  EXPECT_EQ(after_swap("LDS R4, [R0]", "BAR.SYNC 0x0"), Likeness::kChanged);
+  EXPECT_EQ(after_swap("LDG.E.STRONG.GPU R4, [R8.64]", "LDG.E R5, [R10.64]"), Likeness::kChanged);
+  EXPECT_EQ(after_swap("SHFL.UP PT, R4, R0, 0x1, RZ", "BSYNC B0"), Likeness::kChanged);
+  EXPECT_EQ(after_swap("TEX R4, R6, R0, 2D", "FADD R5, R0, 1"), Likeness::kChanged);
+}
+
+TEST(Equivalence, RegistersMayBeAllocatedAnewAroundALoop) {
+  const Lines old = {"MOV R2, RZ",   "LDS R3, [R0]",    "FADD R2, R2, R3",
+                     "@P0 BRA 0x10", "FMUL R3, R2, R2", "STS [R0], R3",
+                     "EXIT"};
+  Lines now = {"MOV R4, RZ",   "LDS R5, [R0]", "FADD R4, R4, R5", "@P0 BRA 0x10", "FMUL R4, R4, R4",
+               "STS [R0], R4", "EXIT"};
+  EXPECT_EQ(compare(old, now), Likeness::kRenamed);
+  EXPECT_EQ(compare(old, now, false), Likeness::kChanged);
+  // This is right the first time round, and wrong from the second.
+  now[2] = "FADD R6, R4, R5";
+  now[4] = "FMUL R4, R6, R6";
+  EXPECT_EQ(compare(old, now), Likeness::kChanged);
+}
+
+TEST(Equivalence, ARenamingMustKeepPairsWhole) {
+  EXPECT_EQ(compare({"LDS.64 R2, [R0]", "STS [R0], R3"}, {"LDS.64 R4, [R0]", "STS [R0], R5"}),
+            Likeness::kRenamed);
+  EXPECT_EQ(compare({"LDS.64 R2, [R0]", "STS [R0], R3"}, {"LDS.64 R4, [R0]", "STS [R0], R3"}),
+            Likeness::kChanged);
+}
+
+}  // namespace
+}  // namespace assay::sass
