@@ -54,22 +54,26 @@ def row(work: str, ours: Timing, peer_name: str, peer: Timing, target: str) -> N
     )
 
 
-def all_sass(name: str, library: Path, peer_runs: int, target: str) -> Timing:
+def all_sass(name: str, library: Path, peer_runs: int, target: str) -> tuple[Timing, Timing]:
     ours: Command = [BIN / "assay", "sass", library, "--arch", "sm_90"]
     peer = measure(["cuobjdump", "-sass", "-arch", "sm_90", library], peer_runs)
     cold = measure(ours, 3, cold=True)
     row(f"All sm_90 SASS of {name}, empty cache", cold, "cuobjdump", peer, target)
     row("The same, warm", measure(ours, 5), "cuobjdump", peer, "50x")
-    return cold
+    return cold, peer
 
 
 def cublas(folder: Path) -> None:
-    all_sass("cuBLAS", folder / "libcublas.so.13", 1, "15x, under 1 GiB")
+    library = folder / "libcublas.so.13"
+    _, dump = all_sass("cuBLAS", library, 1, "15x, under 1 GiB")
+    both = Timing(2 * dump.seconds, dump.mebibytes)
+    diff = measure([BIN / "assay", "diff", library, library, "--arch", "sm_90"], 5, cold=True)
+    row("Diff of sm_90 cuBLAS with itself, empty cache", diff, "twice that dump", both, "100x")
 
 
 def curand(folder: Path) -> None:
     library = folder / "libcurand.so.10"
-    cold = all_sass("cuRAND", library, 3, "7x")
+    cold, _ = all_sass("cuRAND", library, 3, "7x")
     row("The same, empty cache", cold, "ReProspect", measure([*PEER, "decode", library], 1), "-")
 
 
@@ -99,13 +103,13 @@ def matching(folder: Path) -> None:
     listed = json.loads(subprocess.check_output([BIN / "assay", "kernels", *selected, "--json"]))
     instructions = sum(kernel["code_bytes"] for kernel in listed["kernels"]) // 16
     whole = instructions / measure([BIN / "assay", "match", *selected, PATTERN], 9).seconds
-    for work, rate in [
-        (f"`{PATTERN}` over cuRAND, matching alone", rates["later"]),
-        ("The same, the whole command, warm", whole),
+    for work, rate, target in [
+        (f"`{PATTERN}` over cuRAND, matching alone", rates["later"], "1,000x"),
+        ("The same, with Assay's start-up and reading, warm", whole, "-"),
     ]:
         print(
             f"| {work} | {rate / 1e6:.1f} M instructions/s | ReProspect {peer:,.0f}/s "
-            f"| {rate / peer:,.0f}x | 1,000x |"
+            f"| {rate / peer:,.0f}x | {target} |"
         )
     growth = 10 * rates["length/300000"] / rates["length/3000000"]
     print(

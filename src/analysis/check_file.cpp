@@ -135,6 +135,8 @@ class CheckReader {
     if (percent.low() > 1e-9 && percent.low() <= 1) {
       file_.fail_at(node, R"('occupancy' is a percentage, such as ">= 50")");
     }
+    if (percent.holds(0) && percent.holds(100))
+      file_.fail_at(node, fmt::format("'{}' can never fail", text));
     return percent;
   }
 

@@ -205,8 +205,9 @@ CheckReport run_checks(const fs::path& file, const std::function<std::vector<Che
         by_binary[program->name()].second.emplace_back(*program, functions, check.assertions,
                                                        result);
       }
-      if (!check.baseline) continue;
-      BaselineVerdict verdict = judge(*check.baseline, measure(selected, *disassembler));
+      const auto& baseline = check.baseline;
+      if (!baseline) continue;
+      BaselineVerdict verdict = judge(*baseline, measure(selected, *disassembler));
       result.assertions_passed += verdict.passed;
       result.problems = std::move(verdict.problems);
       result.notes = std::move(verdict.notes);

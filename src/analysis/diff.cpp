@@ -63,7 +63,8 @@ std::string launch_difference(const Function& old, const Function& now, bool sam
   const binary::LaunchInfo before = binary::launch_info(old.attributes);
   const binary::LaunchInfo after = binary::launch_info(now.attributes);
   if (before.max_threads != after.max_threads ||
-      before.required_threads != after.required_threads || before.cluster != after.cluster) {
+      before.required_threads != after.required_threads || before.cluster != after.cluster ||
+      before.max_cluster_blocks != after.max_cluster_blocks) {
     return "its launch bounds differ";
   }
   return before.parameters == after.parameters ? "" : "its parameters differ";

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sass/uncompiled.hpp"
+
 namespace assay::analysis {
 
 using binary::Function;
@@ -21,6 +23,14 @@ Build build_of(const sass::Program& program, const sass::FunctionList& selected)
   for (std::size_t index = 0; index < prints.size(); ++index)
     build.fingerprints[build.functions[index]] = std::move(prints[index]);
   return build;
+}
+
+void require_counterparts(const std::vector<sass::Uncompiled>& these,
+                          const std::vector<sass::Uncompiled>& those) {
+  for (const auto& [complaint, content] : these) {
+    if (std::ranges::count(those, content, &sass::Uncompiled::content) == 0)
+      base::fail("cannot compare what differs: {}", complaint);
+  }
 }
 
 struct Twins {
@@ -69,6 +79,10 @@ std::pair<Build, Build> select_builds(sass::Program& old, sass::Program& now,
       require({selection.archs, {name}});
   }
   if (before.empty() && after.empty()) require(selection);
+  const auto unseen_before = sass::find_uncompiled(old, selection);
+  const auto unseen_after = sass::find_uncompiled(now, selection);
+  require_counterparts(unseen_after, unseen_before);
+  require_counterparts(unseen_before, unseen_after);
   return {build_of(old, before), build_of(now, after)};
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "sass/uncompiled.hpp"
+
 namespace assay::analysis {
 
 namespace fs = std::filesystem;
@@ -63,6 +65,8 @@ sass::FunctionList select_kernels(sass::Program& program, const sass::Selection&
       }
     }
   }
+  if (const auto unseen = sass::find_uncompiled(program, selection); !unseen.empty())
+    throw Error(unseen.front().complaint);
   sass::FunctionList selected;
   for (const auto& [place, function] : in_order) selected.push_back(function);
   return selected;

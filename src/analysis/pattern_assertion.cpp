@@ -98,12 +98,12 @@ Observation observe(const PatternAssertion& assertion, const Function& function,
     observation.count = search.count(enough);
     observation.count_is_cut = observation.count == enough;
     if (observation.count > 0) observation.first_matches = first_matches(function, search);
+    if (observation.count == 0 && assertion.bound.low() > 0) {
+      observation.miss = match::nearest_miss(search);
+      observation.miss_evidence = explain(*observation.miss, function, code);
+    }
   } catch (const Error& error) {
     observation.error = error.what();
-  }
-  if (observation.count == 0 && assertion.bound.low() > 0) {
-    observation.miss = match::nearest_miss(search);
-    observation.miss_evidence = explain(*observation.miss, function, code);
   }
   return observation;
 }

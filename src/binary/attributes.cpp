@@ -117,6 +117,9 @@ LaunchInfo launch_info(base::Bytes section) {
       case AttributeId::kClusterShape:
         info.cluster = shape_of(attribute);
         break;
+      case AttributeId::kMaxClusterBlocks:
+        info.max_cluster_blocks = attribute.word(0);
+        break;
       case AttributeId::kMaxRegisters:
         info.max_registers = attribute.word(0);
         break;

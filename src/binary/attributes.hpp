@@ -25,6 +25,7 @@ enum class AttributeId : std::uint8_t {
   kRegisterCount = 47,
   kIndirectBranchTargets = 52,
   kClusterShape = 61,
+  kMaxClusterBlocks = 63,
   kWideParameter = 69,
   kBarrierCount = 76,
 };
@@ -63,6 +64,7 @@ struct LaunchInfo {
   std::optional<Shape> max_threads;       // __launch_bounds__
   std::optional<Shape> required_threads;  // .reqntid
   std::optional<Shape> cluster;           // __cluster_dims__
+  std::optional<std::uint32_t> max_cluster_blocks;
   std::optional<std::uint32_t> max_registers;
   std::uint32_t parameter_bytes = 0;
   std::vector<Parameter> parameters;

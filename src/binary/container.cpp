@@ -34,6 +34,7 @@ Image whole_image(ImageKind kind, Architecture arch, base::Bytes bytes) {
   Image image;
   image.kind = kind;
   image.arch = arch;
+  image.lacks_cubin = kind != ImageKind::kCubin;
   image.stored = bytes;
   image.size = bytes.size();
   return image;
@@ -94,6 +95,11 @@ std::vector<Image> images_in_archive(const base::MappedFile& file) {
 
 bool is_container(base::Bytes bytes) {
   return is_elf(bytes) || is_archive(bytes) || is_fatbin(bytes) || ptx_target(bytes);
+}
+
+bool is_registered(const Image& image) {
+  return image.section.empty() || image.section == kLinkedSection ||
+         image.section == kUnlinkedSection;
 }
 
 std::vector<Image> find_images(const base::MappedFile& file, std::string_view stem) {

@@ -11,6 +11,9 @@ namespace assay::binary {
 // Whether this is an ELF file, a static library, a fatbin or PTX.
 bool is_container(base::Bytes bytes);
 
+// Whether the runtime registers this image's kernels, unlike one that the program loads itself.
+bool is_registered(const Image& image);
+
 // Every image in the file, in order, named after `stem`. Nothing is decompressed.
 std::vector<Image> find_images(const base::MappedFile& file, std::string_view stem);
 

@@ -176,6 +176,8 @@ class CubinReader {
     }
     for (Function* caller : indirect_callers) {
       for (const Symbol* callee : address_taken) add_callee(*caller, *callee);
+      // Before linking, another object may supply the target.
+      if (!caller->is_linked) caller->callees.emplace_back(kUnnamedCallee);
     }
   }
 

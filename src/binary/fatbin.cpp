@@ -1,7 +1,7 @@
 #include "binary/fatbin.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <span>
 
 #include "base/parallel.hpp"
 
@@ -69,6 +69,7 @@ std::uint64_t read_fatbin(base::Bytes bytes, std::vector<Image>& images) {
   if (header.version != 1) base::fail("fatbin version {} is not supported", header.version);
   if (header.header_size < sizeof header) base::fail("damaged: a fatbin has a bad header");
   const base::Bytes body = base::slice(bytes, header.header_size, header.body_size, "a fatbin");
+  const std::size_t first = images.size();
   for (std::uint64_t at = 0; at < body.size();) {
     const auto entry = base::load<EntryHeader>(body, at, "a fatbin entry's header");
     if (entry.header_size < sizeof entry || entry.arch > 999) {
@@ -79,6 +80,9 @@ std::uint64_t read_fatbin(base::Bytes bytes, std::vector<Image>& images) {
     images.push_back(image_of(entry, payload));
     at += entry.header_size + entry.padded_size;
   }
+  const std::span<Image> own = std::span(images).subspan(first);
+  const bool lacks_cubin = std::ranges::count(own, ImageKind::kCubin, &Image::kind) == 0;
+  for (Image& image : own) image.lacks_cubin = lacks_cubin;
   return header.header_size + header.body_size;
 }
 

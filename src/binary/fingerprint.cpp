@@ -12,17 +12,37 @@ constexpr int kParameterBank = 0;
 constexpr int kUserBank = 3;
 constexpr std::size_t kWordSize = 4;
 
-// Numbered names such as $str$2 or __unnamed_1 shift when any other string is added, so the content
-// stands for them.
+// Literals and function-local statics are part of the code, so their content counts. Numbered names
+// such as $str$2 shift when any other string is added, so there the content alone counts.
 std::string identity_of(const Elf& cubin, const Symbol& symbol) {
-  const bool is_numbered = symbol.name.starts_with("$str") || symbol.name.starts_with("__unnamed_");
-  if (!is_numbered || symbol.section == SHN_UNDEF || symbol.section >= cubin.sections().size()) {
-    return stable_name(symbol.name);
-  }
+  std::string name = stable_name(symbol.name);
+  const bool is_numbered = name.starts_with("$str") || name.starts_with("__unnamed_");
+  const bool is_local = name.starts_with("_ZZ") || name.starts_with("__const");
+  if (!(is_numbered || is_local) || symbol.type == STT_FUNC ||
+      symbol.section >= cubin.sections().size())
+    return name;
   const base::Bytes data = cubin.section(symbol.section).data;
-  return base::fits(data, symbol.value, symbol.size)
-             ? fmt::format("text {:x}", base::hash(data.substr(symbol.value, symbol.size)))
-             : std::string(symbol.name);
+  if (data.empty() || !base::fits(data, symbol.value, symbol.size)) return name;
+  return fmt::format("{} {:x}", is_numbered ? "literal" : name,
+                     base::hash(data.substr(symbol.value, symbol.size)));
+}
+
+// The values of __constant__ variables are data. What counts is which variable a word belongs to.
+std::vector<std::string> owners_of(const Elf& cubin, std::size_t bank,
+                                   const std::vector<Symbol>& symbols) {
+  std::vector<std::string> words(base::round_up(cubin.section(bank).data.size(), kWordSize) /
+                                 kWordSize);
+  for (const Symbol& symbol : symbols) {
+    if (symbol.section != bank || symbol.size == 0 ||
+        !base::fits(cubin.section(bank).data, symbol.value, symbol.size))
+      continue;
+    const std::uint64_t owner = base::hash(identity_of(cubin, symbol), symbol.value);
+    for (std::uint64_t word = symbol.value / kWordSize;
+         word * kWordSize < symbol.value + symbol.size; ++word) {
+      words[word] += base::bytes_of(owner);
+    }
+  }
+  return words;
 }
 
 std::vector<std::string> words_of(const Elf& cubin, const Section& bank,
@@ -49,14 +69,17 @@ Fingerprinter::Fingerprinter(const Elf& cubin) : cubin_(cubin) {
     }
   }
   const std::vector<Symbol> symbols = cubin.symbols();
+  for (const Symbol& symbol : symbols) symbols_by_name_.emplace(symbol.name, symbol);
   for (std::size_t index = 0; index < cubin.sections().size(); ++index) {
     const Section& section = cubin.section(index);
     std::string_view name = section.name;
     if (!base::consume(name, ".nv.constant")) continue;
     const int bank =
-        static_cast<int>(base::parse_integer(base::take_until(name, '.')).value_or(kUserBank));
-    if (bank == kParameterBank || bank == kUserBank) continue;
-    std::vector<std::string> words = words_of(cubin, section, fixes[index], symbols);
+        static_cast<int>(base::parse_integer(base::take_until(name, '.')).value_or(kParameterBank));
+    if (bank == kParameterBank) continue;
+    std::vector<std::string> words = bank == kUserBank
+                                         ? owners_of(cubin, index, symbols)
+                                         : words_of(cubin, section, fixes[index], symbols);
     if (name.empty()) {
       (*shared_banks_)[bank] = std::move(words);
       continue;
@@ -72,7 +95,8 @@ Fingerprint Fingerprinter::of(const Function& function) const {
   Fingerprint print = {base::digest(cubin_.section(function.index).data),
                        base::digest(own == own_constants_.end() ? "" : own->second),
                        function.references, shared_banks_};
-  for (Reference& reference : print.references) reference.symbol = stable_name(reference.symbol);
+  for (Reference& reference : print.references)
+    reference.symbol = identity_of(cubin_, symbols_by_name_.at(reference.symbol));
   return print;
 }
 

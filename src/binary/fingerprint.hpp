@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/hash.hpp"
@@ -12,8 +13,7 @@
 
 namespace assay::binary {
 
-// The banks in which the compiler keeps literals and addresses for a whole cubin: for each bank,
-// a description of every 4-byte word. Bank 3 holds the user's __constant__ data, which is not code.
+// The constant banks that a whole cubin shares: for each, a description of every 4-byte word.
 using SharedBanks = std::map<int, std::vector<std::string>>;
 
 struct Fingerprint {
@@ -32,6 +32,7 @@ class Fingerprinter {
 
  private:
   const Elf& cubin_;
+  std::unordered_map<std::string_view, Symbol> symbols_by_name_;
   std::map<std::size_t, std::string> own_constants_;  // by code section
   std::shared_ptr<SharedBanks> shared_banks_ = std::make_shared<SharedBanks>();
 };

@@ -38,6 +38,9 @@ struct Reference {
   friend bool operator==(const Reference&, const Reference&) = default;
 };
 
+// Stands among the callees for one that the file does not name.
+constexpr std::string_view kUnnamedCallee = "an unnamed function";
+
 struct Function {
   std::string mangled;
   Architecture arch;

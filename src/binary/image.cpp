@@ -3,6 +3,8 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 
 namespace assay::binary {
@@ -10,6 +12,7 @@ namespace {
 
 // The largest cubin in NVIDIA's own libraries is a tenth of this.
 constexpr std::uint64_t kLargestImage = std::uint64_t{1} << 30;
+constexpr std::uint64_t kRoomyBuffer = std::uint64_t{64} << 20;
 
 bool decompress(const Image& image, char* out) {
   const base::Bytes in = image.stored;
@@ -42,10 +45,12 @@ base::Bytes ImageBuffer::load(const Image& image) {
       base::fail("claims to hold {} bytes, over the limit of 1 GiB", image.size);
     }
     if (image.size > capacity_) {
+      // Untouched pages cost nothing, while each new buffer has to be faulted in again.
+      const std::uint64_t wanted = std::max(image.size, std::min(image.size * 16, kRoomyBuffer));
       storage_.reset();
       capacity_ = 0;
-      storage_ = std::make_unique_for_overwrite<char[]>(image.size);  // NOLINT(*-avoid-c-arrays)
-      capacity_ = image.size;
+      storage_ = std::make_unique_for_overwrite<char[]>(wanted);  // NOLINT(*-avoid-c-arrays)
+      capacity_ = wanted;
     }
     if (!decompress(image, storage_.get())) {
       base::fail("damaged: its {} data does not decompress", name_of(image.compression));

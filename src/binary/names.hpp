@@ -33,6 +33,7 @@ class NameFilter {
   explicit NameFilter(std::string text);
 
   [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] bool is_literal() const { return expression_ == nullptr; }
   [[nodiscard]] bool accepts(const std::string& mangled) const;
 
  private:

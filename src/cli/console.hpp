@@ -21,6 +21,9 @@ class Console {
   base::Progress progress();
 
   void print(std::string_view text);
+  report::Sink sink() {
+    return [this](std::string_view text) { print(text); };
+  }
 
   // Prints one item of the list {"key": [...]}, which stays open until finish() or fail().
   void print_json_item(std::string_view key, std::string_view item);

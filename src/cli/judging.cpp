@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "report/diff.hpp"
 #include "report/findings.hpp"
+#include "sass/uncompiled.hpp"
 
 namespace assay::cli {
 
@@ -51,11 +52,17 @@ int run_match(const MatchOptions& options, Console& console) {
   const bool json = console.format().json;
   const match::Pattern pattern = match::Pattern::parse(options.pattern);
   sass::Program program(options.input.file, console.progress());
-  const analysis::MatchReport found =
-      analysis::find_matches(program, sass::select(program, options.input.selection()), pattern,
+  const sass::Selection selection = options.input.selection();
+  analysis::MatchReport found =
+      analysis::find_matches(program, sass::select(program, selection), pattern,
                              options.limit.value_or(json ? 1'000'000 : 100));
+  if (const auto unseen = sass::find_uncompiled(program, selection); !unseen.empty()) {
+    if (found.count == 0)
+      base::fail("found no match, but cannot tell: {}", unseen.front().complaint);
+    found.doubt = unseen.front().complaint;
+  }
   if (json) {
-    report::write_matches_json(found, [&](std::string_view text) { console.print(text); });
+    report::write_matches_json(found, console.sink());
   } else {
     console.print(report::matches_text(found, console.format().style));
   }
@@ -118,7 +125,7 @@ int run_diff(const DiffOptions& options, Console& console) {
       old, now,
       {options.input.selection(), options.block_size, options.full ? SIZE_MAX : kLinesShown});
   if (console.format().json) {
-    console.print(report::diff_json(found));
+    report::write_diff_json(found, console.sink());
   } else {
     console.print(options.markdown ? report::diff_markdown(found)
                                    : report::diff_text(found, console.format().style,

@@ -75,8 +75,8 @@ sass::Selection Input::selection() const {
 int run_kernels(const KernelsOptions& options, Console& console) {
   const Opened opened(options.input, console);
   const auto occupancy = occupancies(opened, options);
-  console.print(report::render_kernels({opened.program, opened.functions, occupancy},
-                                       console.format(), options.full_names));
+  report::write_kernels({opened.program, opened.functions, occupancy}, console.format(),
+                        options.full_names, console.sink());
   return 0;
 }
 

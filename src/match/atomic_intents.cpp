@@ -10,7 +10,7 @@ namespace {
 using sass::Index;
 using sass::Statement;
 
-constexpr std::string_view kOpcodes = "ATOM ATOMG ATOMS RED REDG REDAS";
+constexpr std::string_view kOpcodes = "ATOM ATOMG ATOMS RED REDG REDAS SUATOM SURED";
 
 std::string_view type_of(const Statement& statement, std::string_view operation) {
   const std::string_view real =
@@ -90,7 +90,7 @@ bool is_retried(const Subject& subject) {
 std::vector<Intent> atomic_intents() {
   using P = IntentParameter;
   std::vector<P> parameters = {{"operation", "add min max inc dec and or xor exchange cas"},
-                               {"space", "global shared generic"},
+                               {"space", "global shared generic surface"},
                                {"type", "s32 u32 s64 u64 s128 u128 f16 bf16 f32 f64"},
                                {"bits", "32 64 128"},
                                {"scope", "block device system"},

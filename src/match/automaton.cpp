@@ -80,7 +80,10 @@ Automaton::Ends Automaton::add_sequence(const Pattern& pattern, Scope scope) {
     if (left.may_be_empty || right.may_be_empty)
       base::fail("the parts around not() cannot be optional");
     const Ends absent = add(pattern.parts()[2], {});
-    for (const Port& port : absent.first) like.absent_between.push_back(port.state);
+    for (const Port& port : absent.first) {
+      like.absent_between.push_back(port.state);
+      states_[port.state].is_negated = true;
+    }
     const auto is_longer = [&](StateId id) {
       return !states_[id].transitions.empty() || states_[id].matcher->has_inlet();
     };
@@ -162,6 +165,10 @@ bool Automaton::uses_data_flow() const {
 bool Automaton::uses_control_flow() const {
   return uses_data_flow() || uses(Link::kSuccessor) ||
          std::ranges::any_of(states_, [](const State& state) { return state.loop_depth > 0; });
+}
+
+bool Automaton::nests_loops() const {
+  return std::ranges::any_of(states_, [](const State& state) { return state.loop_depth > 1; });
 }
 
 std::vector<UnknownName> Automaton::unknown_names() const {

@@ -33,6 +33,7 @@ struct State {
   bool accepts = false;
   std::size_t alternative = 0;  // of the outermost "|"
   std::vector<Transition> transitions;
+  bool is_negated = false;  // within not()
 };
 
 class Automaton {
@@ -52,6 +53,7 @@ class Automaton {
   [[nodiscard]] bool uses(Link link) const;
   [[nodiscard]] bool uses_data_flow() const;
   [[nodiscard]] bool uses_control_flow() const;
+  [[nodiscard]] bool nests_loops() const;
 
   [[nodiscard]] std::vector<UnknownName> unknown_names() const;
 

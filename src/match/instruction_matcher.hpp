@@ -25,6 +25,8 @@ struct Capture {
 // The result of a test. It says how far off a miss was, and why if asked to.
 class Outcome {
  public:
+  using Inlet = std::vector<const sass::Operand*>;
+
   // Distances: one wrong detail, a similar kind of instruction, nothing alike.
   static constexpr int kDetail = 2;
   static constexpr int kSimilar = 8;
@@ -54,7 +56,8 @@ class Outcome {
   }
 
   // The value that `->` brings must arrive in this operand.
-  void expect_flow_into(const sass::Operand& operand) { inlets_.push_back(&operand); }
+  void expect_flow_into(const sass::Operand& operand) { inlets_.push_back({&operand}); }
+  void or_flow_into(const sass::Operand& operand) { inlets_.back().push_back(&operand); }
 
   void capture(std::string_view variable, sass::Register reg) {
     for (const Capture& earlier : captures_) {
@@ -70,7 +73,7 @@ class Outcome {
   [[nodiscard]] bool matched() const { return distance_ == 0; }
   [[nodiscard]] bool might_match() const { return distance_ == excused_; }
   [[nodiscard]] std::string_view unknown_fact() const { return unknown_fact_; }
-  [[nodiscard]] const std::vector<const sass::Operand*>& inlets() const { return inlets_; }
+  [[nodiscard]] const std::vector<Inlet>& inlets() const { return inlets_; }
   [[nodiscard]] int distance() const { return distance_; }
   [[nodiscard]] const std::string& reasons() const { return reasons_; }
   [[nodiscard]] const std::vector<Capture>& captures() const { return captures_; }
@@ -80,7 +83,7 @@ class Outcome {
   int distance_ = 0;
   int excused_ = 0;
   std::string_view unknown_fact_;
-  std::vector<const sass::Operand*> inlets_;
+  std::vector<Inlet> inlets_;
   std::string reasons_;
   std::vector<Capture> captures_;
 };

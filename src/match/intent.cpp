@@ -142,6 +142,8 @@ class IntentMatcher final : public InstructionMatcher {
       outcome.miss(distance, "it has no {}", name);
     } else if (requirement.operand) {
       requirement.operand->test(*fact->operand, name, outcome);
+      if (fact->upper_half != nullptr && requirement.operand->is_inlet() && outcome.matched())
+        outcome.or_flow_into(*fact->upper_half);
     } else if (!base::has_item(fact->value, requirement.value, '/')) {
       outcome.miss(distance, "{} is {}, not {}", name, fact->value, requirement.value);
     }

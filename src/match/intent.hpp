@@ -20,6 +20,7 @@ class Facts {
     std::string_view value;  // "s32/u32" if it is both
     const sass::Operand* operand = nullptr;
     std::string_view maybe;  // the values that the code neither shows nor rules out
+    const sass::Operand* upper_half = nullptr;
   };
 
   Facts() { facts_.reserve(kUsualCount); }
@@ -34,8 +35,9 @@ class Facts {
   Facts& flag(std::string_view parameter, bool value) {
     return set(parameter, value ? "true" : "false");
   }
-  Facts& operand(std::string_view parameter, const sass::Operand* operand) {
-    if (operand != nullptr) facts_.push_back({parameter, operand->text, operand});
+  Facts& operand(std::string_view parameter, const sass::Operand* operand,
+                 const sass::Operand* upper_half = nullptr) {
+    if (operand != nullptr) facts_.push_back({parameter, operand->text, operand, {}, upper_half});
     return *this;
   }
 

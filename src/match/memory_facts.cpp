@@ -54,6 +54,7 @@ std::string_view space_of(std::string_view opcode) {
       {"LD ST ATOM", "generic"},
       {"LDC LDCU ULDC", "constant"},
       {"LDTM STTM", "tensor"},
+      {"SUATOM SURED", "surface"},
   };
   const std::string_view* space = kSpaces.find(opcode);
   return space == nullptr ? "" : *space;

@@ -38,7 +38,9 @@ bool extends_sign(const Subject& subject) {
 std::optional<Facts> describe_store(const Subject& subject) {
   Facts facts = access_facts(subject);
   facts.flag("matrix", subject.statement.opcode == "STSM");
-  if (subject.statement.operands.size() > 1) facts.operand("src", &subject.statement.operands[1]);
+  const auto& operands = subject.statement.operands;
+  const bool has_halves = subject.statement.has("256") && operands.size() > 2;
+  if (operands.size() > 1) facts.operand("src", &operands[1], has_halves ? &operands[2] : nullptr);
   return facts;
 }
 

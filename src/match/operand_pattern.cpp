@@ -110,7 +110,13 @@ void OperandPattern::parse_brackets(std::string_view text) {
   if ((name == "c" || name == "cx") && !outer_) {
     base::fail("'{}' needs a bank and an offset, like c[0x0][_]", text_);
   }
+  if (name == "c" && outer_ && outer_->kind != Term::Kind::kAny &&
+      outer_->kind != Term::Kind::kNumber) {
+    base::fail("the bank of '{}' must be a number or _", text_);
+  }
   for (const Term& term : sum_) {
+    if (term.kind == Term::Kind::kNumber && &term != &sum_.back())
+      base::fail("the offset must come last in '{}'", text_);
     if (term.kind == Term::Kind::kName || term.kind == Term::Kind::kInlet)
       base::fail("'{}' is not a register or a number", term.name);
   }
@@ -157,7 +163,7 @@ bool OperandPattern::accepts_brackets(const sass::Operand& operand, Outcome& out
   if (!has_all(operand.suffixes, term_.suffixes)) return false;
   if (outer_ && outer_->kind != Term::Kind::kAny) {
     const bool same = operand.descriptor ? accepts(*outer_, {*operand.descriptor, {}}, outcome)
-                                         : outer_->integer == operand.bank;
+                                         : outer_->name == "imm" || outer_->integer == operand.bank;
     if (!same) return false;
   }
   std::size_t next = 0;

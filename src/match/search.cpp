@@ -65,18 +65,30 @@ class Search::Walk {
     bool go_on = true;
     if (bind(candidate) &&
         (arrival == nullptr ||
-         search_.shares_scope(tuple_.back(), *arrival, candidate.index, bindings_))) {
+         (search_.shares_scope(tuple_.back(), *arrival, candidate.index) &&
+          search_.is_clear(tuple_.back(), *arrival, candidate.index, bindings_, false)))) {
+      arrivals_.push_back(arrival);
       tuple_.push_back(candidate.index);
       go_on = extend(search_.automaton_.states()[id], candidate.index);
       tuple_.pop_back();
+      arrivals_.pop_back();
     }
     bindings_.resize(bound_before);
     return go_on;
   }
 
+  // A variable within not() may have been bound only by a later step.
+  [[nodiscard]] bool stays_clear() const {
+    for (std::size_t step = 1; step < tuple_.size(); ++step) {
+      if (!search_.is_clear(tuple_[step - 1], *arrivals_[step], tuple_[step], bindings_, true))
+        return false;
+    }
+    return true;
+  }
+
   bool extend(const State& state, Index at) {
-    const bool is_new_match =
-        state.accepts && (!search_.automaton_.has_choice() || seen_.insert(tuple_).second);
+    const bool is_new_match = state.accepts && stays_clear() &&
+                              (!search_.automaton_.has_choice() || seen_.insert(tuple_).second);
     if (is_new_match && !visit_({tuple_, bindings_, alternative_})) return false;
     return std::ranges::all_of(state.transitions, [&](const Transition& transition) {
       return search_.for_each_follower(
@@ -88,6 +100,7 @@ class Search::Walk {
   const Search& search_;
   const Visit& visit_;
   Tuple tuple_;
+  std::vector<const Transition*> arrivals_;
   std::vector<Capture> bindings_;
   std::set<Tuple> seen_;  // of the current first instruction
   std::size_t alternative_ = 0;
@@ -137,11 +150,12 @@ Search::Search(const Automaton& automaton, sass::Structure& structure)
 
 Candidate Search::candidate_from(const Subject& subject, const Outcome& outcome) const {
   Candidate candidate = {subject.index, outcome.captures()};
-  for (const sass::Operand* inlet : outcome.inlets()) {
+  for (const Outcome::Inlet& inlet : outcome.inlets()) {
     sass::RegisterSet& registers = candidate.inlets.emplace_back();
     for (const sass::Access& access :
          sass::accesses_of(structure_.code().instructions[subject.index], subject.statement)) {
-      if (!access.is_write && access.operand == inlet - subject.statement.operands.data())
+      if (!access.is_write && access.operand != sass::Access::kImplicit &&
+          std::ranges::count(inlet, &subject.statement.operands[access.operand]) > 0)
         registers.set(access.slot);
     }
   }
@@ -168,7 +182,8 @@ void Search::find_candidates() {
         unknown_ = fmt::format("the {} of '{}' at {:#x} cannot be told from this file",
                                outcome.unknown_fact(), instruction.text, instruction.offset);
       }
-      if (!outcome.matched()) continue;
+      // What may be the instruction that not() forbids counts as it, and leaves a doubt.
+      if (!outcome.matched() && !(state.is_negated && !outcome.unknown_fact().empty())) continue;
       ways_are_exact_ = ways_are_exact_ && outcome.captures().empty();
       candidates_[id].push_back(candidate_from(subject, outcome));
     }
@@ -213,15 +228,22 @@ void Search::count_ways() {
   }
 }
 
-bool Search::shares_scope(Index from, const Transition& transition, Index to,
-                          std::span<const Capture> bindings) const {
+bool Search::shares_scope(Index from, const Transition& transition, Index to) const {
   const auto [loop_depth, same_block] = transition.scope;
   if (loop_depth > 0 && structure_.shared_loop_depth(from, to) < loop_depth) return false;
-  if (same_block && structure_.graph().block_of(from) != structure_.graph().block_of(to))
-    return false;
+  if (!same_block) return true;
+  const sass::FlowGraph& graph = structure_.graph();
+  if (graph.block_of(from) != graph.block_of(to)) return false;
+  if (!graph.unresolved.empty())
+    base::fail("a jump's targets are not known, so neither are the blocks");
+  return true;
+}
+
+bool Search::is_clear(Index from, const Transition& transition, Index to,
+                      std::span<const Capture> bindings, bool bindings_are_final) const {
   const auto agrees = [&](const Capture& capture) {
     const auto bound = std::ranges::find(bindings, capture.variable, &Capture::variable);
-    return bound == bindings.end() || bound->reg == capture.reg;
+    return bound == bindings.end() ? bindings_are_final : bound->reg == capture.reg;
   };
   return std::ranges::none_of(transition.absent_between, [&](StateId id) {
     return std::any_of(
@@ -234,7 +256,8 @@ bool Search::is_linked(Index from, const Transition& transition, const Candidate
                        std::span<const Capture> bindings) const {
   const bool follows =
       !for_each_follower(from, transition, {to}, [](const Candidate&) { return false; });
-  return follows && shares_scope(from, transition, to.index, bindings);
+  return follows && shares_scope(from, transition, to.index) &&
+         is_clear(from, transition, to.index, bindings, true);
 }
 
 void Search::for_each(const Walk::Visit& visit) const { Walk(*this, visit).run(); }
@@ -263,6 +286,13 @@ std::string Search::doubt() const {
   };
   const std::vector<Index>& unresolved = structure_.graph().unresolved;
   if (!unresolved.empty()) return describe(unresolved.front(), "the targets of");
+  for (const sass::Loop& loop :
+       automaton_.nests_loops() ? structure_.loops().loops() : std::vector<sass::Loop>()) {
+    if (!loop.has_several_back_edges) continue;
+    return fmt::format(
+        "the loop at {:#x} may be two that start together",
+        structure_.code().instructions[structure_.graph().blocks[loop.header].first].offset);
+  }
   const auto unmodelled =
       automaton_.uses_data_flow() ? structure_.data_flow().first_unmodelled() : std::nullopt;
   return unmodelled ? describe(*unmodelled, "the registers used by") : "";

@@ -71,8 +71,11 @@ class Search {
   template <class Visit>
   bool for_each_follower(sass::Index from, const Transition& transition,
                          const std::vector<Candidate>& among, const Visit& visit) const;
-  [[nodiscard]] bool shares_scope(sass::Index from, const Transition& transition, sass::Index to,
-                                  std::span<const Capture> bindings) const;
+  [[nodiscard]] bool shares_scope(sass::Index from, const Transition& transition,
+                                  sass::Index to) const;
+  // Whether nothing that not() forbids stands between the two.
+  [[nodiscard]] bool is_clear(sass::Index from, const Transition& transition, sass::Index to,
+                              std::span<const Capture> bindings, bool bindings_are_final) const;
 
   const Automaton& automaton_;
   sass::Structure& structure_;

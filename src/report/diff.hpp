@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/diff.hpp"
-#include "report/terminal.hpp"
+#include "report/format.hpp"
 
 namespace assay::report {
 
@@ -12,6 +12,6 @@ std::string diff_text(const analysis::DiffReport& report, const Style& style,
 // Fits in a comment on a pull request.
 std::string diff_markdown(const analysis::DiffReport& report);
 
-std::string diff_json(const analysis::DiffReport& report);
+void write_diff_json(const analysis::DiffReport& report, const Sink& write);
 
 }  // namespace assay::report

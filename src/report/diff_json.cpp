@@ -44,11 +44,11 @@ Json entry_json(const analysis::FunctionDiff& entry) {
 
 }  // namespace
 
-std::string diff_json(const analysis::DiffReport& report) {
-  return function_lists_json(
+void write_diff_json(const analysis::DiffReport& report, const Sink& write) {
+  write_function_lists(
       report.functions.size(),
       [&](std::size_t index) { return report.functions[index].function().is_kernel; },
-      [&](std::size_t index) { return entry_json(report.functions[index]); });
+      [&](std::size_t index) { return entry_json(report.functions[index]); }, write);
 }
 
 }  // namespace assay::report

@@ -31,7 +31,6 @@ std::string updates_text(const std::vector<analysis::BaselineUpdate>& updates);
 std::string updates_json(const std::vector<analysis::BaselineUpdate>& updates);
 
 std::string matches_text(const analysis::MatchReport& report, const Style& style);
-void write_matches_json(const analysis::MatchReport& report,
-                        const std::function<void(std::string_view)>& write);
+void write_matches_json(const analysis::MatchReport& report, const Sink& write);
 
 }  // namespace assay::report

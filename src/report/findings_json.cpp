@@ -57,8 +57,7 @@ std::string updates_json(const std::vector<analysis::BaselineUpdate>& updates) {
 }
 
 // Matches run to millions, so their entries are formatted directly and written as they come.
-void write_matches_json(const analysis::MatchReport& report,
-                        const std::function<void(std::string_view)>& write) {
+void write_matches_json(const analysis::MatchReport& report, const Sink& write) {
   std::string text =
       dump({{"count", report.count},
             {"truncated", report.listed < report.count},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,9 @@ struct Format {
   bool json = false;
   Style style;
 };
+
+// Takes a long result piece by piece.
+using Sink = std::function<void(std::string_view)>;
 
 // {"error": message}
 std::string error_json(std::string_view message);

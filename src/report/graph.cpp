@@ -110,8 +110,8 @@ std::string graph_json(const binary::Function& function, sass::Structure& struct
         {{"first", offset(block.first)}, {"last", offset(block.end - 1)}, {"edges", edges}});
   }
   Json loops = Json::array();
-  for (const auto& [header, depth, members] : structure.loops().loops()) {
-    loops.push_back({{"header", header}, {"depth", depth}, {"blocks", members}});
+  for (const sass::Loop& loop : structure.loops().loops()) {
+    loops.push_back({{"header", loop.header}, {"depth", loop.depth}, {"blocks", loop.blocks}});
   }
   Json unresolved = Json::array();
   for (const sass::Index index : structure.graph().unresolved) unresolved.push_back(offset(index));

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/in_order.hpp"
 #include "base/parallel.hpp"
 #include "binary/names.hpp"
-#include "report/format.hpp"
 
 namespace assay::report {
 namespace {
@@ -95,25 +95,27 @@ Json finding_json(const analysis::Finding& finding) {
           {"evidence", evidence}};
 }
 
-std::string function_lists_json(std::size_t count,
-                                const std::function<bool(std::size_t)>& is_kernel,
-                                const std::function<Json(std::size_t)>& describe) {
-  std::vector<std::string> entries(count);
-  base::parallel_for(count, [&](std::size_t index) { entries[index] = dump(describe(index)); });
-  std::size_t size = 64;
-  for (const std::string& entry : entries) size += entry.size() + 1;
-  std::string text;
-  text.reserve(size);
+void write_function_lists(std::size_t count, const std::function<bool(std::size_t)>& is_kernel,
+                          const std::function<Json(std::size_t)>& describe, const Sink& write) {
+  constexpr std::size_t kPiece = 256;
   for (const bool kernels : {true, false}) {
-    text += kernels ? R"({"kernels":[)" : R"(],"device_functions":[)";
+    write(kernels ? R"({"kernels":[)" : R"(],"device_functions":[)");
+    std::vector<std::size_t> members;
     for (std::size_t index = 0; index < count; ++index) {
-      if (is_kernel(index) != kernels) continue;
-      if (text.back() != '[') text += ',';
-      text += entries[index];
+      if (is_kernel(index) == kernels) members.push_back(index);
     }
+    base::InOrder<std::string> output(write);
+    base::parallel_for(base::round_up(members.size(), kPiece) / kPiece, [&](std::size_t piece) {
+      std::string text;
+      for (std::size_t at = piece * kPiece; at < std::min((piece + 1) * kPiece, members.size());
+           ++at) {
+        if (at > 0) text += ',';
+        text += dump(describe(members[at]));
+      }
+      output.put(piece, std::move(text));
+    });
   }
-  text += "]}\n";
-  return text;
+  write("]}\n");
 }
 
 std::string outline(const Json& object, const Style& style, std::size_t indent) {

@@ -8,7 +8,7 @@
 
 #include "analysis/finding.hpp"
 #include "binary/line_table.hpp"
-#include "report/terminal.hpp"
+#include "report/format.hpp"
 
 namespace assay::report {
 
@@ -29,11 +29,10 @@ Json attributes_json(base::Bytes section);
 Json source_json(const binary::SourceLocation& location);
 Json finding_json(const analysis::Finding& finding);
 
-// {"kernels": [...], "device_functions": [...]}. It is built piece by piece, because a tree of
+// {"kernels": [...], "device_functions": [...]}. It is written piece by piece, because a tree of
 // 50,000 objects would dwarf everything else in memory.
-std::string function_lists_json(std::size_t count,
-                                const std::function<bool(std::size_t)>& is_kernel,
-                                const std::function<Json(std::size_t)>& describe);
+void write_function_lists(std::size_t count, const std::function<bool(std::size_t)>& is_kernel,
+                          const std::function<Json(std::size_t)>& describe, const Sink& write);
 
 // Keys and values as indented text. Lists of flat objects become tables; nulls are left out.
 std::string outline(const Json& object, const Style& style, std::size_t indent = 0);

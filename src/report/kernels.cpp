@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "binary/names.hpp"
 #include "report/json.hpp"
@@ -33,12 +32,6 @@ Json summary_json(const KernelView& view, std::size_t index) {
                                         {"warps", occupancy->warps},
                                         {"limiters", occupancy->limiters}};
   return json;
-}
-
-std::string kernels_json(const KernelView& view) {
-  return function_lists_json(
-      view.functions.size(), [&](std::size_t index) { return view.functions[index]->is_kernel; },
-      [&](std::size_t index) { return summary_json(view, index); });
 }
 
 bool has_twins(const sass::FunctionList& functions) {
@@ -137,8 +130,15 @@ Json details_json(const KernelView& view, std::size_t index) {
 
 }  // namespace
 
-std::string render_kernels(const KernelView& view, const Format& format, bool full_names) {
-  return format.json ? kernels_json(view) : kernels_table(view, format.style, full_names);
+void write_kernels(const KernelView& view, const Format& format, bool full_names,
+                   const Sink& write) {
+  if (!format.json) {
+    write(kernels_table(view, format.style, full_names));
+    return;
+  }
+  write_function_lists(
+      view.functions.size(), [&](std::size_t index) { return view.functions[index]->is_kernel; },
+      [&](std::size_t index) { return summary_json(view, index); }, write);
 }
 
 std::string render_details(const KernelView& view, const Format& format) {

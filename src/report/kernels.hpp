@@ -19,7 +19,8 @@ struct KernelView {
   std::span<const std::array<sass::RegisterUsage, 4>> registers;  // empty, or one each
 };
 
-std::string render_kernels(const KernelView& view, const Format& format, bool full_names);
+void write_kernels(const KernelView& view, const Format& format, bool full_names,
+                   const Sink& write);
 std::string render_details(const KernelView& view, const Format& format);
 
 }  // namespace assay::report

@@ -67,6 +67,32 @@ void widen(std::vector<Access>& accesses) {
   accesses = std::move(wide);
 }
 
+// Separately compiled code may read any register, and a callee may write any.
+std::vector<Access> every_register(bool writes) {
+  std::vector<Access> all;
+  for (std::uint16_t slot = 0; slot < kSlotCount; ++slot) {
+    all.push_back({slot, false});
+    if (writes) all.push_back({slot, true});
+  }
+  return all;
+}
+
+// Some tensor instructions use their registers until a later wait, so no use of those registers may
+// move across one.
+void pin_asynchronous_registers(const Code& code, std::vector<Step>& steps) {
+  RegisterSet held;
+  for (Index index = 0; index < code.size(); ++index) {
+    const std::string_view opcode = code.instructions[index].opcode;
+    if (!opcode.ends_with("GMMA") && opcode != "LDTM" && opcode != "STTM") continue;
+    for (const Access& access : steps[index].accesses) held.set(access.slot);
+  }
+  for (Step& step : steps) {
+    if (std::ranges::any_of(step.accesses,
+                            [&](const Access& access) { return held.test(access.slot); }))
+      step.observes |= kWarp;
+  }
+}
+
 using ShapeNumbers = std::unordered_map<std::string, std::uint32_t>;
 
 std::vector<Step> steps_of(const Comparand& side, bool may_rename, ShapeNumbers& numbers) {
@@ -81,6 +107,10 @@ std::vector<Step> steps_of(const Comparand& side, bool may_rename, ShapeNumbers&
     if (!modelled || !may_rename) {
       for (const Access& access : step.accesses) shape += fmt::format(" {}", access.slot);
     }
+    if (statement.has("ABS") && (statement.opcode == "CALL" || statement.opcode == "RET")) {
+      std::ranges::copy(every_register(statement.opcode == "CALL"),
+                        std::back_inserter(step.accesses));
+    }
     if (statement.opcode.ends_with("LEPC")) shape += fmt::format(" at {}", instruction.offset);
     for (const binary::Reference& reference : std::ranges::equal_range(
              side.references, instruction.offset, {}, &binary::Reference::offset)) {
@@ -89,6 +119,7 @@ std::vector<Step> steps_of(const Comparand& side, bool may_rename, ShapeNumbers&
     step.shape = numbers.try_emplace(std::move(shape), numbers.size()).first->second;
     steps.push_back(std::move(step));
   }
+  pin_asynchronous_registers(side.code, steps);
   return steps;
 }
 

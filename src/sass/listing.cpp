@@ -10,6 +10,8 @@
 namespace assay::sass {
 namespace {
 
+using binary::kUnnamedCallee;
+
 // A function as it is being read; labels can be resolved only at its end.
 struct Draft {
   struct Line {
@@ -96,10 +98,14 @@ class ListingReader {
     if (draft_ && read_encoding_or_label(line, *draft_)) return;
     const std::optional<ListingLine> parts = split_listing_line(line);
     const bool inside = draft_ && draft_->is_named;
-    if (parts && (inside || is_known_opcode(opcode_of(parts->text)))) {
+    if (parts && (inside || looks_like_code(parts->text))) {
+      if (!is_comment(base::trim(parts->rest)))
+        base::fail("'{}' follows an instruction on its line",
+                   base::trim(parts->rest).substr(0, 80));
       add_instruction(*parts);
-    } else if (draft_ && !is_remark(line)) {
-      base::fail("cannot read '{}' as an instruction", line.substr(0, 80));
+    } else if ((draft_ && !is_remark(line)) || looks_like_code(after_label(line))) {
+      base::fail("cannot read '{}' as an instruction; each needs its own line and a ';'",
+                 line.substr(0, 80));
     }
   }
 
@@ -109,9 +115,37 @@ class ListingReader {
   }
 
  private:
+  static bool is_comment(std::string_view text) {
+    return text.empty() || text.starts_with("//") || text.starts_with("/*") ||
+           text.starts_with(';') || text.starts_with('#');
+  }
+
   static bool is_remark(std::string_view line) {
-    return line.starts_with('.') || line.starts_with("//") || line.starts_with(';') ||
-           line.starts_with('#');
+    return line.starts_with('.') || (is_comment(line) && !line.starts_with("/*"));
+  }
+
+  static std::string_view after_label(std::string_view line) {
+    std::string_view rest = line;
+    const bool has_label = !is_comment(line) && base::take_until(rest, ' ').ends_with(':');
+    return has_label ? base::trim(rest) : line;
+  }
+
+  // Tells instructions from the prose around a listing, which may be skipped.
+  static bool looks_like_code(std::string_view text) {
+    text = base::trim(text.substr(0, text.find(';')));
+    const std::string_view opcode = opcode_of(text);
+    if (opcode.empty() || !base::is_upper(opcode.front()) ||
+        std::ranges::any_of(opcode, base::is_lower))
+      return false;
+    try {
+      const Statement statement = parse_statement(text);
+      const auto is_typed = [](const Operand& operand) {
+        return operand.base || operand.kind == OperandKind::kInteger;
+      };
+      return is_known_opcode(opcode) || std::ranges::any_of(statement.operands, is_typed);
+    } catch (const Error&) {
+      return is_known_opcode(opcode);
+    }
   }
 
   bool skips_ptx(std::string_view line) {

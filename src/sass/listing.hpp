@@ -15,9 +15,6 @@ struct ListedFunction {
   binary::SourceMap source;
 };
 
-// Stands among a function's callees for a call whose target the listing does not name.
-constexpr std::string_view kUnnamedCallee = "a function that the listing does not name";
-
 // Empty if the text holds no SASS. Raises on a line it cannot read and on a listing cut short.
 std::vector<ListedFunction> parse_listing(std::string_view text);
 

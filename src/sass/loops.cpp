@@ -105,7 +105,10 @@ LoopForest::LoopForest(const FlowGraph& graph) : loops_running_(graph.blocks.siz
       });
       const BlockId header = entry == cycle.end() ? cycle.front() : *entry;
       for (const BlockId id : cycle) loops_running_[id].push_back(loops_.size());
-      loops_.push_back({header, depth, std::move(cycle)});
+      const auto back_edges = std::ranges::count_if(predecessors[header], [&](BlockId from) {
+        return std::ranges::binary_search(cycle, from);
+      });
+      loops_.push_back({header, depth, back_edges > 1, std::move(cycle)});
     }
   };
   std::vector<BlockId> all(graph.blocks.size());

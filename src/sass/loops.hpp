@@ -9,6 +9,7 @@ namespace assay::sass {
 struct Loop {
   BlockId header = 0;
   int depth = 1;
+  bool has_several_back_edges = false;  // then it may be two loops that start at one instruction
   std::vector<BlockId> blocks;  // sorted; with those of inner loops, without called subroutines
 };
 

@@ -6,6 +6,7 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
+from oracle import output
 from support import ROOT, assay, assay_json, compile_cuda, cubin, gencode, refusal, write_checks
 
 # Each assertion, a kernel for which it holds, and one for which it does not.
@@ -64,6 +65,7 @@ def test_each_assertion_can_pass_and_fail(source, assertion, holds, fails, tmp_p
         ("registers = true", "must be text"),
         ('occupancy = ">= 50"', "needs 'block_size'"),
         ('block_size = 128\noccupancy = ">= 0.5"', "percentage"),
+        ('block_size = 128\noccupancy = "<= 100"', "can never fail"),
         ("block_size = 128\nregisters = 8", "without 'occupancy'"),
         ("attributes = { MAX_THREAD = false }", "nearest: MAX_THREADS"),
         ("registers = ", "assay.toml:4"),
@@ -139,6 +141,21 @@ def test_what_a_callee_does_is_not_absent(flag, tmp_path):
     assay("check", path, status=2 if flag == "-rdc=true" else 1)
 
 
+def test_a_source_compiled_only_to_ptx_among_others(tmp_path):
+    source = "__global__ void counts(int* p) { atomicAdd(p, STEP); }"
+    whole = compile_cuda(tmp_path / "whole.o", "-c", *gencode(80))
+    for step in "12":
+        flags = ["-c", "-gencode=arch=compute_80,code=compute_80"]
+        part = compile_cuda(tmp_path / "part.o", *flags, source=source.replace("STEP", step))
+        output("ar", "rcs", tmp_path / f"{step}.a", whole, part)
+    hint = "part.o holds counts only as PTX"
+    assert hint in refusal("check", write_checks(tmp_path, "1.a", 'absent = "atomic()"'))
+    assert hint in refusal("match", tmp_path / "1.a", "atomic()")
+    assert hint in refusal("diff", tmp_path / "1.a", tmp_path / "2.a")
+    assay("check", write_checks(tmp_path, "1.a", 'kernel = "twice"\nabsent = "atomic()"'))
+    assay("diff", tmp_path / "1.a", tmp_path / "1.a")
+
+
 def test_code_that_is_not_there_cannot_tell(tmp_path):
     source = "extern __device__ int other(int); __global__ void k(int* x) { *x = other(*x); }"
     binary = compile_cuda(tmp_path / "k.o", "-dc", source=source)
@@ -149,6 +166,10 @@ def test_code_that_is_not_there_cannot_tell(tmp_path):
 def test_a_virtual_call_takes_in_every_override(tmp_path):
     body = 'kernel = "calls_virtual"\nabsent = "mul(f32)"'
     assay("check", write_checks(tmp_path, cubin("control", "sm_90-debug"), body), status=1)
+    body = 'kernel = "calls_virtual"\nabsent = "DADD"'
+    assay("check", write_checks(tmp_path, cubin("control", "sm_90-debug"), body))
+    unlinked = write_checks(tmp_path, cubin("control", "sm_90-rdc"), body)
+    assert "check the linked program" in refusal("check", unlinked)
 
 
 def test_a_stack_that_cuobjdump_reports_as_0_is_not_taken_for_0(tmp_path):

@@ -82,7 +82,19 @@ def test_names_survive_another_build_folder(builds, flags):
             "1.2345678902",
             "constants",
         ),
-        ("__device__ int a, b; __global__ void k(int* x) { *x = VALUE; }", "a", "b", "addresses"),
+        ("__device__ int VALUE; __global__ void k(int* x) { *x = VALUE; }", "a", "b", "addresses"),
+        (
+            "__constant__ int VALUE; __global__ void k(int* x) { *x = VALUE; }",
+            "a",
+            "b",
+            "addresses",
+        ),
+        (
+            "__global__ void k(int* x) { static const int t[] = {1, 7, VALUE}; *x = t[*x]; }",
+            "4",
+            "9",
+            "constants",
+        ),
         (
             "__global__ void __launch_bounds__(VALUE) k(int* x) { *x = 1; }",
             "64",
@@ -102,6 +114,14 @@ def test_equal_text_is_not_enough(builds, template, before, after, reason):
     [kernel] = assay_json("diff", old, new, status=1)["kernels"]
     assert kernel["change"] == "changed"
     assert reason in kernel["reason"]
+
+
+@pytest.mark.parametrize("flag", ["-rdc=false", "-rdc=true"])
+def test_a_changed_string_is_a_change(builds, flag):
+    source = '#include <cstdio>\n__global__ void k(int x) { printf("old %d", x); }'
+    assert changes(*builds(source, source.replace("old", "new"), "-cubin", flag)) == {
+        "k": "changed"
+    }
 
 
 def test_a_kernel_changes_with_what_it_calls(builds):

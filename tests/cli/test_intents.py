@@ -131,8 +131,8 @@ CONTROL = [
     ("call(direct)", "calls_helper divides", "calls_virtual one_loop"),
     ("call(indirect)", "calls_virtual", "calls_helper jump_table"),
     ("branch(indirect)", "jump_table", "calls_virtual one_loop"),
-    ("branch(conditional)", "one_loop", "calls_helper"),
-    ("branch()", "one_loop", "inlines"),
+    ("add(f32) ... branch(conditional)", "one_loop", "inlines"),
+    ("add(f32) ... branch()", "one_loop", "inlines"),
     ("move(src=imm) ... not(move()) ... call()", "calls_helper", "one_loop"),
     (
         "in_block(load(bits=64) -> LD -> load(constant) -> call(indirect))",

@@ -54,6 +54,15 @@ def test_a_cut_or_edited_listing_is_refused(printer, tmp_path):
         assert cause in refusal("match", listing, "STL")
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["MOV R1, R2 ; STL [R1], R0 ;", "NOP ;\n.L_x_0: STL [R1], R0 ;", "STL [R1], R0\nEXIT ;"],
+)
+def test_no_instruction_is_silently_skipped(text, tmp_path):
+    (tmp_path / "bare.sass").write_text(text)
+    assert "STL [R1], R0" in refusal("match", tmp_path / "bare.sass", "STL")
+
+
 def test_only_nvdisasm_lists_the_targets_of_a_jump_table(tmp_path):
     flow = "MUFU.SIN -> MUFU.COS"
     assert count(save(tmp_path, "nvdisasm", cubin("control")), flow, "jump_table") == 0

@@ -145,6 +145,8 @@ def test_json_and_limits():
         ("load(global, shared)", "twice"),
         ("store(readonly)", "does not take"),
         ("fma(f33)", "f32"),
+        ("MOV _, c[$b][_]", "bank"),
+        ("LDS _, [0x10+R1]", "come last"),
         ("LDG ->", "at the end"),
         ("(LDG", "expected ')'"),
         ("", "expected an opcode"),
@@ -160,6 +162,19 @@ def test_a_name_that_the_code_holds_is_no_mistake(tmp_path):
     )
     assert count(tmp_path / "new.sass", "MOV -> FUTURE.THING") == 1
     assert "are not known" in refusal("match", tmp_path / "new.sass", "FUTURE -> MOV")
+
+
+@pytest.mark.parametrize(
+    ("code", "pattern", "hint"),
+    [
+        ("NOP ; STS [R0], R0 ; @P0 BRA 0x10 ; @P1 BRA 0x10", "in_loop(in_loop(STS))", "may be two"),
+        ("NOP ; UTCHMMA gdesc[UR4] ; EXIT", "NOP ... not(mma(bf16)) ... EXIT", "cannot be told"),
+        ("BRX R4 -0x10 ; NOP ; EXIT", "in_block(NOP ; EXIT)", "targets are not known"),
+    ],
+)
+def test_what_the_code_does_not_show(code, pattern, hint, tmp_path):
+    (tmp_path / "k.sass").write_text(code.replace(" ; ", " ;\n") + " ;")
+    assert hint in refusal("match", tmp_path / "k.sass", pattern)
 
 
 def test_no_match_explains_itself():

@@ -37,6 +37,11 @@ TEST(Equivalence, DependentWorkMayNot) {
   EXPECT_EQ(after_swap("LDS R4, [R0]", "BAR.SYNC 0x0"), Likeness::kChanged);
   EXPECT_EQ(after_swap("LDG.E.STRONG.GPU R4, [R8.64]", "LDG.E R5, [R10.64]"), Likeness::kChanged);
   EXPECT_EQ(after_swap("SHFL.UP PT, R4, R0, 0x1, RZ", "BSYNC B0"), Likeness::kChanged);
+  EXPECT_EQ(after_swap("IADD3 R1, R1, -0x8, RZ", "CALL.ABS.NOINC 0x0"), Likeness::kChanged);
+  const std::string product = "HGMMA.64x8x16.F32 R24, gdesc[UR4], R24, gsb0";
+  const std::string wait = "WARPGROUP.DEPBAR.LE gsb0, 0x0";
+  EXPECT_EQ(compare({product, wait, "FADD R0, R24, R25"}, {product, "FADD R0, R24, R25", wait}),
+            Likeness::kChanged);
   EXPECT_EQ(after_swap("TEX R4, R6, R0, 2D", "FADD R5, R0, 1"), Likeness::kChanged);
 }
 

@@ -48,6 +48,7 @@ TEST(Pattern, AcceptsOneInstructionAndRefusesACloseOne) {
       {"add3(c=R3)", "IADD3 R0, PT, PT, R1, R2, R3", "IADD3 R0, R1, R2, RZ"},
       {"HGMMA.64x8x16.F32", "HGMMA.64x8x16.F32 R24, gdesc[UR4], RZ",
        "HGMMA.64x16x16.F32 R24, gdesc[UR4], RZ"},
+      {"atomic(add, surface)", "SURED.D.BA.1D.ADD [R0], R2, UR4", "SUST.D.BA.1D [R0], R2, UR4"},
       {"_ R5", "MOV R5, R0", "MOV R0, R5"},
       {"load(global, bits=16)", "LDG.E.U16 R0, [R2]", "LDG.E.U8 R0, [R2]"},
       {"load(global, 32)", "LDG.E.LTC128B R0, [R2]", "LDG.E.LTC128B.128 R0, [R2]"},
@@ -126,6 +127,8 @@ TEST(Pattern, KnowsWhatIsAbsentBetween) {
   EXPECT_THAT(matches("LDS ... not(barrier()) ... STS", code), ElementsAre(Tuple{0, 2}));
   EXPECT_THAT(matches("LDS $v ... not(MOV $v | BAR) ... STS", code), ElementsAre(Tuple{0, 2}));
   EXPECT_THAT(matches("LDS ... not(MOV) ... STS", code), IsEmpty());
+  EXPECT_THAT(matches("LDS ... not(MOV $v) ... BAR ; STS _, $v", code),
+              ElementsAre(Tuple{0, 3, 4}));
   EXPECT_THAT([&] { matches("LDS ... not(MOV ; STS) ... STS", code); },
               test::raises("single instructions"));
 }
@@ -133,6 +136,8 @@ TEST(Pattern, KnowsWhatIsAbsentBetween) {
 TEST(Pattern, TellsWhichOperandAValueReaches) {
   const std::vector<std::string> code = {"LDS R2, [R0]", "STS [R2], R0", "STS [R0], R2"};
   EXPECT_THAT(matches("LDS -> store(src=in)", code), ElementsAre(Tuple{0, 2}));
+  EXPECT_THAT(matches("LDS -> store(src=in)", {"LDS R14, [R0]", "STG.E.ENL2.256 [R2.64], R8, R12"}),
+              ElementsAre(Tuple{0, 1}));
   EXPECT_THAT(matches("LDS -> STS in", code), ElementsAre(Tuple{0, 1}));
   EXPECT_THAT([&] { matches("LDS ... STS in", code); }, test::raises("'in' needs '->'"));
 }
