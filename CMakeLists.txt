@@ -21,8 +21,9 @@ add_compile_options(-pthread -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conve
   -Wno-missing-field-initializers)
 
 include(cmake/Dependencies.cmake)
+add_subdirectory(collector)
 add_subdirectory(src)
-add_custom_target(product DEPENDS assay assay_api)
+add_custom_target(product DEPENDS assay assay_api assay_collector)
 include(cmake/AssayAddCheck.cmake)
 include(cmake/Install.cmake)
 

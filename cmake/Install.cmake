@@ -12,6 +12,7 @@ endforeach()
 
 install(TARGETS assay assay_api EXPORT AssayTargets RUNTIME_DEPENDENCY_SET needed
   RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(TARGETS assay_collector LIBRARY DESTINATION ${private_libraries})
 install(DIRECTORY include/assay DESTINATION include)
 if(ASSAY_BUNDLE_LIBRARIES)
   install(RUNTIME_DEPENDENCY_SET needed DESTINATION ${private_libraries}

@@ -36,6 +36,32 @@ add_custom_command(OUTPUT "${fatbin}" DEPENDS kernels/arithmetic.cu VERBATIM
   COMMAND "${ASSAY_NVCC}" -fatbin -gencode=arch=compute_75,code=sm_75
     -gencode=arch=compute_80,code=sm_80 "${CMAKE_CURRENT_SOURCE_DIR}/kernels/arithmetic.cu" -o "${fatbin}")
 
+# Programs to record. Those that use CUDA run only where there is a GPU.
+cmake_path(GET ASSAY_NVCC PARENT_PATH nvcc_folder)
+set(programs)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/programs")
+function(assay_add_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "OPTIONS;DEPENDS")
+  set(program "${PROJECT_BINARY_DIR}/programs/${name}")
+  set(source "${CMAKE_CURRENT_SOURCE_DIR}/programs/${name}.cu")
+  add_custom_command(OUTPUT "${program}" DEPENDS "${source}" ${arg_DEPENDS} VERBATIM
+    COMMAND "${ASSAY_NVCC}" -std=c++17 -lineinfo "-gencode=arch=compute_75,code=compute_75"
+      "-gencode=arch=compute_90,code=sm_90" "-I${ASSAY_FOLDER_OF_nvtx3_nvToolsExt_h}"
+      "-L${nvcc_folder}/../lib" "${source}" -o "${program}" ${arg_OPTIONS})
+  set(programs ${programs} "${program}" PARENT_SCOPE)
+endfunction()
+foreach(name annotations scenarios storm timeline)
+  assay_add_program(${name} OPTIONS -O2)
+endforeach()
+if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
+  assay_add_program(recorder_test DEPENDS assay_api assay_collector
+    OPTIONS "-I${PROJECT_SOURCE_DIR}/include" "-L${PROJECT_BINARY_DIR}/lib" -lassay
+      "$<TARGET_FILE:GTest::gmock_main>" "$<TARGET_FILE:GTest::gmock>" "$<TARGET_FILE:GTest::gtest>"
+      -Xlinker "-rpath=$ORIGIN/../lib")
+  add_test(NAME recorder COMMAND "${PROJECT_BINARY_DIR}/programs/recorder_test")
+endif()
+add_custom_target(programs DEPENDS ${programs})
+
 # The public API is tested through the shared library alone.
 add_executable(assay_api_tests EXCLUDE_FROM_ALL api/api_test.cpp)
 target_link_libraries(assay_api_tests PRIVATE Assay::assay GTest::gmock_main)
@@ -51,12 +77,11 @@ foreach(target assay_tests assay_api_tests)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
 # NVIDIA's occupancy calculator is a header, and the oracle for ours.
-cmake_path(GET ASSAY_NVCC PARENT_PATH nvcc_folder)
 find_path(ASSAY_CUDA_INCLUDE cuda_occupancy.h HINTS "${nvcc_folder}/../include")
 if(ASSAY_CUDA_INCLUDE)
   target_include_directories(assay_tests SYSTEM PRIVATE "${ASSAY_CUDA_INCLUDE}")
 endif()
-add_custom_target(tests DEPENDS assay_tests assay_api_tests ${cubins} "${fatbin}")
+add_custom_target(tests DEPENDS assay_tests assay_api_tests programs ${cubins} "${fatbin}")
 
 add_test(NAME unit COMMAND assay_tests)
 add_test(NAME api COMMAND assay_api_tests)

@@ -7,3 +7,6 @@
 #include "assay/error.hpp"
 #include "assay/instruction.hpp"
 #include "assay/pattern.hpp"
+#include "assay/recorder.hpp"
+#include "assay/result.hpp"
+#include "assay/run.hpp"

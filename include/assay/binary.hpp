@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "assay/pattern.hpp"
+#include "assay/result.hpp"
 
 namespace assay {
 
@@ -18,15 +19,6 @@ struct Match {
   std::vector<Instruction> instructions;
   std::map<std::string, std::string> registers;  ///< what each $variable stands for
   std::size_t alternative = 0;                   ///< which side of the outermost "|", from 0
-};
-
-/// How an assertion fared on each variant of a kernel.
-struct Result {
-  std::size_t passed = 0;
-  std::size_t failed = 0;
-  std::string explanation;  ///< of the failures: source line and nearest miss
-
-  explicit operator bool() const { return failed == 0; }
 };
 
 enum class Overlap : std::uint8_t { kKeep, kSkip };

@@ -1,6 +1,7 @@
-/// GoogleTest matchers for assay::Kernel. Each must hold for every variant of the kernel:
+/// GoogleTest matchers. Each must hold for every variant of a kernel, or every instance of a range:
 ///
 ///     EXPECT_THAT(binary.kernel("saxpy"), assay::Contains("load(global, bits=128)"));
+///     EXPECT_THAT(run.range("step"), assay::NeverSynchronises());
 ///
 /// What cannot be told throws, so that it fails the test under any combination of matchers.
 #pragma once
@@ -11,6 +12,7 @@
 #include <ostream>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "assay/assay.hpp"
 
@@ -18,48 +20,70 @@ namespace assay {
 
 inline void PrintTo(const Kernel& kernel, std::ostream* out) { *out << kernel.description(); }
 
-class KernelMatcher {
+inline void PrintTo(const Scope& scope, std::ostream* out) { *out << scope.description(); }
+inline void PrintTo(const Run& run, std::ostream* out) { *out << run.description(); }
+
+inline void PrintTo(const Call& call, std::ostream* out) { *out << call.name; }
+
+inline void PrintTo(const Work& work, std::ostream* out) {
+  *out << work.name << " on stream " << work.stream;
+}
+
+namespace detail {
+inline const bool kListensToNvtx = Recorder::listen_to_nvtx();
+}
+
+/// `Check` takes a Kernel or a Scope, and gives a Result.
+template <class Check>
+class EachMatcher {
  public:
   using is_gtest_matcher = void;
-  using Check = std::function<Result(const Kernel&)>;
 
-  KernelMatcher(std::string claim, Check check)
-      : claim_(std::move(claim)), check_(std::move(check)) {}
+  /// `unit` is what the check judges one by one, such as "variant".
+  EachMatcher(std::string unit, std::string claim, Check check)
+      : unit_(std::move(unit)), claim_(std::move(claim)), check_(std::move(check)) {}
 
-  bool MatchAndExplain(const Kernel& kernel, std::ostream* explanation) const {
-    const Result result = check_(kernel);
+  template <class Subject>
+  bool MatchAndExplain(const Subject& subject, std::ostream* explanation) const {
+    const Result result = check_(subject);
     if (negated_ ? result.passed == 0 : result.failed == 0) return true;
     if (explanation == nullptr) return false;
     if (negated_) {
-      *explanation << "of which " << result.passed << " of " << result.passed + result.failed
-                   << " variants do";
+      *explanation << "of which " << result.passed << " of " << result.passed + result.failed << " "
+                   << unit_ << "s do";
     } else {
       *explanation << "where\n" << result.explanation;
     }
     return false;
   }
 
-  void DescribeTo(std::ostream* out) const { *out << (negated_ ? "no variant " : "") << claim_; }
+  void DescribeTo(std::ostream* out) const {
+    *out << (negated_ ? "no " + unit_ + " " : "") << claim_;
+  }
   void DescribeNegationTo(std::ostream* out) const {
-    *out << (negated_ ? "some variant " : "not every variant ") << claim_;
+    *out << (negated_ ? "some " : "not every ") << unit_ << " " << claim_;
   }
 
-  /// Holds if this matcher fails for every variant.
-  [[nodiscard]] KernelMatcher negated() const {
-    KernelMatcher opposite = *this;
+  /// Holds if this matcher fails for every variant or instance.
+  [[nodiscard]] EachMatcher negated() const {
+    EachMatcher opposite = *this;
     opposite.negated_ = !negated_;
     return opposite;
   }
 
  private:
+  std::string unit_;
   std::string claim_;
   Check check_;
   bool negated_ = false;
 };
 
+using KernelMatcher = EachMatcher<std::function<Result(const Kernel&)>>;
+using ScopeMatcher = EachMatcher<std::function<Result(const Scope&)>>;
+
 /// `bound` is as in a check file: "2", ">= 2", "<= 4", "2..4".
 inline KernelMatcher Count(const Pattern& pattern, const std::string& bound) {
-  return {"has " + bound + " of " + pattern.text(),
+  return {"variant", "has " + bound + " of " + pattern.text(),
           [=](const Kernel& kernel) { return kernel.check_count(pattern, bound); }};
 }
 
@@ -68,7 +92,7 @@ inline KernelMatcher Count(const Pattern& pattern, int count) {
 }
 
 inline KernelMatcher Contains(const Pattern& pattern) {
-  return {"contains " + pattern.text(),
+  return {"variant", "contains " + pattern.text(),
           [=](const Kernel& kernel) { return kernel.check_count(pattern, ">= 1"); }};
 }
 
@@ -77,22 +101,78 @@ inline KernelMatcher Contains(const char* pattern) { return Contains(Pattern(pat
 inline KernelMatcher Contains(const std::string& pattern) { return Contains(Pattern(pattern)); }
 
 inline KernelMatcher Lacks(const Pattern& pattern) {
-  return {"lacks " + pattern.text(),
+  return {"variant", "lacks " + pattern.text(),
           [=](const Kernel& kernel) { return kernel.check_count(pattern, "0"); }};
 }
 
-/// Has("registers", "<= 32"), with any quantity of the check file but the occupancy.
-inline KernelMatcher Has(const std::string& quantity, const std::string& bound) {
-  return {"has " + quantity + " " + bound,
-          [=](const Kernel& kernel) { return kernel.check_quantity(quantity, bound); }};
+/// Has("registers", "<= 32") or Has("launches", 4), with any quantity of the check file but the
+/// occupancy.
+inline auto Has(const std::string& quantity, const std::string& bound) {
+  return EachMatcher("case", "has " + quantity + " " + bound,
+                     [=](const auto& subject) { return subject.check_quantity(quantity, bound); });
 }
 
-inline KernelMatcher Has(const std::string& quantity, int value) {
+inline auto Has(const std::string& quantity, std::int64_t value) {
   return Has(quantity, std::to_string(value));
 }
 
-/// GoogleTest's own Not would pass as soon as one variant fails, hiding the others.
-inline KernelMatcher Not(const KernelMatcher& matcher) { return matcher.negated(); }
+/// So that 0 is a number, and not a null string.
+inline auto Has(const std::string& quantity, int value) {
+  return Has(quantity, std::int64_t{value});
+}
+
+namespace detail {
+
+inline ScopeMatcher has_none(const std::string& claim, const std::string& quantity) {
+  return {"instance", claim,
+          [=](const Scope& scope) { return scope.check_quantity(quantity, "0"); }};
+}
+
+}  // namespace detail
+
+inline ScopeMatcher NeverSynchronises() {
+  return detail::has_none("never synchronises", "synchronisations");
+}
+inline ScopeMatcher NeverSynchronizes() { return NeverSynchronises(); }
+inline ScopeMatcher AllocatesNothing() {
+  return detail::has_none("allocates nothing", "allocations");
+}
+
+inline ScopeMatcher NeverUsesDefaultStream() {
+  return detail::has_none("never uses the default stream", "default_stream_uses");
+}
+
+/// MakesExactly("cudaMallocAsync", "cudaMemsetAsync"): these calls, in this order, and no others.
+template <class... Names>
+ScopeMatcher MakesExactly(const Names&... calls) {
+  const std::vector<std::string> names = {calls...};
+  return {"instance", "makes exactly the calls " + testing::PrintToString(names),
+          [=](const Scope& scope) { return scope.check_calls(names); }};
+}
+
+/// The same for kernels, in the order of their launches.
+template <class... Names>
+ScopeMatcher LaunchesExactly(const Names&... kernels) {
+  const std::vector<std::string> names = {kernels...};
+  return {"instance", "launches exactly " + testing::PrintToString(names),
+          [=](const Scope& scope) { return scope.check_kernels(names); }};
+}
+
+/// Calls("cudaMemcpy*", "<= 2")
+inline ScopeMatcher Calls(const std::string& glob, const std::string& bound = ">= 1") {
+  return {"instance", "makes " + bound + " calls of " + glob,
+          [=](const Scope& scope) { return scope.check_call_count(glob, bound); }};
+}
+
+inline ScopeMatcher Calls(const std::string& glob, int count) {
+  return Calls(glob, std::to_string(count));
+}
+
+/// GoogleTest's own Not would pass as soon as one variant or instance fails, hiding the others.
+template <class Check>
+EachMatcher<Check> Not(const EachMatcher<Check>& matcher) {
+  return matcher.negated();
+}
 
 }  // namespace assay
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/toml_reader.hpp"
+#include "analysis/run_check_reader.hpp"
 
 namespace assay::analysis {
 namespace {
@@ -14,6 +14,14 @@ class CheckReader {
       : file_(file), table_(table), definitions_(definitions) {}
 
   Check read(const CheckDefaults& defaults, const std::filesystem::path& folder) && {
+    check_.line = table_.source().begin.line;
+    const toml::node* name = table_.get("name");
+    check_.name =
+        name == nullptr ? fmt::format("check at line {}", check_.line) : file_.text(*name, "name");
+    if (is_run_check(table_)) {
+      check_.run = read_run_check(file_, table_, folder, defaults.run);
+      return std::move(check_);
+    }
     std::vector<std::string_view> keys = {
         "name",     "binary",    "kernel",     "arch",       "contains",
         "absent",   "count",     "attributes", "block_size", "dynamic_shared_bytes",
@@ -21,10 +29,6 @@ class CheckReader {
     std::ranges::copy(quantity_names(), std::back_inserter(keys));
     file_.allow_only(table_, keys);
 
-    check_.line = table_.source().begin.line;
-    const toml::node* name = table_.get("name");
-    check_.name =
-        name == nullptr ? fmt::format("check at line {}", check_.line) : file_.text(*name, "name");
     read_selection(defaults);
     read_baseline(folder);
     read_quantities();

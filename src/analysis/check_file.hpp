@@ -8,6 +8,7 @@
 #include "analysis/baseline.hpp"
 #include "analysis/pattern_assertion.hpp"
 #include "analysis/quantities.hpp"
+#include "analysis/run_check.hpp"
 
 namespace assay::analysis {
 
@@ -25,12 +26,14 @@ struct Check {
   sass::Selection selection;
   std::vector<Assertion> assertions;
   std::optional<BaselineAssertion> baseline;
+  std::optional<RunCheck> run;  // in place of all that is about binaries
 };
 
-// From the command line, for the checks that name no binary or no architecture.
+// From the command line, for the checks that name no binary, architecture or run.
 struct CheckDefaults {
   std::vector<std::string> binaries;  // absolute
   std::vector<binary::Architecture> archs;
+  std::string run;
 };
 
 // Raises, naming the file and the line, on anything it does not understand.

@@ -195,10 +195,15 @@ CheckReport run_checks(const fs::path& file, const std::function<std::vector<Che
 
   Inputs inputs(file.parent_path(), progress);
   std::map<std::string, std::pair<const sass::Program*, std::vector<Task>>> by_binary;
+  RunChecker runs;
   report.checks.reserve(checks.size());
   for (const Check& check : checks) {
     CheckResult& result = report.checks.emplace_back(CheckResult{check.name, check.line});
     try {
+      if (check.run) {
+        runs.check(*check.run, result);
+        continue;
+      }
       const std::vector<Inputs::Selected> selected = inputs.select(check.binaries, check.selection);
       for (const auto& [program, functions] : selected) {
         by_binary[program->name()].first = program;

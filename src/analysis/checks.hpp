@@ -13,6 +13,7 @@ struct CheckResult {
   std::string name;
   std::uint32_t line = 0;
   std::size_t kernels = 0;
+  std::size_t instances = 0;  // of the range, if the check is about a run
   std::size_t assertions_passed = 0;
   std::vector<Finding> problems;
   std::vector<std::string> notes;

@@ -4,7 +4,10 @@
 
 #include "base/cache.hpp"
 #include "base/text.hpp"
+#include "import/faults.hpp"
+#include "import/nsys_tool.hpp"
 #include "record/driver.hpp"
+#include "record/recording.hpp"
 #include "sass/nvdisasm.hpp"
 
 namespace assay::analysis {
@@ -60,6 +63,31 @@ Diagnosis try_gpu() {
   }
 }
 
+// Only recording needs these, so their absence is no error.
+Diagnosis try_collector() {
+  try {
+    record::collector_path();
+    const std::vector<std::filesystem::path> copies = record::find_cupti();
+    if (std::error_code ignored;
+        copies.empty() || !std::filesystem::exists(copies.front(), ignored)) {
+      base::fail("no CUPTI was found, so only programs that bring their own can be traced; {}",
+                 importer::kCuptiRemedy);
+    }
+    return {"collector", Level::kOk, "uses the program's own CUPTI, or " + copies.front().string()};
+  } catch (const Error& error) {
+    return {"collector", Level::kWarning, error.what()};
+  }
+}
+
+Diagnosis try_nsys() {
+  try {
+    const importer::NsysTool tool = importer::NsysTool::find();
+    return {"nsys", Level::kOk, fmt::format("{} ({})", tool.version(), tool.path().string())};
+  } catch (const Error&) {
+    return {"nsys", Level::kOk, "none; only --tool nsys and .nsys-rep files need it"};
+  }
+}
+
 }  // namespace
 
 std::vector<Diagnosis> diagnose() {
@@ -72,6 +100,8 @@ std::vector<Diagnosis> diagnose() {
   }
   found.push_back(try_cache());
   found.push_back(try_gpu());
+  found.push_back(try_collector());
+  found.push_back(try_nsys());
   return found;
 }
 

@@ -14,7 +14,8 @@ struct Diagnosis {
   std::string detail;
 };
 
-// Tries what Assay needs from this machine: nvdisasm, the cache and the driver.
+// Tries what Assay needs from this machine: nvdisasm, the cache, the driver and the tools that
+// record.
 std::vector<Diagnosis> diagnose();
 
 }  // namespace assay::analysis

@@ -27,6 +27,10 @@ fs::path default_folder() {
   return {};
 }
 
+std::string file_name_for(Bytes content) {
+  return fmt::format("{:016x}{}", hash(content), kEntryExtension);
+}
+
 }  // namespace
 
 Cache::Cache(fs::path folder, std::uint64_t limit_bytes)
@@ -62,8 +66,7 @@ std::vector<Cache::Entry> Cache::entries(const std::string& group) const {
 
 std::optional<fs::path> Cache::add(const std::string& group, Bytes content) const {
   if (folder_.empty() || content.size() > limit_bytes_) return std::nullopt;
-  fs::path path =
-      folder_ / kSubfolder / group / fmt::format("{:016x}{}", hash(content), kEntryExtension);
+  fs::path path = folder_ / kSubfolder / group / file_name_for(content);
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
   try {
@@ -72,6 +75,10 @@ std::optional<fs::path> Cache::add(const std::string& group, Bytes content) cons
     return std::nullopt;
   }
   return path;
+}
+
+bool Cache::is_intact(const fs::path& path, Bytes content) {
+  return path.filename() == file_name_for(content);
 }
 
 void Cache::mark_used(const fs::path& path) {

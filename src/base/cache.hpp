@@ -35,6 +35,9 @@ class Cache {
   // Returns the new file, or nothing if it could not be written.
   [[nodiscard]] std::optional<std::filesystem::path> add(const std::string& group,
                                                          Bytes content) const;
+
+  // Whether `content` is what was added as this file.
+  static bool is_intact(const std::filesystem::path& path, Bytes content);
   static void mark_used(const std::filesystem::path& path);
   static void remove(const std::filesystem::path& path);
 

@@ -10,7 +10,7 @@
 #include <set>
 #include <span>
 
-#include "base/descriptor.hpp"
+#include "base/process.hpp"
 
 namespace assay::base {
 
@@ -53,20 +53,25 @@ std::string read_file(const fs::path& path) {
 
 namespace {
 
-void replace_through_draft(const fs::path& path, Bytes content, Durability durability) {
+// Renaming over a link, /dev/null or a pipe would destroy it.
+fs::path replaceable(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::exists(path, ignored)) return path;
+  if (!fs::is_regular_file(path, ignored)) fail("{}: is not an ordinary file", path.string());
+  const fs::path target = fs::canonical(path, ignored);
+  return target.empty() ? path : target;
+}
+
+std::string draft_name() {
   std::random_device random;
-  const fs::path draft =
-      path.parent_path() / fmt::format(".assay-{:x}{:x}.tmp", random(), random());
-  const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666),
-                        "write");
-  try {
-    file.write(content);
-    if (durability == Durability::kSynced && ::fsync(file.number()) != 0) fail_with_errno("write");
-    if (::rename(draft.c_str(), path.c_str()) != 0) fail_with_errno("write");
-  } catch (const Error&) {
-    ::unlink(draft.c_str());
-    throw;
-  }
+  return fmt::format(".assay-{:x}{:x}.tmp", random(), random());
+}
+
+Descriptor create_draft(const fs::path& draft, const std::string& name) {
+  return about(name, [&] {
+    return Descriptor(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666),
+                      "write");
+  });
 }
 
 void collect_matches(const fs::path& at, std::span<const fs::path> parts,
@@ -104,19 +109,49 @@ void collect_matches(const fs::path& at, std::span<const fs::path> parts,
 
 }  // namespace
 
-void write_atomically(const fs::path& path, Bytes content, Durability durability) {
-  about(path.string(), [&] {
-    std::error_code ignored;
-    if (!fs::exists(path, ignored)) {
-      replace_through_draft(path, content, durability);
-    } else if (fs::is_regular_file(path, ignored)) {
-      const fs::path target = fs::canonical(path, ignored);
-      replace_through_draft(target.empty() ? path : target, content, durability);
-    } else {
-      // Renaming over /dev/null or a pipe would destroy it.
-      Descriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC), "write").write(content);
-    }
+Draft::Draft(const fs::path& target)
+    : name_(target.string()),
+      target_(replaceable(target)),
+      path_(target_.parent_path() / draft_name()),
+      file_(create_draft(path_, name_)) {}
+
+Draft::~Draft() {
+  if (!path_.empty()) ::unlink(path_.c_str());
+}
+
+void Draft::write(Bytes content) const {
+  about(name_, [&] { file_.write(content); });
+}
+
+void Draft::commit(Durability durability) {
+  about(name_, [&] {
+    if (durability == Durability::kSynced && ::fsync(file_.number()) != 0) fail_with_errno("write");
+    if (::rename(path_.c_str(), target_.c_str()) != 0) fail_with_errno("write");
   });
+  path_.clear();
+}
+
+TemporaryFolder::TemporaryFolder() {
+  const fs::path parent = environment("TMPDIR").value_or("/tmp");
+  std::string name = fs::absolute(parent) / "assay-XXXXXX";
+  if (::mkdtemp(name.data()) == nullptr) fail_with_errno("make a folder in " + parent.string());
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+void write_atomically(const fs::path& path, Bytes content, Durability durability) {
+  if (std::error_code ignored; fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) {
+    about(path.string(),
+          [&] { Descriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC), "write").write(content); });
+    return;
+  }
+  Draft draft(path);
+  draft.write(content);
+  draft.commit(durability);
 }
 
 std::vector<fs::path> expand_glob(const fs::path& folder, const std::string& pattern) {

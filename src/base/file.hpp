@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "base/descriptor.hpp"
 
 namespace assay::base {
 
@@ -32,6 +33,39 @@ std::string read_file(const std::filesystem::path& path);
 
 // Whether a write must survive a power cut. Checksummed cache files need not.
 enum class Durability : std::uint8_t { kSynced, kUnsynced };
+
+// A new, empty file beside `target` that takes its place on commit(), and vanishes otherwise.
+class Draft {
+ public:
+  explicit Draft(const std::filesystem::path& target);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  void write(Bytes content) const;
+  void commit(Durability durability = Durability::kSynced);
+
+ private:
+  std::string name_;
+  std::filesystem::path target_;
+  std::filesystem::path path_;
+  Descriptor file_;
+};
+
+// A new folder for temporary files, removed with all that it holds.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
 
 // Readers see the old content or the new, never a part.
 void write_atomically(const std::filesystem::path& path, Bytes content,

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <utility>
 
@@ -18,6 +19,23 @@ using Digest = std::pair<std::uint64_t, std::uint64_t>;
 // Wide enough that equal digests stand for equal bytes.
 inline Digest digest(std::string_view bytes) {
   const XXH128_hash_t wide = XXH3_128bits(bytes.data(), bytes.size());
+  return {wide.low64, wide.high64};
+}
+
+// The same digest, a part at a time. `done` hears of each part once it has been read.
+template <class Done>
+Digest digest_in_parts(std::string_view bytes, const Done& done) {
+  constexpr std::size_t kPart = 16 << 20;
+  const std::unique_ptr<XXH3_state_t, XXH_errorcode (*)(XXH3_state_t*)> state(XXH3_createState(),
+                                                                              XXH3_freeState);
+  if (state == nullptr) throw std::bad_alloc();
+  XXH3_128bits_reset(state.get());
+  for (std::size_t at = 0; at < bytes.size(); at += kPart) {
+    const std::string_view part = bytes.substr(at, kPart);
+    XXH3_128bits_update(state.get(), part.data(), part.size());
+    done(part);
+  }
+  const XXH128_hash_t wide = XXH3_128bits_digest(state.get());
   return {wide.low64, wide.high64};
 }
 

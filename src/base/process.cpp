@@ -11,6 +11,7 @@
 #include <cstdlib>
 
 #include "base/descriptor.hpp"
+#include "base/text.hpp"
 
 namespace assay::base {
 namespace {
@@ -55,6 +56,22 @@ ProcessResult run_process(const std::vector<std::string>& command, std::string_v
   return {.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
           .out = out.read_to_end(),
           .err = err.read_to_end()};
+}
+
+std::string command_text(const std::vector<std::string>& command) {
+  const auto is_plain = [](char c) { return is_word(c) || contains("-./=:,+@%", {&c, 1}); };
+  std::string text;
+  for (const std::string& word : command) {
+    if (!text.empty()) text += ' ';
+    if (!word.empty() && std::ranges::all_of(word, is_plain)) {
+      text += word;
+      continue;
+    }
+    text += '\'';
+    for (const char c : word) text += c == '\'' ? R"('\'')" : std::string(1, c);
+    text += '\'';
+  }
+  return text;
 }
 
 std::optional<std::string> environment(const char* name) {

@@ -18,6 +18,9 @@ struct ProcessResult {
 // a file argument and no temporary file is left behind by a kill.
 ProcessResult run_process(const std::vector<std::string>& command, std::string_view input = {});
 
+// The command as one would type it in a shell.
+std::string command_text(const std::vector<std::string>& command);
+
 // The value of an environment variable, if it is set and not empty.
 std::optional<std::string> environment(const char* name);
 

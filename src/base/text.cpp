@@ -44,6 +44,28 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return items;
 }
 
+// Not fnmatch: brackets are ordinary characters in the names of ranges and kernels.
+bool matches_glob(std::string_view glob, std::string_view text) {
+  std::optional<std::pair<std::string_view, std::string_view>> retry;
+  while (!text.empty()) {
+    if (consume(glob, "*")) {
+      retry = {glob, text};
+      continue;
+    }
+    const bool is_protected = glob.size() > 1 && consume(glob, "\\");
+    if (!glob.empty() && (glob.front() == text.front() || (glob.front() == '?' && !is_protected))) {
+      glob.remove_prefix(1);
+      text.remove_prefix(1);
+    } else if (retry) {
+      retry->second.remove_prefix(1);
+      std::tie(glob, text) = *retry;
+    } else {
+      return false;
+    }
+  }
+  return glob.find_first_not_of('*') == std::string_view::npos;
+}
+
 std::string to_lower(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c;

@@ -51,6 +51,9 @@ constexpr bool has_item(std::string_view list, std::string_view word, char separ
 // The non-empty items of `text`.
 std::vector<std::string_view> split(std::string_view text, char separator = ' ');
 
+// Whether all of `text` fits `glob`, in which * is any text, ? any byte, and \ protects the next.
+bool matches_glob(std::string_view glob, std::string_view text);
+
 std::string to_lower(std::string_view text);
 std::string to_upper(std::string_view text);
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/console.hpp"
+#include "record/request.hpp"
 #include "sass/selection.hpp"
 
 namespace assay::cli {
@@ -17,6 +18,34 @@ struct Input {
   std::vector<std::string> kernels;
 
   [[nodiscard]] sass::Selection selection() const;
+};
+
+struct RangeOptions {
+  std::string path;
+  bool any_thread = false;
+};
+
+struct TraceOptions {
+  record::TraceRequest request;
+  std::string tool = "assay";
+  std::string output = "run.assay";
+};
+
+struct ImportOptions {
+  std::string file;
+  std::string output;
+};
+
+struct ShowRunOptions {
+  RangeOptions range;
+  std::vector<std::string> sections;
+  bool all = false;
+};
+
+struct SqlOptions {
+  std::string file;
+  std::string query;
+  bool csv = false;
 };
 
 struct KernelsOptions {
@@ -53,6 +82,7 @@ struct CheckSource {
   std::string target;
   std::string build_folder = ".";
   std::string configuration;
+  std::string run;
   std::string baseline;  // stands in for a check file
 };
 
@@ -69,6 +99,7 @@ struct DiffOptions {
   std::string new_file;
   std::uint64_t block_size = 256;
   std::vector<std::string> allowed;
+  RangeOptions range;
   bool markdown = false;
   bool full = false;
 };
@@ -103,6 +134,11 @@ int run_match(const MatchOptions& options, Console& console);
 int run_check(const CheckOptions& options, Console& console);
 int run_baseline(CheckSource source, Console& console);
 int run_diff(const DiffOptions& options, Console& console);
+int run_trace(TraceOptions options, Console& console);
+int run_import(const ImportOptions& options, Console& console);
+int run_show_run(const std::string& file, const ShowRunOptions& options, Console& console);
+int run_sql(const SqlOptions& options, Console& console);
+int run_diff_runs(const DiffOptions& options, Console& console);
 int run_lint(const LintOptions& options, Console& console);
 int run_devices(const EnvironmentOptions& options, Console& console);
 int run_targets(const EnvironmentOptions& options, Console& console);

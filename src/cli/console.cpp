@@ -7,6 +7,7 @@
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
+#include "base/text.hpp"
 
 namespace assay::cli {
 namespace {
@@ -59,6 +60,14 @@ void Console::print(std::string_view text) {
   erase_bar();
   has_printed_ = true;
   if (!write_to(stdout, text)) base::fail_with_errno("write to standard output");
+}
+
+void Console::tell(std::string_view lines) {
+  const std::scoped_lock lock(mutex_);
+  erase_bar();
+  std::fflush(stdout);
+  while (!lines.empty())
+    write_to(stderr, fmt::format("assay: {}\n", report::printable(base::take_until(lines, '\n'))));
 }
 
 void Console::print_json_item(std::string_view key, std::string_view item) {

@@ -25,6 +25,9 @@ class Console {
     return [this](std::string_view text) { print(text); };
   }
 
+  // Puts each line on standard error, after the program's name.
+  void tell(std::string_view lines);
+
   // Prints one item of the list {"key": [...]}, which stays open until finish() or fail().
   void print_json_item(std::string_view key, std::string_view item);
 

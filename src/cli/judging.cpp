@@ -26,12 +26,14 @@ void require_distinct(const std::string& report, const std::vector<std::string>&
 analysis::CheckDefaults defaults_of(const CheckSource& source) {
   analysis::CheckDefaults defaults;
   for (const std::string& path : source.binaries) defaults.binaries.push_back(fs::absolute(path));
+  defaults.run = source.run;
   if (source.target.empty()) return defaults;
   const analysis::BuildTree tree = analysis::read_build_tree(source.build_folder);
   const analysis::BuildTarget& target = tree.target(source.target, source.configuration);
   const auto& artifacts = tree.artifacts_of(target);
   return {{artifacts.begin(), artifacts.end()},
-          {target.architectures.real.begin(), target.architectures.real.end()}};
+          {target.architectures.real.begin(), target.architectures.real.end()},
+          source.run};
 }
 
 std::vector<analysis::Check> checks_of(const CheckSource& source) {
@@ -75,7 +77,7 @@ int run_check(const CheckOptions& options, Console& console) {
   std::string& file = source.input.file;
   if (file.empty()) file = source.baseline.empty() ? kDefaultCheckFile : source.baseline;
   for (const std::string& output : {options.junit, options.sarif}) {
-    require_distinct(output, {file});
+    require_distinct(output, {file, source.run});
     require_distinct(output, source.binaries);
   }
   const auto load = [&] {

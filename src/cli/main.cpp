@@ -8,6 +8,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "import/open.hpp"
+#include "report/trace.hpp"
 
 namespace assay::cli {
 namespace {
@@ -29,6 +31,8 @@ class CommandLine {
     add_baseline();
     add_diff();
     add_lint();
+    add_trace();
+    add_run_readers();
     add_images();
     add_environment();
     add_upkeep();
@@ -38,6 +42,7 @@ class CommandLine {
   }
 
   int run(std::span<char*> words) {
+    const std::span<char*> program = take_program(words);
     try {
       require_known_command(words);
       app_.parse(static_cast<int>(words.size()), words.data());
@@ -52,6 +57,7 @@ class CommandLine {
       fmt::print(stderr, "{}", app_.help());
       return kErrorStatus;
     }
+    std::ranges::copy(program, std::back_inserter(trace_.request.launch.command));
     Console console(json_, colour_);
     try {
       const int status = actions_.at(app_.get_subcommands().front()->get_name())(console);
@@ -66,6 +72,46 @@ class CommandLine {
   }
 
  private:
+  // The traced program's words are not CLI11's to read: it would split "[a,b]".
+  static std::span<char*> take_program(std::span<char*>& words) {
+    if (words.size() < 2 || std::string_view(words[1]) != "trace") return {};
+    const auto dashes = std::ranges::find(words, std::string_view("--"));
+    if (dashes == words.end()) return {};
+    const std::span<char*> program(dashes + 1, words.end());
+    words = {words.begin(), dashes};
+    return program;
+  }
+
+  // `show` and `diff` take binaries and runs, with other options for each.
+  bool is_about_runs(const std::string& name, const std::vector<std::string>& files) const {
+    const bool is_run = std::ranges::any_of(files, importer::looks_like_run);
+    const std::string_view foreign = is_run ? "--arch --kernel --block-size --register-use --allow"
+                                            : "--range --any-thread --section --all";
+    for (const std::string_view option : base::split(foreign)) {
+      const CLI::Option* known =
+          app_.get_subcommand(name)->get_option_no_throw(std::string(option));
+      if (known != nullptr && !known->empty())
+        base::fail("{}: {} is only for {}", files.front(), option, is_run ? "binaries" : "runs");
+    }
+    return is_run;
+  }
+
+  static void add_range(CLI::App& sub, RangeOptions& range) {
+    auto* path =
+        sub.add_option("--range", range.path, "Of a run: only this NVTX range, such as step/solve");
+    sub.add_flag("--any-thread", range.any_thread, "Count the calls of every thread in the range")
+        ->needs(path);
+  }
+
+  static CLI::Option* add_repeated(CLI::App& sub, const std::string& name,
+                                   std::vector<std::string>& values, const std::string& purpose) {
+    return sub
+        .add_option_function<std::string>(
+            name, [&values](const std::string& value) { values.push_back(value); },
+            purpose + ". Repeatable")
+        ->trigger_on_parse();
+  }
+
   void require_known_command(std::span<char*> words) const {
     if (words.size() < 2 || *words[1] == '-' || actions_.contains(words[1])) return;
     std::vector<std::string> names;
@@ -96,10 +142,7 @@ class CommandLine {
                    "Only this architecture; sm_90 includes sm_90a. Repeatable")
         ->delimiter(',')
         ->allow_extra_args(false);
-    sub.add_option_function<std::string>(
-           "-k,--kernel", [&input](const std::string& name) { input.kernels.push_back(name); },
-           "A plain or mangled name, a glob or a /regex/. Repeatable")
-        ->trigger_on_parse();
+    add_repeated(sub, "-k,--kernel", input.kernels, "A plain or mangled name, a glob or a /regex/");
   }
 
   void add_launch(CLI::App& sub) {
@@ -121,12 +164,24 @@ class CommandLine {
   }
 
   void add_show() {
-    CLI::App& sub = command("show", "Show launch bounds, parameters, attributes and constant banks",
-                            "build/app --kernel saxpy --register-use",
-                            [this](Console& console) { return run_show(kernels_, console); });
-    add_input(sub, kernels_.input);
+    CLI::App& sub = command("show", "Show a kernel's attributes and parameters, or summarise a run",
+                            "run.assay --range step/solve", [this](Console& console) {
+                              const std::string& file = kernels_.input.file;
+                              return is_about_runs("show", {file})
+                                         ? run_show_run(file, show_run_, console)
+                                         : run_show(kernels_, console);
+                            });
+    sub.add_option("FILE", kernels_.input.file, "A binary, a listing or a run")->required();
+    add_selection(sub, kernels_.input);
     add_launch(sub);
     sub.add_flag("--register-use", kernels_.register_use, "Add the use of each register class");
+    add_range(sub, show_run_.range);
+    sub.add_option("--section", show_run_.sections,
+                   "Of a run: only these (default: all but events)")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember(report::trace_sections()));
+    sub.add_flag("--all", show_run_.all, "Of a run: show every row, not the first 25");
   }
 
   void add_sass() {
@@ -167,6 +222,7 @@ class CommandLine {
     auto* file =
         sub.add_option("FILE", check_.source.input.file, "The check file (default: assay.toml)");
     add_default_binary(sub, check_.source);
+    sub.add_option("--run", check_.source.run, "The run for checks that name none");
     auto* baseline = sub.add_option("--baseline", check_.source.baseline,
                                     "Check --binary against this baseline, with no check file")
                          ->excludes(file);
@@ -182,10 +238,7 @@ class CommandLine {
 
   static void add_default_binary(CLI::App& sub, CheckSource& source) {
     auto* binary =
-        sub.add_option_function<std::string>(
-               "--binary", [&source](const std::string& path) { source.binaries.push_back(path); },
-               "The binary for checks that name none. Repeatable")
-            ->trigger_on_parse();
+        add_repeated(sub, "--binary", source.binaries, "The binary for checks that name none");
     auto* target = sub.add_option("--target", source.target,
                                   "The same, as a CMake target, with its architectures")
                        ->excludes(binary);
@@ -208,12 +261,16 @@ class CommandLine {
   }
 
   void add_diff() {
-    CLI::App& sub = command("diff", "Show which kernels differ between two builds, and how",
-                            "old/app new/app --markdown",
-                            [this](Console& console) { return run_diff(diff_, console); });
-    sub.add_option("OLD", diff_.input.file, "A binary or a listing")->required();
+    CLI::App& sub = command("diff", "Show how two builds, or two runs, differ",
+                            "old/app new/app --markdown", [this](Console& console) {
+                              return is_about_runs("diff", {diff_.input.file, diff_.new_file})
+                                         ? run_diff_runs(diff_, console)
+                                         : run_diff(diff_, console);
+                            });
+    sub.add_option("OLD", diff_.input.file, "A binary, a listing or a run")->required();
     sub.add_option("NEW", diff_.new_file, "The same")->required();
     add_selection(sub, diff_.input);
+    add_range(sub, diff_.range);
     sub.add_option("--allow", diff_.allowed, "Kinds of change that still exit with 0")
         ->delimiter(',')
         ->allow_extra_args(false)
@@ -223,7 +280,7 @@ class CommandLine {
         ->check(CLI::Range(1, 1024));
     sub.add_flag("--markdown", diff_.markdown, "Print a comment for a pull request")
         ->excludes("--json");
-    sub.add_flag("--full", diff_.full, "Show every listing, whole");
+    sub.add_flag("--full", diff_.full, "Show every listing and row");
   }
 
   void add_lint() {
@@ -236,6 +293,43 @@ class CommandLine {
         ->allow_extra_args(false);
     sub.add_option("--sarif", lint_.sarif, "Also write SARIF to this file");
     sub.add_flag("--all", lint_.all, "Show every finding, not the first 20");
+  }
+
+  void add_trace() {
+    CLI::App& sub = command("trace", "Record a program's CUDA calls, GPU work and NVTX ranges",
+                            "-o run.assay -- ./app --size 1024",
+                            [this](Console& console) { return run_trace(trace_, console); });
+    record::TraceRequest& request = trace_.request;
+    sub.add_option("PROGRAM", request.launch.command, "The program and its arguments, after --");
+    sub.add_option("-o,--output", trace_.output, "The run file to write (default: run.assay)");
+    sub.add_option(
+        "--capture", request.capture,
+        "Record only within this range (NAME or NAME@DOMAIN), or from cudaProfilerStart");
+    sub.add_flag("--all-calls", request.keeps_chatter, "Keep cudaGetDevice and the like");
+    sub.add_option("--tool", trace_.tool, "What records: assay (the default) or nsys");
+    add_repeated(sub, "--tool-option", request.tool_options,
+                 "For nsys, as in --tool-option=--cuda-graph-trace=graph");
+    auto* cache = sub.add_flag("--cache", request.uses_cache,
+                               "Reuse a stored run if nothing that it depends on has changed");
+    add_repeated(sub, "--input", request.inputs, "A file, folder or glob that the run depends on")
+        ->needs(cache);
+    sub.add_option_function<std::string>(
+        "--keep-chunks", [&request](const std::string& path) { request.kept_chunks = path; },
+        "Keep the collector's raw records in this new folder");
+  }
+
+  void add_run_readers() {
+    constexpr const char* kRun = "A .assay, .sqlite or .nsys-rep file";
+    CLI::App& sql = command("sql", "Query a run", "run.assay 'SELECT name, stream FROM launches'",
+                            [this](Console& console) { return run_sql(sql_, console); });
+    sql.add_option("RUN", sql_.file, kRun)->required();
+    sql.add_option("QUERY", sql_.query, "One read-only SQLite statement")->required();
+    sql.add_flag("--csv", sql_.csv, "Print CSV")->excludes("--json");
+    CLI::App& convert =
+        command("import", "Convert a report to a run file", "report.nsys-rep -o run.assay",
+                [this](Console& console) { return run_import(import_, console); });
+    convert.add_option("FILE", import_.file, kRun)->required();
+    convert.add_option("-o,--output", import_.output, "The run file to write")->required();
   }
 
   void add_environment() {
@@ -275,7 +369,7 @@ class CommandLine {
   }
 
   void add_upkeep() {
-    command("cache", "Show or clear the disassembly cache", "clear",
+    command("cache", "Show or clear the cache of disassembly and runs", "clear",
             [this](Console& console) { return run_cache(cache_action_, console); })
         .add_option("ACTION", cache_action_, "Default: info")
         ->check(CLI::IsMember({"info", "clear"}));
@@ -293,6 +387,10 @@ class CommandLine {
   CheckOptions check_;
   DiffOptions diff_;
   LintOptions lint_;
+  TraceOptions trace_;
+  ImportOptions import_;
+  ShowRunOptions show_run_;
+  SqlOptions sql_;
   EnvironmentOptions environment_;
   ImageOptions images_;
   std::string cache_action_;

@@ -20,6 +20,7 @@ std::string checks_json(const analysis::CheckReport& report) {
                       {"status", name_of(check.verdict())},
                       {"line", check.line == 0 ? Json() : Json(check.line)},
                       {"kernels", check.kernels},
+                      {"instances", check.instances},
                       {"notes", check.notes},
                       {"problems", std::move(problems)}});
   }

@@ -76,7 +76,8 @@ std::string checks_text(const analysis::CheckReport& report, const Style& style,
   SourceText sources;
   std::string text;
   for (const analysis::CheckResult& check : report.checks) {
-    std::string remark = base::counted(check.kernels, "kernel");
+    std::string remark = check.instances > 0 ? base::counted(check.instances, "instance")
+                                             : base::counted(check.kernels, "kernel");
     if (!check.problems.empty()) remark = fmt::format("{}:{}", printable(report.file), check.line);
     text += fmt::format("{}  {}{}\n", verdict_mark(check.verdict(), style), printable(check.name),
                         check.line == 0 ? "" : style.paint(Tone::kFaint, "  (" + remark + ")"));

@@ -34,7 +34,11 @@ std::size_t width_of(std::string_view text) {
 }
 
 bool is_number(std::string_view cell) {
-  return cell.find_first_not_of("0123456789.%-") == std::string_view::npos || cell == "unknown";
+  if (const std::size_t space = cell.rfind(' ');
+      space != std::string_view::npos &&
+      base::has_item("ns us ms s B KiB MiB GiB", cell.substr(space + 1)))
+    cell = cell.substr(0, space);
+  return cell.find_first_not_of("0123456789.%-+") == std::string_view::npos || cell == "unknown";
 }
 
 }  // namespace

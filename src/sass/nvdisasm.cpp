@@ -6,6 +6,7 @@
 
 #include "base/file.hpp"
 #include "base/process.hpp"
+#include "base/search_paths.hpp"
 #include "base/text.hpp"
 #include "sass/listing_line.hpp"
 
@@ -15,42 +16,6 @@ namespace fs = std::filesystem;
 using binary::Architecture;
 
 namespace {
-
-std::vector<fs::path> search_folders() {
-  std::vector<fs::path> folders;
-  const std::string path = base::environment("PATH").value_or("");
-  for (const std::string_view folder : base::split(path, ':')) folders.emplace_back(folder);
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const auto root = base::environment(variable)) folders.push_back(fs::path(*root) / "bin");
-  }
-  folders.emplace_back("/usr/local/cuda/bin");
-  folders.push_back(base::own_folder().parent_path() / "libexec/assay");
-  return folders;
-}
-
-// pip puts NVIDIA's programs inside site-packages, never on PATH.
-std::vector<fs::path> copies_in_wheels() {
-  std::vector<fs::path> prefixes;
-  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    if (const auto prefix = base::environment(variable)) prefixes.emplace_back(*prefix);
-  }
-  if (const auto home = base::environment("HOME")) prefixes.push_back(fs::path(*home) / ".local");
-  const std::string path = base::environment("PATH").value_or("");
-  for (const std::string_view folder : base::split(path, ':')) {
-    prefixes.push_back(fs::path(folder).parent_path());
-  }
-  std::vector<fs::path> copies;
-  for (const fs::path& prefix : prefixes) {
-    try {
-      const auto found =
-          base::expand_glob(prefix, "lib/python3*/*-packages/nvidia/cu*/bin/nvdisasm");
-      copies.insert(copies.end(), found.begin(), found.end());
-    } catch (const Error&) {
-      continue;  // someone else's folder
-    }
-  }
-  return copies;
-}
 
 std::string first_lines(std::string_view text) {
   std::string lines;
@@ -101,9 +66,14 @@ Nvdisasm::Nvdisasm(fs::path path) : path_(std::move(path)) {
 
 std::vector<fs::path> Nvdisasm::candidates() {
   if (const auto chosen = base::environment("ASSAY_NVDISASM")) return {*chosen};
-  std::vector<fs::path> places;
-  for (const fs::path& folder : search_folders()) places.push_back(folder / "nvdisasm");
-  for (const fs::path& copy : copies_in_wheels()) places.push_back(copy);
+  std::vector<fs::path> places = base::find_files(base::path_folders(), "nvdisasm");
+  const auto add = [&](const std::vector<fs::path>& roots, const std::string& pattern) {
+    std::ranges::copy(base::find_files(roots, pattern), std::back_inserter(places));
+  };
+  add(base::toolkit_roots(), "bin/nvdisasm");
+  add({base::own_folder().parent_path()}, "libexec/assay/nvdisasm");
+  // pip puts NVIDIA's programs inside site-packages, never on PATH.
+  add(base::environment_prefixes(), "lib/python3*/*-packages/nvidia/cu*/bin/nvdisasm");
   std::vector<fs::path> found;
   for (const fs::path& place : places) {
     std::error_code error;

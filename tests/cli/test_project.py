@@ -6,7 +6,19 @@ from pathlib import Path
 from oracle import BUILD, output
 from support import ROOT, cubin
 
-LAYERS = ["base", "binary", "sass", "match", "record", "analysis", "report", "api", "cli"]
+LAYERS = [
+    "base",
+    "binary",
+    "sass",
+    "match",
+    "run",
+    "import",
+    "record",
+    "analysis",
+    "report",
+    "api",
+    "cli",
+]
 
 
 def test_no_include_points_against_the_layers():
@@ -14,7 +26,10 @@ def test_no_include_points_against_the_layers():
     assert {path.parent.name for path in sources} == set(LAYERS)
     for path in sources:
         allowed = {"assay", *LAYERS[: LAYERS.index(path.parent.name) + 1]}
-        assert set(re.findall(r'#include "([^/"]*)', path.read_text())) <= allowed, path
+        text = path.read_text().replace('#include "collector/chunk_format.hpp"', "")
+        assert set(re.findall(r'#include "([^/"]*)', text)) <= allowed, path
+    for path in (ROOT / "collector").glob("*.?pp"):
+        assert set(re.findall(r'#include "([^/"]*)', path.read_text())) <= {"collector"}, path
 
 
 def test_the_installed_tree_can_be_moved(tmp_path):

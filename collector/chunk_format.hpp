@@ -1,0 +1,167 @@
+// All that the collector and the rest of Assay share: the files of a recording folder.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <ctime>
+
+namespace assay::chunk {
+
+constexpr std::uint32_t kVersion = 1;
+
+constexpr const char* kFolderVariable = "ASSAY_RECORDING_FOLDER";
+
+// Keys and values, each ended by a zero byte. Assay writes it; the collector reads it.
+constexpr const char* kSettingsFile = "settings";
+constexpr const char* kCuptiKey = "cupti";           // a library to try; repeats
+constexpr const char* kOnlyCuptiKey = "only_cupti";  // the library that the user chose
+constexpr const char* kOmitKey = "omit";             // a glob of calls to leave out; repeats
+constexpr const char* kMemoryKey = "memory_bytes";
+constexpr const char* kCaptureRangeKey = "capture_range";
+constexpr const char* kCaptureProfilerKey = "capture_profiler";
+constexpr const char* kListLibrariesKey = "list_libraries";
+
+// One int32, made before the program starts so that it can be overwritten on a full disk: the
+// errno of a failed write, or 0.
+constexpr const char* kWriteErrorFile = "write-error";
+
+// Each process appends chunks to a file with this ending.
+constexpr const char* kExtension = ".chunks";
+
+// The clock of every record.
+inline std::int64_t now() {
+  timespec time = {};
+  ::clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+enum class Type : std::uint8_t {
+  kNotes = 1,
+  kCalls,
+  kKernels,
+  kTransfers,
+  kWaits,
+  kAllocations,
+};
+
+// A chunk is this header and `bytes` of records of one type.
+struct Header {
+  std::array<char, 2> magic = {'A', 'y'};
+  std::uint8_t version = kVersion;
+  Type type = {};
+  std::uint32_t bytes = 0;
+};
+
+enum class NoteKind : std::uint32_t {  // NOLINT(performance-enum-size): it is stored
+  kProcess = 1,                        // a: pid, b: parent, text: name
+  kBuffering,                          // from here on, a crash can lose records
+  kFinished,                           // everything so far is written
+  kCuda,                               // a: driver version, b: CUPTI version
+  kFault,    // a: Fault, b: CUptiResult, text: what failed, detail: CUPTI's words
+  kDropped,  // a: records, b: the earliest time they can be from
+  kCaptureBegins,
+  kCaptureEnds,
+  kName,          // a: id, text
+  kLibrary,       // text: path
+  kDevice,        // a: number, b: hash of the UUID, text: name, detail: a Device
+  kContext,       // a: number, b: its default stream
+  kStream,        // a: number, b: CUpti_ActivityStreamFlag
+  kGraphNode,     // a: id, b: the node it is a clone of, detail: a CUgraphNodeType
+  kNoMigrations,  // CUPTI cannot report them here
+  kPush,          // text: name, detail: domain
+  kPop,           // detail: domain
+  kStart,         // a: id, text: name, detail: domain
+  kEnd,           // a: id
+  kMark,          // text: name, detail: domain
+  kThreadName,    // a: thread, text
+};
+
+enum class Fault : std::uint8_t { kNoCupti = 1, kCuptiCall, kTakenOver, kInternal };
+
+// Followed by its text and its detail.
+struct Note {
+  NoteKind kind = {};
+  std::uint32_t tid = 0;
+  std::int64_t time = 0;
+  std::int64_t a = 0;
+  std::int64_t b = 0;
+  std::uint32_t text_bytes = 0;
+  std::uint32_t detail_bytes = 0;
+};
+
+struct Device {
+  std::uint64_t memory_bytes;
+  std::uint32_t major;
+  std::uint32_t minor;
+  std::uint32_t multiprocessors;
+  std::uint32_t is_visible;
+};
+
+// The fields below are CUPTI's own, uninterpreted. `name` is the id of a kName note.
+
+struct Call {
+  std::int64_t start;
+  std::int64_t end;
+  std::uint32_t correlation;
+  std::uint32_t tid;
+  std::uint32_t name;
+  std::uint32_t result;
+};
+
+struct Work {
+  std::int64_t start;
+  std::int64_t end;
+  std::uint64_t graph_node;
+  std::uint32_t correlation;
+  std::uint32_t device;
+  std::uint32_t context;
+  std::uint32_t stream;
+};
+
+struct Kernel {
+  Work work;
+  std::array<std::uint32_t, 3> grid;
+  std::array<std::uint32_t, 3> block;
+  std::array<std::uint32_t, 3> cluster;
+  std::uint32_t name;
+  std::uint32_t static_shared_bytes;
+  std::uint32_t dynamic_shared_bytes;
+  std::uint32_t local_bytes;
+  std::uint16_t registers;
+  std::uint16_t launch_type;
+};
+
+enum class TransferType : std::uint8_t { kCopy, kMemset, kMigration };
+
+struct Transfer {
+  Work work;
+  std::uint64_t bytes;
+  std::uint32_t value;  // what a memset writes, or the cause of a migration
+  TransferType type;
+  std::uint8_t kind;
+  std::uint8_t source_memory;
+  std::uint8_t target_memory;
+};
+
+constexpr std::uint32_t kEventRecorded = 100;
+
+struct Wait {
+  std::uint32_t type;  // a CUpti_ActivitySynchronizationType, or kEventRecorded
+  std::uint32_t correlation;
+  std::uint32_t stream;
+  std::uint32_t event;
+};
+
+struct Allocation {
+  std::int64_t time;
+  std::uint64_t address;
+  std::uint64_t bytes;
+  std::uint32_t correlation;
+  std::uint32_t device;
+  std::uint32_t stream;
+  std::uint16_t memory;
+  std::uint8_t operation;
+  std::uint8_t is_async;
+};
+
+}  // namespace assay::chunk

@@ -1,0 +1,96 @@
+#include "collector/cupti.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <algorithm>
+
+#include "collector/shield.hpp"
+
+namespace assay::collector {
+namespace {
+
+using chunk::Fault;
+using chunk::NoteKind;
+
+constexpr std::uint32_t kOldestVersion = 18;  // CUDA 12.0
+constexpr std::uint32_t kFirstUnknownVersion = 140000;
+
+int driver_version() {
+  void* driver = ::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+  void* function = driver == nullptr ? nullptr : ::dlsym(driver, "cuDriverGetVersion");
+  int version = 0;
+  if (function != nullptr) reinterpret_cast<decltype(&cuDriverGetVersion)>(function)(&version);
+  return version;
+}
+
+std::vector<std::string> candidates(const Settings& settings, int driver) {
+  if (!settings.only_cupti.empty()) return {settings.only_cupti};
+  for (const std::string& path : loaded_libraries()) {
+    const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
+    if (name.starts_with("libcupti.so") || name.starts_with("libcupti-")) return {path};
+  }
+  // The driver's own generation first; a newer one never works.
+  std::vector<std::string> paths = settings.cupti_candidates;
+  const std::string fitting = "libcupti.so." + std::to_string(driver / 1000);
+  std::ranges::stable_partition(paths,
+                                [&](const std::string& path) { return path.ends_with(fitting); });
+  return paths;
+}
+
+}  // namespace
+
+std::vector<std::string> loaded_libraries() {
+  std::vector<std::string> paths;
+  ::dl_iterate_phdr(
+      [](dl_phdr_info* module, std::size_t, void* list) {
+        shielded([&] {
+          const std::string_view name = module->dlpi_name;
+          if (name.find('/') != std::string_view::npos || name.empty()) {
+            static_cast<std::vector<std::string>*>(list)->emplace_back(
+                name.empty() ? "/proc/self/exe" : name);
+          }
+        });
+        return 0;
+      },
+      &paths);
+  return paths;
+}
+
+std::optional<Cupti> Cupti::load(const Settings& settings, Journal& journal) {
+  const int driver = driver_version();
+  std::string why_not;
+  for (const std::string& path : candidates(settings, driver)) {
+    void* library = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    if (library == nullptr) {
+      why_not = ::dlerror();
+      continue;
+    }
+    const Cupti cupti(library, journal);
+    std::uint32_t version = 0;
+    cupti.call(ASSAY_CUPTI(cuptiGetVersion), &version);
+    if (version >= kOldestVersion && version < kFirstUnknownVersion) {
+      journal.note({NoteKind::kCuda, driver, version});
+      return cupti;
+    }
+    why_not = path + " is not the CUPTI of CUDA 12 or 13";
+  }
+  journal.note({NoteKind::kCuda, driver});
+  journal.note({NoteKind::kFault, static_cast<int>(Fault::kNoCupti), 0, why_not});
+  return std::nullopt;
+}
+
+void* Cupti::symbol(const char* name) const {
+  void* address = ::dlsym(library_, name);
+  if (address == nullptr) ::dlerror();  // or the program would find our error
+  return address;
+}
+
+void Cupti::report(const char* what, CUptiResult result) const {
+  const char* words = "";
+  call(ASSAY_CUPTI(cuptiGetResultString), result, &words);
+  journal_->note({NoteKind::kFault, static_cast<int>(Fault::kCuptiCall), result,
+                  what == nullptr ? "" : what, words == nullptr ? "" : words});
+}
+
+}  // namespace assay::collector

@@ -1,0 +1,60 @@
+// CUPTI, loaded at run time. Every call to it goes through here.
+#pragma once
+
+#include <cupti.h>
+
+#include <optional>
+
+#include "collector/journal.hpp"
+#include "collector/settings.hpp"
+
+// The name and the type of a CUPTI function, as arguments of Cupti::call and Cupti::require.
+#define ASSAY_CUPTI(function) \
+  assay::collector::Cupti::Function<decltype(function)> { #function }
+
+namespace assay::collector {
+
+class Cupti {
+ public:
+  template <class Signature>
+  struct Function {
+    const char* name;
+  };
+
+  // Prefers the copy that the program has loaded: two copies in one process lose records.
+  static std::optional<Cupti> load(const Settings& settings, Journal& journal);
+
+  template <class Signature>
+  Signature* find(Function<Signature> function) const {
+    return reinterpret_cast<Signature*>(symbol(function.name));
+  }
+
+  template <class Signature, class... Args>
+  CUptiResult call(Function<Signature> function, Args... args) const {
+    Signature* address = find(function);
+    return address == nullptr ? CUPTI_ERROR_API_NOT_IMPLEMENTED : address(args...);
+  }
+
+  // A failure becomes a fault of the run.
+  template <class Signature, class... Args>
+  bool require(Function<Signature> function, Args... args) const {
+    const CUptiResult result = call(function, args...);
+    if (result != CUPTI_SUCCESS) report(function.name, result);
+    return result == CUPTI_SUCCESS;
+  }
+
+  void report(const char* what, CUptiResult result) const;
+
+ private:
+  Cupti(void* library, Journal& journal) : library_(library), journal_(&journal) {}
+
+  [[nodiscard]] void* symbol(const char* name) const;
+
+  void* library_;
+  Journal* journal_;
+};
+
+// The files of the program and the shared libraries that it has loaded.
+std::vector<std::string> loaded_libraries();
+
+}  // namespace assay::collector

@@ -1,0 +1,219 @@
+#include "collector/nvtx.hpp"
+
+#include <algorithm>
+
+#include "collector/session.hpp"
+#include "collector/shield.hpp"
+
+namespace assay::collector {
+namespace {
+
+using chunk::NoteKind;
+using Attributes = nvtxEventAttributes_t;
+
+// Domain and string handles point at these. They are added without a lock, so that fork() cannot
+// leave one held, and live as long as the process.
+struct Interned {
+  std::string text;
+  const Interned* next = nullptr;
+};
+
+const Interned* intern(std::string text) {
+  static std::array<std::atomic<const Interned*>, 4096> buckets;
+  auto& bucket = buckets.at(std::hash<std::string>()(text) % buckets.size());
+  for (const Interned* known = bucket; known != nullptr; known = known->next) {
+    if (known->text == text) return known;
+  }
+  auto* fresh = new Interned{std::move(text), bucket};
+  while (!bucket.compare_exchange_weak(fresh->next, fresh)) {
+  }
+  return fresh;
+}
+
+std::string_view text_of_handle(const void* handle) {
+  return handle == nullptr ? "" : std::string_view(static_cast<const Interned*>(handle)->text);
+}
+
+std::string_view text_of(const char* text) { return text == nullptr ? "" : text; }
+
+// UTF-8, whatever the program's locale.
+std::string text_of(const wchar_t* text) {
+  std::string bytes;
+  for (; text != nullptr && *text != 0; ++text) {
+    const std::uint32_t point = std::min(static_cast<std::uint32_t>(*text), 0x10ffffU);
+    int following = 0;
+    for (const std::uint32_t limit : {0x80U, 0x800U, 0x10000U}) following += point >= limit ? 1 : 0;
+    constexpr std::array<std::uint32_t, 4> kLeads = {0, 0xc0, 0xe0, 0xf0};
+    bytes += static_cast<char>(kLeads.at(following) | point >> (6 * following));
+    while (following-- > 0) bytes += static_cast<char>(0x80 | (point >> (6 * following) & 0x3f));
+  }
+  return bytes;
+}
+
+std::string text_of(const Attributes* event) {
+  if (event == nullptr || event->size < offsetof(Attributes, message) + sizeof event->message)
+    return {};
+  switch (event->messageType) {
+    case NVTX_MESSAGE_TYPE_ASCII:
+      return std::string(text_of(event->message.ascii));
+    case NVTX_MESSAGE_TYPE_UNICODE:
+      return text_of(event->message.unicode);
+    case NVTX_MESSAGE_TYPE_REGISTERED:
+      return std::string(text_of_handle(event->message.registered));
+    default:
+      return {};
+  }
+}
+
+template <class Work>
+void with_session(const Work& work) {
+  if (Session* session = Session::current()) shielded([&] { work(*session); });
+}
+
+// The outermost capture range that this thread has pushed, and the pushes of its domain since.
+struct PushedCapture {
+  const Session* session;
+  const void* domain;
+  int depth;
+};
+thread_local PushedCapture pushed_capture = {};
+
+template <class Name>
+void mark(nvtxDomainHandle_t domain, Name name) {
+  with_session([&](Session& session) {
+    session.annotate({NoteKind::kMark, 0, 0, text_of(name), text_of_handle(domain)});
+  });
+}
+
+// Pushes and pops answer as they do without a tool.
+template <class Name>
+int push(nvtxDomainHandle_t domain, Name name) {
+  with_session([&](Session& session) {
+    const auto text = text_of(name);
+    if (pushed_capture.session == &session) {
+      if (pushed_capture.domain == domain) ++pushed_capture.depth;
+    } else if (session.is_capture_range(text, text_of_handle(domain))) {
+      pushed_capture = {&session, domain, 1};
+      session.hold_capture(1);
+    }
+    session.annotate({NoteKind::kPush, 0, 0, text, text_of_handle(domain)});
+  });
+  return NVTX_NO_PUSH_POP_TRACKING;
+}
+
+int pop(nvtxDomainHandle_t domain) {
+  with_session([&](Session& session) {
+    session.annotate({NoteKind::kPop, 0, 0, {}, text_of_handle(domain)});
+    if (pushed_capture.session != &session || pushed_capture.domain != domain) return;
+    if (--pushed_capture.depth > 0) return;
+    pushed_capture = {};
+    session.hold_capture(-1);
+  });
+  return NVTX_NO_PUSH_POP_TRACKING;
+}
+
+// The lowest bit of an id says that the range limits the capture.
+template <class Name>
+nvtxRangeId_t start(nvtxDomainHandle_t domain, Name name) {
+  static std::atomic<nvtxRangeId_t> count = 0;
+  nvtxRangeId_t id = ++count * 2;
+  with_session([&](Session& session) {
+    const auto text = text_of(name);
+    if (session.is_capture_range(text, text_of_handle(domain))) {
+      id |= 1;
+      session.hold_capture(1);
+    }
+    session.annotate(
+        {NoteKind::kStart, static_cast<std::int64_t>(id), 0, text, text_of_handle(domain)});
+  });
+  return id;
+}
+
+void end(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t id) {
+  with_session([&](Session& session) {
+    session.annotate({NoteKind::kEnd, static_cast<std::int64_t>(id)});
+    if (id % 2 == 1) session.hold_capture(-1);
+  });
+}
+
+template <class Name>
+void name_thread(std::uint32_t thread, Name name) {
+  with_session([&](Session& session) {
+    session.annotate({NoteKind::kThreadName, thread, 0, text_of(name)});
+  });
+}
+
+template <class Name>
+const void* make_handle(Name name) {
+  const void* handle = nullptr;
+  shielded([&] { handle = intern(std::string(text_of(name))); });
+  return handle;
+}
+
+template <class Name>
+const void* register_string(nvtxDomainHandle_t /*domain*/, Name name) {
+  return make_handle(name);
+}
+
+template <auto kHandler, class... Args>
+auto in_default_domain(Args... args) {
+  return kHandler(nullptr, args...);
+}
+
+class Module {
+ public:
+  Module(const NvtxExportTableCallbacks& callbacks, NvtxCallbackModule module) {
+    if (callbacks.GetModuleFunctionTable(module, &table_, &size_) == 0) size_ = 0;
+  }
+
+  template <class Handler>
+  void set(unsigned id, Handler* handler) const {
+    if (id < size_ && table_[id] != nullptr)
+      *table_[id] = reinterpret_cast<NvtxFunctionPointer>(reinterpret_cast<void*>(handler));
+  }
+
+  template <class Name>
+  void set_events(unsigned mark_id, unsigned start_id, unsigned push_id) const {
+    set(mark_id, in_default_domain<mark<Name>, Name>);
+    set(start_id, in_default_domain<start<Name>, Name>);
+    set(push_id, in_default_domain<push<Name>, Name>);
+  }
+
+ private:
+  NvtxFunctionTable table_ = nullptr;
+  unsigned size_ = 0;
+};
+
+}  // namespace
+
+bool install_nvtx_handlers(NvtxGetExportTableFunc_t get_export_table) {
+  const auto* callbacks =
+      static_cast<const NvtxExportTableCallbacks*>(get_export_table(NVTX_ETID_CALLBACKS));
+  if (callbacks == nullptr) return false;
+
+  const Module core(*callbacks, NVTX_CB_MODULE_CORE);
+  core.set_events<const Attributes*>(NVTX_CBID_CORE_MarkEx, NVTX_CBID_CORE_RangeStartEx,
+                                     NVTX_CBID_CORE_RangePushEx);
+  core.set_events<const char*>(NVTX_CBID_CORE_MarkA, NVTX_CBID_CORE_RangeStartA,
+                               NVTX_CBID_CORE_RangePushA);
+  core.set_events<const wchar_t*>(NVTX_CBID_CORE_MarkW, NVTX_CBID_CORE_RangeStartW,
+                                  NVTX_CBID_CORE_RangePushW);
+  core.set(NVTX_CBID_CORE_RangeEnd, in_default_domain<end, nvtxRangeId_t>);
+  core.set(NVTX_CBID_CORE_RangePop, +[] { return pop(nullptr); });
+  core.set(NVTX_CBID_CORE_NameOsThreadA, name_thread<const char*>);
+  core.set(NVTX_CBID_CORE_NameOsThreadW, name_thread<const wchar_t*>);
+
+  const Module domains(*callbacks, NVTX_CB_MODULE_CORE2);
+  domains.set(NVTX_CBID_CORE2_DomainMarkEx, mark<const Attributes*>);
+  domains.set(NVTX_CBID_CORE2_DomainRangeStartEx, start<const Attributes*>);
+  domains.set(NVTX_CBID_CORE2_DomainRangeEnd, end);
+  domains.set(NVTX_CBID_CORE2_DomainRangePushEx, push<const Attributes*>);
+  domains.set(NVTX_CBID_CORE2_DomainRangePop, pop);
+  domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, register_string<const char*>);
+  domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, register_string<const wchar_t*>);
+  domains.set(NVTX_CBID_CORE2_DomainCreateA, make_handle<const char*>);
+  domains.set(NVTX_CBID_CORE2_DomainCreateW, make_handle<const wchar_t*>);
+  return true;
+}
+
+}  // namespace assay::collector

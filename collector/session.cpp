@@ -1,0 +1,219 @@
+#include "collector/session.hpp"
+
+#include <pthread.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+#include <utility>
+
+#include "collector/shield.hpp"
+#include "collector/tracer.hpp"
+
+namespace assay::collector {
+namespace {
+
+using chunk::NoteKind;
+using namespace std::chrono_literals;
+
+constexpr auto kFlushPeriod = 100ms;
+constexpr auto kPatienceAtExit = 2s;
+constexpr auto kPatienceInProcess = 60s;
+
+// A process without CUDA gets no thread of ours, and loses nothing to _exit(), until it has made
+// this many NVTX calls.
+constexpr std::uint64_t kUnbufferedNotes = 2000;
+
+std::atomic<Session*> running = nullptr;
+
+// Keeps every session reachable, for leak checkers.
+std::vector<Session*>& all_sessions() {
+  static auto* sessions = new std::vector<Session*>;
+  return *sessions;
+}
+
+}  // namespace
+
+void report_internal_error() noexcept {
+  try {
+    if (Session* session = running)
+      session->journal().note({NoteKind::kFault, static_cast<int>(chunk::Fault::kInternal)});
+  } catch (...) {
+    return;  // there is no one left to tell
+  }
+}
+
+Session::Session(Settings settings, bool is_injected)
+    : settings_(std::move(settings)),
+      is_injected_(is_injected),
+      journal_(settings_.folder),
+      capture_holds_(settings_.capture_profiler || !settings_.capture_range.empty() ? 0 : 1) {
+  static const int kRegistered = ::pthread_atfork(nullptr, nullptr, after_fork);
+  static_cast<void>(kRegistered);
+}
+
+Session::~Session() = default;
+
+Session* Session::current() { return running; }
+
+void Session::begin_injected() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    const char* folder = std::getenv(chunk::kFolderVariable);
+    auto settings = folder == nullptr ? std::nullopt : Settings::read(folder);
+    if (!settings) return;
+    running = all_sessions().emplace_back(new Session(std::move(*settings), true));
+    std::atexit(at_exit);
+  });
+}
+
+bool Session::begin(Settings settings) {
+  begin_injected();
+  auto session = std::make_unique<Session>(std::move(settings), false);
+  if (Session* none = nullptr; !running.compare_exchange_strong(none, session.get())) return false;
+  all_sessions().emplace_back(session.release())->start_cuda();
+  return true;
+}
+
+void Session::stop() {
+  Session* session = running;
+  if (session == nullptr || session->is_injected_) return;
+  session->finish_on_flusher();
+  running = nullptr;
+}
+
+// The parent's session may be locked by threads that do not exist here, so it is left untouched.
+void Session::after_fork() {
+  forget_thread_id();
+  Tracer::abandon();
+  const Session* parent = running.exchange(nullptr);
+  if (parent == nullptr || !parent->is_injected_) return;
+  shielded([&] { running = all_sessions().emplace_back(new Session(parent->settings_, true)); });
+}
+
+void Session::at_exit() {
+  Session* session = running;
+  if (session != nullptr && session->is_injected_) shielded([&] { session->finish_on_flusher(); });
+}
+
+void Session::start_cuda() {
+  std::call_once(cuda_started_, [this] {
+    start_flusher();
+    const auto cupti = Cupti::load(settings_, journal_);
+    const std::scoped_lock lock(capture_mutex_);
+    if (cupti) {
+      tracer_ = std::make_unique<Tracer>(*cupti, journal_, settings_, [this](bool on) {
+        const std::scoped_lock held(capture_mutex_);
+        capture_holds_ = on ? 1 : 0;
+        apply_capture();
+      });
+      if (tracer_->attach()) attached_ = tracer_.get();
+    }
+    // Handlers run in reverse order, and this one must come before CUPTI's.
+    if (is_injected_) std::atexit(at_exit);
+    if (is_capturing_ && attached_ != nullptr) tracer_->set_capturing(true);
+    apply_capture();
+    journal_.flush();
+  });
+}
+
+void Session::annotate(const Journal::Entry& entry) {
+  if (journal_.note(entry) > kUnbufferedNotes && !has_flusher_) start_flusher();
+}
+
+bool Session::is_capture_range(std::string_view name, std::string_view domain) const {
+  std::string_view wanted = settings_.capture_range;
+  if (wanted.empty() || !wanted.starts_with(name)) return false;
+  wanted.remove_prefix(name.size());
+  return wanted.empty() || (wanted.front() == '@' && wanted.substr(1) == domain);
+}
+
+void Session::hold_capture(int change) {
+  const std::scoped_lock lock(capture_mutex_);
+  capture_holds_ = std::max(capture_holds_ + change, 0);
+  apply_capture();
+}
+
+// The notes lie within the time in which everything is recorded.
+void Session::apply_capture() {
+  const bool wanted = capture_holds_ > 0;
+  if (std::exchange(is_capturing_, wanted) == wanted) return;
+  if (!wanted) journal_.note({NoteKind::kCaptureEnds});
+  if (Tracer* tracer = attached_) tracer->set_capturing(wanted);
+  if (wanted) journal_.note({NoteKind::kCaptureBegins});
+}
+
+void Session::start_flusher() {
+  std::call_once(flusher_started_, [this] {
+    // The thread inherits this mask, so the program's signals never go to it.
+    sigset_t all;
+    sigset_t before;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_SETMASK, &all, &before);
+    shielded([this] {
+      journal_.begin_buffering();
+      std::thread([this] { run_flusher(); }).detach();
+      has_flusher_ = true;
+    });
+    ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  });
+}
+
+void Session::run_flusher() {
+  ::pthread_setname_np(::pthread_self(), "assay-flush");
+  std::unique_lock lock(flusher_mutex_);
+  while (!flusher_changed_.wait_for(lock, kFlushPeriod, [this] { return should_finish_; })) {
+    lock.unlock();
+    shielded([this] {
+      if (Tracer* tracer = attached_) tracer->flush();
+      journal_.flush();
+    });
+    lock.lock();
+  }
+  lock.unlock();
+  shielded([this] { finish(); });
+  lock.lock();
+  has_finished_ = true;
+  flusher_changed_.notify_all();
+}
+
+// exit() may be called from a signal handler, by a thread that holds one of CUPTI's locks or ours.
+// So another thread does the work, and is given up on once it makes no progress.
+void Session::finish_on_flusher() {
+  if (!has_flusher_) {
+    note_libraries();
+    return;
+  }
+  const auto patience = (is_injected_ ? kPatienceAtExit : kPatienceInProcess) + 3s;
+  std::unique_lock lock(flusher_mutex_);
+  if (std::exchange(should_finish_, true)) return;
+  flusher_changed_.notify_all();
+  std::uint64_t written = journal_.bytes_written();
+  while (!flusher_changed_.wait_for(lock, patience, [this] { return has_finished_; })) {
+    if (std::exchange(written, journal_.bytes_written()) == journal_.bytes_written()) return;
+  }
+}
+
+void Session::finish() {
+  note_libraries();
+  if (Tracer* tracer = attached_) {
+    {
+      const std::scoped_lock lock(capture_mutex_);
+      tracer->set_capturing(false);
+      attached_ = nullptr;
+    }
+    tracer->finish(is_injected_ ? kPatienceAtExit : kPatienceInProcess);
+    if (!is_injected_) tracer->detach();
+  }
+  journal_.finish();
+}
+
+void Session::note_libraries() {
+  if (!settings_.list_libraries) return;
+  for (const std::string& name : loaded_libraries()) {
+    const std::unique_ptr<char, void (*)(void*)> path(::realpath(name.c_str(), nullptr), std::free);
+    if (path != nullptr) journal_.note({NoteKind::kLibrary, 0, 0, path.get()});
+  }
+}
+
+}  // namespace assay::collector

@@ -1,0 +1,72 @@
+// One recording in this process. Sessions are never destroyed, since other threads may hold one.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <memory>
+
+#include "collector/journal.hpp"
+#include "collector/settings.hpp"
+
+namespace assay::collector {
+
+class Tracer;
+
+class Session {
+ public:
+  // An injected session lasts until the process exits; the other kind until stop().
+  Session(Settings settings, bool is_injected);
+  ~Session();
+
+  // The session that is recording, or null.
+  static Session* current();
+
+  // Starts the session that the environment asks for, if there is one and it has not begun.
+  static void begin_injected();
+
+  // Returns false if another is running.
+  static bool begin(Settings settings);
+  static void stop();
+
+  void start_cuda();
+  void annotate(const Journal::Entry& entry);
+
+  // For NVTX ranges: whether this one limits the capture, and that it opens or closes.
+  [[nodiscard]] bool is_capture_range(std::string_view name, std::string_view domain) const;
+  void hold_capture(int change);
+
+  Journal& journal() { return journal_; }
+  [[nodiscard]] bool is_injected() const { return is_injected_; }
+
+ private:
+  static void after_fork();
+  static void at_exit();
+
+  void start_flusher();
+  void run_flusher();
+  void finish_on_flusher();
+  void finish();
+  void note_libraries();
+  void apply_capture();
+
+  Settings settings_;
+  bool is_injected_;
+  Journal journal_;
+
+  std::mutex capture_mutex_;
+  std::unique_ptr<Tracer> tracer_;
+  std::atomic<Tracer*> attached_ = nullptr;
+  int capture_holds_;
+  bool is_capturing_ = false;
+
+  std::once_flag cuda_started_;
+  std::once_flag flusher_started_;
+  std::atomic<bool> has_flusher_ = false;
+  std::mutex flusher_mutex_;
+  std::condition_variable flusher_changed_;
+  bool should_finish_ = false;
+  bool has_finished_ = false;
+};
+
+}  // namespace assay::collector

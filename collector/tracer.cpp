@@ -1,0 +1,215 @@
+#include "collector/tracer.hpp"
+
+#include <array>
+#include <thread>
+#include <utility>
+
+#include "collector/shield.hpp"
+
+namespace assay::collector {
+namespace {
+
+using chunk::NoteKind;
+
+constexpr std::array kCapturedKinds = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                       CUPTI_ACTIVITY_KIND_MEMCPY,
+                                       CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                       CUPTI_ACTIVITY_KIND_MEMSET,
+                                       CUPTI_ACTIVITY_KIND_MEMORY2,
+                                       CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
+                                       CUPTI_ACTIVITY_KIND_CUDA_EVENT,
+                                       CUPTI_ACTIVITY_KIND_DRIVER,
+                                       CUPTI_ACTIVITY_KIND_RUNTIME};
+constexpr std::array kDescribingKinds = {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT,
+                                         CUPTI_ACTIVITY_KIND_STREAM};
+
+// CUPTI's buffer callbacks carry no pointer of ours.
+std::atomic<Tracer*> current = nullptr;
+
+std::uint64_t timestamp() { return static_cast<std::uint64_t>(chunk::now()); }
+
+}  // namespace
+
+Tracer::Tracer(Cupti cupti, Journal& journal, const Settings& settings,
+               std::function<void(bool)> on_profiler)
+    : cupti_(cupti),
+      journal_(journal),
+      settings_(settings),
+      on_profiler_(std::move(on_profiler)),
+      pool_(settings.memory_bytes),
+      transcriber_(cupti_, journal, settings) {}
+
+void Tracer::abandon() { current = nullptr; }
+
+bool Tracer::attach() {
+  // Subscribing is how CUPTI's clients claim it, so it comes before anything is changed.
+  if (!cupti_.require(ASSAY_CUPTI(cuptiSubscribe), &subscriber_, on_event, nullptr)) return false;
+  current = this;
+  configure();
+  if (!cupti_.require(ASSAY_CUPTI(cuptiActivityRegisterCallbacks), lend_buffer, take_buffer)) {
+    cupti_.call(ASSAY_CUPTI(cuptiUnsubscribe), subscriber_);
+    return false;
+  }
+  subscribe_to_events();
+  for (const CUpti_ActivityKind kind : kDescribingKinds) describe(kind);
+  watch_migrations();
+  return true;
+}
+
+void Tracer::configure() {
+  // Registering a clock again upsets the times of the next kernels, so it is done only if needed.
+  const std::uint64_t before = timestamp();
+  std::uint64_t theirs = 0;
+  cupti_.call(ASSAY_CUPTI(cuptiGetTimestamp), &theirs);
+  if (theirs < before || theirs > timestamp())
+    cupti_.require(ASSAY_CUPTI(cuptiActivityRegisterTimestampCallback), timestamp);
+  cupti_.require(ASSAY_CUPTI(cuptiSetThreadIdType), CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+
+  // Newer CUPTIs know more calls than the headers that we are built with.
+  constexpr CUpti_CallbackId kMostCalls = 2048;
+  for (const auto domain : {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API}) {
+    const auto get_name = cupti_.find(ASSAY_CUPTI(cuptiGetCallbackName));
+    for (CUpti_CallbackId id = 1; id < kMostCalls && get_name != nullptr; ++id) {
+      const char* name = nullptr;
+      if (get_name(domain, id, &name) != CUPTI_SUCCESS || name == nullptr) continue;
+      if (transcriber_.omits(name)) omitted_.emplace_back(domain, id);
+    }
+  }
+  cupti_.call(ASSAY_CUPTI(cuptiGetLastError));
+}
+
+void Tracer::subscribe_to_events() {
+  const auto enable = ASSAY_CUPTI(cuptiEnableCallback);
+  for (const auto id : {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+                        CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED})
+    cupti_.require(enable, 1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, id);
+  // Older CUPTIs lack this domain.
+  cupti_.call(enable, 1, subscriber_, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+  if (!settings_.capture_profiler) return;
+  for (const auto id :
+       {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop})
+    cupti_.require(enable, 1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, id);
+}
+
+// Reports the objects of this kind that exist already, as far as CUPTI can, and all later ones.
+void Tracer::describe(CUpti_ActivityKind kind) {
+  if (cupti_.call(ASSAY_CUPTI(cuptiActivityEnableAndDump), kind) != CUPTI_SUCCESS)
+    cupti_.require(ASSAY_CUPTI(cuptiActivityEnable), kind);
+}
+
+// This works only once the driver has started, so it is tried again then.
+void Tracer::watch_migrations() {
+  std::vector<CUpti_ActivityUnifiedMemoryCounterConfig> counters;
+  for (const auto kind : {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
+                          CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH,
+                          CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD})
+    counters.push_back(
+        {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES, kind, 0, 1});
+  can_watch_migrations_ =
+      can_watch_migrations_ ||
+      (cupti_.call(ASSAY_CUPTI(cuptiActivityConfigureUnifiedMemoryCounter), counters.data(),
+                   static_cast<std::uint32_t>(counters.size())) == CUPTI_SUCCESS &&
+       cupti_.call(ASSAY_CUPTI(cuptiActivityEnable), CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) ==
+           CUPTI_SUCCESS);
+}
+
+void Tracer::set_capturing(bool on) {
+  if (is_capturing_.exchange(on) == on) return;
+  for (const CUpti_ActivityKind kind : kCapturedKinds)
+    cupti_.require(on ? ASSAY_CUPTI(cuptiActivityEnable) : ASSAY_CUPTI(cuptiActivityDisable), kind);
+  if (!on) return;
+  // This only saves time. Without these functions, the transcriber leaves the calls out.
+  const auto driver = cupti_.find(ASSAY_CUPTI(cuptiActivityEnableDriverApi));
+  const auto runtime = cupti_.find(ASSAY_CUPTI(cuptiActivityEnableRuntimeApi));
+  if (driver == nullptr || runtime == nullptr) return;
+  for (const auto& [domain, id] : omitted_)
+    (domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver : runtime)(id, 0);
+}
+
+void Tracer::flush() {
+  cupti_.call(ASSAY_CUPTI(cuptiActivityFlushAll), 0);
+  note_dropped_records();
+}
+
+// Synchronising the device instead would hang a program that exits with an endless kernel.
+void Tracer::finish(std::chrono::milliseconds patience) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  for (flush(); pool_.has_loans() && std::chrono::steady_clock::now() < deadline; flush())
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  const std::uint64_t devices = transcriber_.devices_seen();
+  describe(CUPTI_ACTIVITY_KIND_DEVICE);
+  cupti_.require(ASSAY_CUPTI(cuptiActivityFlushAll), CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  note_dropped_records();
+  // A tool that registers its own buffers takes all records, and CUPTI says nothing.
+  if (transcriber_.devices_seen() == devices)
+    journal_.note({NoteKind::kFault, static_cast<int>(chunk::Fault::kTakenOver)});
+  if (!can_watch_migrations_) journal_.note({NoteKind::kNoMigrations});
+}
+
+void Tracer::detach() {
+  for (const CUpti_ActivityKind kind : kDescribingKinds)
+    cupti_.call(ASSAY_CUPTI(cuptiActivityDisable), kind);
+  cupti_.call(ASSAY_CUPTI(cuptiActivityDisable), CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+  cupti_.call(ASSAY_CUPTI(cuptiActivityFlushAll), CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  cupti_.call(ASSAY_CUPTI(cuptiUnsubscribe), subscriber_);
+  pool_.release_spares();
+}
+
+void Tracer::note_dropped_records() {
+  const std::int64_t since = std::exchange(last_count_of_drops_, chunk::now());
+  std::size_t dropped = 0;
+  cupti_.call(ASSAY_CUPTI(cuptiActivityGetNumDroppedRecords), nullptr, 0, &dropped);
+  if (dropped > 0) journal_.note({NoteKind::kDropped, static_cast<std::int64_t>(dropped), since});
+}
+
+void Tracer::lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
+  std::span<std::uint8_t> loan;
+  if (Tracer* self = current) shielded([&] { loan = self->pool_.lend(); });
+  *buffer = loan.data();
+  *size = loan.size();
+  *most_records = 0;
+}
+
+void Tracer::take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
+                         std::size_t size, std::size_t used) {
+  Tracer* self = current;
+  if (self == nullptr || buffer == nullptr) return;
+  shielded([&] { self->transcriber_.transcribe({buffer, used}); });
+  shielded([&] { self->pool_.take_back({buffer, size}); });
+}
+
+void Tracer::on_event(void* /*unused*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                      const void* data) {
+  Tracer* self = current;
+  if (self == nullptr) return;
+  shielded([&] {
+    if (domain == CUPTI_CB_DOMAIN_STATE) {
+      const auto& state = static_cast<const CUpti_StateData*>(data)->notification;
+      self->cupti_.report(state.message, state.result);
+    } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+      if (static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_EXIT)
+        self->on_profiler_(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
+    } else if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
+      self->watch_migrations();
+    } else {
+      const void* graph = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
+      self->note_graph_node(*static_cast<const CUpti_GraphData*>(graph),
+                            id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+    }
+  });
+}
+
+void Tracer::note_graph_node(const CUpti_GraphData& graph, bool is_clone) {
+  std::uint64_t node = 0;
+  std::uint64_t original = 0;
+  cupti_.call(ASSAY_CUPTI(cuptiGetGraphNodeId), graph.node, &node);
+  if (is_clone) cupti_.call(ASSAY_CUPTI(cuptiGetGraphNodeId), graph.originalNode, &original);
+  const auto type = static_cast<std::uint32_t>(graph.nodeType);
+  journal_.note({NoteKind::kGraphNode,
+                 static_cast<std::int64_t>(node),
+                 static_cast<std::int64_t>(original),
+                 {},
+                 bytes_of(type)});
+}
+
+}  // namespace assay::collector

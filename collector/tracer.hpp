@@ -1,0 +1,62 @@
+// Has CUPTI record calls and GPU work. One runs at a time, and it must never be destroyed: CUPTI
+// may call back at any moment.
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "collector/buffer_pool.hpp"
+#include "collector/transcriber.hpp"
+
+namespace assay::collector {
+
+class Tracer {
+ public:
+  // `on_profiler` hears cudaProfilerStart (true) and cudaProfilerStop (false).
+  Tracer(Cupti cupti, Journal& journal, const Settings& settings,
+         std::function<void(bool)> on_profiler);
+
+  // Returns false, having noted the fault, if CUPTI refuses.
+  bool attach();
+  void set_capturing(bool on);
+
+  // Writes the records of finished work.
+  void flush();
+
+  // Waits at most `patience` for running work, and writes all that is left.
+  void finish(std::chrono::milliseconds patience);
+
+  // Leaves CUPTI to other tools.
+  void detach();
+
+  // In a forked child CUPTI is not ours to use.
+  static void abandon();
+
+ private:
+  static void lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records);
+  static void take_buffer(CUcontext context, std::uint32_t stream, std::uint8_t* buffer,
+                          std::size_t size, std::size_t used);
+  static void on_event(void* unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                       const void* data);
+
+  void configure();
+  void subscribe_to_events();
+  void describe(CUpti_ActivityKind kind);
+  void watch_migrations();
+  void note_graph_node(const CUpti_GraphData& graph, bool is_clone);
+  void note_dropped_records();
+
+  Cupti cupti_;
+  Journal& journal_;
+  const Settings& settings_;
+  std::function<void(bool)> on_profiler_;
+  BufferPool pool_;
+  Transcriber transcriber_;
+  CUpti_SubscriberHandle subscriber_ = nullptr;
+  std::vector<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> omitted_;
+  std::atomic<bool> is_capturing_ = false;
+  std::atomic<bool> can_watch_migrations_ = false;
+  std::int64_t last_count_of_drops_ = chunk::now();
+};
+
+}  // namespace assay::collector

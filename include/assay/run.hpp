@@ -1,0 +1,161 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "assay/export.hpp"
+#include "assay/result.hpp"
+
+namespace assay {
+
+/// A call of the CUDA runtime or driver. Times are nanoseconds since the recording began.
+struct Call {
+  std::int64_t id = 0;
+  std::string name;  ///< without suffixes such as _v7000 or _ptsz
+  std::uint32_t pid = 0;
+  std::uint32_t tid = 0;
+  std::int64_t start_ns = 0;
+  std::int64_t end_ns = 0;
+  std::int64_t result = 0;    ///< a cudaError_t or CUresult
+  std::int64_t range_id = 0;  ///< the innermost range around it, or 0
+};
+
+/// What a call had a GPU do.
+struct Work {
+  std::string kind;     ///< "launch", "copy", "memset", or "graph" for one that was traced whole
+  std::int64_t id = 0;  ///< within its kind
+  std::string name;     ///< the kernel, or a direction such as "device_to_host"
+  std::uint32_t pid = 0;
+  std::uint32_t device = 0;
+  std::uint32_t stream = 0;
+  std::int64_t start_ns = 0;
+  std::int64_t end_ns = 0;
+  std::int64_t bytes = 0;
+  std::array<std::uint32_t, 3> grid = {};
+  std::array<std::uint32_t, 3> block = {};
+  std::int64_t call_id = 0;  ///< 0 if the call was not recorded
+  std::int64_t range_id = 0;
+};
+
+/// An NVTX range.
+struct Range {
+  std::int64_t id = 0;
+  std::string name;
+  std::string domain;
+  std::string path;
+  std::int64_t parent_id = 0;  ///< or 0
+  std::uint32_t pid = 0;
+  std::uint32_t tid = 0;
+  std::int64_t start_ns = 0;
+  std::int64_t end_ns = 0;
+};
+
+/// Records that a run lacks.
+struct Loss {
+  std::string name;
+  std::int64_t count = 0;
+  std::string detail;
+};
+
+/// Whose calls a push/pop range holds: its own thread's, or those of any thread of its process.
+enum class Threads : std::uint8_t { kOwn, kAny };
+
+/// A whole run, or every instance of a range in it. GPU work belongs where its call does. Where an
+/// answer could be wrong, as when records were lost, these functions throw.
+class ASSAY_API Scope {
+ public:
+  [[nodiscard]] std::vector<Scope> instances() const;
+
+  /// All instances as one, so that assertions are about their sum.
+  [[nodiscard]] Scope together() const;
+
+  /// Only the launches of these kernels: a plain name, mangled name, glob or /regex/.
+  [[nodiscard]] Scope kernel(const std::string& name) const;
+
+  /// The ranges that were selected; for a whole run, all of them, parents first.
+  [[nodiscard]] std::vector<Range> ranges() const;
+
+  /// In the order of the calls.
+  [[nodiscard]] std::vector<Call> calls() const;
+  [[nodiscard]] std::vector<Work> launches() const;
+  [[nodiscard]] std::vector<Work> copies() const;
+
+  /// A quantity of the check file, such as "synchronisations" or "kernel_ns", over all instances.
+  [[nodiscard]] std::int64_t total(const std::string& quantity) const;
+
+  /// Each of these judges every instance. `bound` is as in a check file: "0", ">= 1", "2..4".
+  [[nodiscard]] Result check_quantity(const std::string& name, const std::string& bound) const;
+  [[nodiscard]] Result check_call_count(const std::string& glob, const std::string& bound) const;
+  [[nodiscard]] Result check_calls(const std::vector<std::string>& names) const;
+  [[nodiscard]] Result check_kernels(const std::vector<std::string>& names) const;
+
+  /// Such as "step/diamond (3 instances) of run.assay".
+  [[nodiscard]] std::string description() const;
+
+ private:
+  friend class Run;
+  struct Impl;
+
+  explicit Scope(Impl impl);
+
+  std::shared_ptr<const Impl> impl_;
+};
+
+struct TraceOptions {
+  std::filesystem::path output;  ///< where to keep the run file, if anywhere
+  std::filesystem::path working_folder;
+  std::map<std::string, std::string> environment;  ///< added to this process's
+  std::string tool = "assay";                      ///< or "nsys"
+  std::vector<std::string> tool_options;
+  std::string capture;  ///< a range, or "cudaProfilerStart"
+  bool all_calls = false;
+  bool cache = false;
+  std::vector<std::string> inputs;
+  int exit_status = 0;  ///< the one expected
+};
+
+/// A recorded run. As a Scope, it is the whole of it.
+class ASSAY_API Run : public Scope {
+ public:
+  using Value = std::variant<std::monostate, std::int64_t, double, std::string>;
+  using Row = std::map<std::string, Value>;
+
+  /// A .assay, .sqlite or .nsys-rep file. If its program ended with another status than
+  /// `exit_status`, it may have stopped short, and scopes throw.
+  explicit Run(const std::filesystem::path& path, int exit_status = 0);
+
+  /// Records a program, as `assay trace` does.
+  static Run trace(const std::vector<std::string>& command, const TraceOptions& options = {});
+
+  /// Such as "step/diamond". Throws with the nearest paths if there is no such range.
+  [[nodiscard]] Scope range(const std::string& path, Threads threads = Threads::kOwn) const;
+
+  [[nodiscard]] std::vector<Work> work_of(const Call& call) const;
+  [[nodiscard]] std::optional<Call> call_of(const Work& work) const;
+
+  /// One read-only statement. Unlike a Scope, it answers whatever was lost.
+  [[nodiscard]] std::vector<Row> sql(const std::string& query) const;
+
+  [[nodiscard]] std::map<std::string, std::string> provenance() const;
+  [[nodiscard]] std::vector<Loss> losses() const;
+
+  /// For a traced run: whether the cache was used, or why not, and any warnings.
+  [[nodiscard]] std::vector<std::string> notes() const;
+
+  void save(const std::filesystem::path& path) const;
+
+ private:
+  friend class Recorder;
+  struct Source;
+
+  explicit Run(const Source& source);
+};
+
+}  // namespace assay

@@ -1,0 +1,84 @@
+#include "analysis/run_check.hpp"
+
+#include <utility>
+
+#include "analysis/checks.hpp"
+#include "base/process.hpp"
+#include "import/open.hpp"
+#include "record/trace.hpp"
+
+namespace assay::analysis {
+namespace {
+
+std::string key_of(const RunCheck& check) {
+  if (!check.request) return check.file;
+  const record::TraceRequest& request = *check.request;
+  return fmt::format("{}\n{}\n{}\n{}", check.file.string(),
+                     base::command_text(request.launch.command), request.options_text(),
+                     request.uses_cache ? "cache " + base::command_text(request.inputs) : "");
+}
+
+std::size_t count_calls(const run::Scope& scope) {
+  std::size_t count = 0;
+  scope.together().for_each_call([&](std::size_t, const run::Call&) { ++count; });
+  return count;
+}
+
+}  // namespace
+
+RunChecker::Source& RunChecker::source_of(const RunCheck& check) {
+  const auto [entry, is_new] = sources_.try_emplace(key_of(check));
+  Source& source = entry->second;
+  if (!is_new) return source;
+  try {
+    if (!check.request) {
+      source.run = importer::open_run(check.file);
+      return source;
+    }
+    record::TraceResult result = record::trace(*check.request, check.file);
+    source.run = result.run;
+    source.notes = std::move(result.notes);
+    if (check.request->uses_cache) source.notes.push_back(result.cache_note());
+  } catch (const Error& error) {
+    source.error = error.what();
+  }
+  return source;
+}
+
+void RunChecker::check(const RunCheck& check, CheckResult& result) {
+  Source& source = source_of(check);
+  result.notes = std::exchange(source.notes, {});
+  if (!source.run) throw Error(source.error);
+  if (const auto doubt = exit_doubt(*source.run, check.exit_status))
+    base::fail("{}: {}; if that is as meant, set exit_status", source.run->name(), *doubt);
+
+  const run::Scope scope(source.run, check.range, check.threads);
+  TraceSubject(scope, {}).require_all_records();
+  const TraceSubject subject(check.together ? scope.together() : scope, check.kernels);
+  result.instances = std::max<std::size_t>(scope.members().size(), 1);
+  for (const auto& [assertion, line] : check.items) {
+    try {
+      const Judgement judgement = assertion(subject);
+      if (judgement.failed == 0) {
+        ++result.assertions_passed;
+        continue;
+      }
+      result.problems.push_back(
+          {.verdict = Verdict::kFailed, .message = judgement.explanation, .line = line});
+    } catch (const Error& error) {
+      result.problems.push_back(
+          {.verdict = Verdict::kCannotTell, .message = error.what(), .line = line});
+    }
+  }
+
+  if (scope.is_whole() || check.threads == run::Threads::kAny) return;
+  const std::size_t others =
+      count_calls(run::Scope(source.run, check.range, run::Threads::kAny)) - count_calls(scope);
+  if (others > 0) {
+    result.notes.push_back(
+        fmt::format(R"(other threads made {} meanwhile; threads = "any" counts them)",
+                    base::counted(others, "call")));
+  }
+}
+
+}  // namespace assay::analysis

@@ -1,0 +1,47 @@
+// A check of a check file that is about a run.
+#pragma once
+
+#include <filesystem>
+
+#include "analysis/trace_assertion.hpp"
+#include "record/request.hpp"
+
+namespace assay::analysis {
+
+struct CheckResult;
+
+struct RunCheck {
+  struct Item {
+    TraceAssertion assertion;
+    std::uint32_t line = 0;
+  };
+
+  std::filesystem::path file;                   // to read, or to record into
+  std::optional<record::TraceRequest> request;  // what to record
+  int exit_status = 0;
+  std::string range;
+  run::Threads threads = run::Threads::kOwn;
+  bool together = false;
+  std::vector<binary::NameFilter> kernels;
+  std::vector<Item> items;
+};
+
+// Opens or records each run once, however many checks name it.
+class RunChecker {
+ public:
+  // Raises if none of the assertions can be told.
+  void check(const RunCheck& check, CheckResult& result);
+
+ private:
+  struct Source {
+    std::shared_ptr<const run::Run> run;
+    std::string error;
+    std::vector<std::string> notes;
+  };
+
+  Source& source_of(const RunCheck& check);
+
+  std::map<std::string, Source> sources_;
+};
+
+}  // namespace assay::analysis

@@ -1,0 +1,175 @@
+#include "analysis/run_check_reader.hpp"
+
+#include "analysis/trace_quantities.hpp"
+
+namespace assay::analysis {
+namespace {
+
+constexpr std::string_view kRecordingKeys = "tool tool_options capture all_calls cache inputs";
+
+std::vector<std::string_view> run_keys() {
+  std::vector<std::string_view> keys = base::split(
+      "run command exit_status range threads together instances calls call_count kernels grid "
+      "block");
+  std::ranges::copy(base::split(kRecordingKeys), std::back_inserter(keys));
+  std::ranges::copy(trace_quantity_names(), std::back_inserter(keys));
+  return keys;
+}
+
+class RunCheckReader {
+ public:
+  RunCheckReader(const TomlReader& file, const toml::table& table) : file_(file), table_(table) {}
+
+  RunCheck read(const std::filesystem::path& folder, const std::string& default_run) && {
+    std::vector<std::string_view> keys = run_keys();
+    keys.insert(keys.end(), {"name", "kernel"});
+    if (const toml::node* binary = table_.get("binary"))
+      file_.fail_at(*binary, "a check is about a binary or about a run; split this one in two");
+    file_.allow_only(table_, keys);
+    read_source(folder, default_run);
+    read_selection();
+    read_assertions();
+    if (check_.items.empty()) file_.fail_at(table_, "this check asserts nothing");
+    std::ranges::stable_sort(check_.items, {}, &RunCheck::Item::line);
+    return std::move(check_);
+  }
+
+ private:
+  template <class Read>
+  void if_present(std::string_view key, const Read& read) const {
+    if (const toml::node* node = table_.get(key)) file_.at(*node, [&] { read(*node); });
+  }
+
+  // Unlike other lists, these may be empty, and so may a command's arguments.
+  [[nodiscard]] std::vector<std::string> texts(const toml::node& node, std::string_view key) const {
+    std::vector<std::string> list;
+    if (node.is_array() && node.as_array()->empty()) return list;
+    for (const toml::node* item : file_.items(node, key)) {
+      const bool is_argument = key == "command" && !list.empty();
+      if (is_argument && item->is_string()) {
+        list.push_back(item->as_string()->get());
+      } else {
+        list.push_back(is_argument ? file_.text_or_number(*item, key) : file_.text(*item, key));
+      }
+    }
+    return list;
+  }
+
+  [[nodiscard]] bool flag(std::string_view key) const {
+    const toml::node* node = table_.get(key);
+    if (node != nullptr && !node->is_boolean())
+      file_.fail_at(*node, fmt::format("'{}' is true or false, without quotes", key));
+    return node != nullptr && node->as_boolean()->get();
+  }
+
+  void read_source(const std::filesystem::path& folder, const std::string& default_run) {
+    if_present("run",
+               [&](const toml::node& node) { check_.file = folder / file_.text(node, "run"); });
+    if_present("exit_status", [&](const toml::node& node) {
+      check_.exit_status = static_cast<int>(file_.whole_number(node, "exit_status"));
+    });
+    if_present("command", [&](const toml::node& node) { check_.request = request(node, folder); });
+    if (check_.request) return;
+    for (const std::string_view key : base::split(kRecordingKeys))
+      if_present(key, [&](const toml::node&) { base::fail("'{}' needs 'command'", key); });
+    if (check_.file.empty()) check_.file = default_run;
+    if (check_.file.empty())
+      file_.fail_at(table_, "this check names no 'run' or 'command', and --run is not given");
+  }
+
+  [[nodiscard]] record::TraceRequest request(const toml::node& command,
+                                             const std::filesystem::path& folder) const {
+    record::TraceRequest wanted = {.launch = {.command = texts(command, "command"),
+                                              .folder = folder,
+                                              .prints_to_stderr = true},
+                                   .keeps_chatter = flag("all_calls"),
+                                   .uses_cache = flag("cache")};
+    if (wanted.launch.command.empty() ||
+        (command.is_string() && base::contains(wanted.launch.command.front(), " ")))
+      base::fail(R"('command' is a list of words, such as ["./app", "--size", "8"])");
+    if_present("tool", [&](const toml::node& node) {
+      wanted.tool = record::tool_named(file_.text(node, "tool"));
+    });
+    if_present("tool_options",
+               [&](const toml::node& node) { wanted.tool_options = texts(node, "tool_options"); });
+    if_present("inputs", [&](const toml::node& node) { wanted.inputs = texts(node, "inputs"); });
+    if_present("capture",
+               [&](const toml::node& node) { wanted.capture = file_.text(node, "capture"); });
+    wanted.validate();
+    return wanted;
+  }
+
+  void read_selection() {
+    if_present("range", [&](const toml::node& node) { check_.range = file_.text(node, "range"); });
+    if_present("threads", [&](const toml::node& node) {
+      const std::string threads = base::to_lower(file_.text(node, "threads"));
+      if (threads != "own" && threads != "any") base::fail(R"('threads' is "own" or "any")");
+      check_.threads = threads == "any" ? run::Threads::kAny : run::Threads::kOwn;
+    });
+    check_.together = flag("together");
+    if_present("kernel", [&](const toml::node& node) {
+      for (const toml::node* item : file_.items(node, "kernel"))
+        check_.kernels.emplace_back(file_.text(*item, "kernel"));
+    });
+  }
+
+  [[nodiscard]] run::Dimensions dimensions(const toml::node& node, std::string_view key) const {
+    const std::vector<const toml::node*> items = file_.items(node, key);
+    run::Dimensions sizes = {1, 1, 1};
+    if (items.size() > sizes.size()) base::fail("'{}' has at most three numbers", key);
+    for (std::size_t at = 0; at < items.size(); ++at)
+      sizes.at(at) = file_.whole_number(*items[at], key);
+    return sizes;
+  }
+
+  [[nodiscard]] Bound bound(const toml::node& node, std::string_view key) const {
+    return Bound::parse(file_.text_or_number(node, key));
+  }
+
+  void read_assertions() {
+    const auto add = [&](std::string_view key, const auto& make) {
+      if_present(key, [&](const toml::node& node) {
+        check_.items.push_back({make(node), node.source().begin.line});
+      });
+    };
+    for (const std::string_view name : trace_quantity_names())
+      add(name, [&](const toml::node& node) {
+        return assert_quantity(std::string(name), bound(node, name));
+      });
+    for (const char* name : {"grid", "block"})
+      add(name,
+          [&](const toml::node& node) { return assert_dimensions(name, dimensions(node, name)); });
+    add("instances",
+        [&](const toml::node& node) { return assert_instances(bound(node, "instances")); });
+    add("calls", [&](const toml::node& node) { return assert_calls(texts(node, "calls")); });
+    add("kernels", [&](const toml::node& node) { return assert_kernels(texts(node, "kernels")); });
+    if_present("call_count", [&](const toml::node& counts) {
+      for (const auto& entry : file_.table(counts, "call_count", R"({ "cudaMalloc*" = 0 })")) {
+        const std::string glob(entry.first.str());
+        file_.at(entry.second, [&] {
+          check_.items.push_back({assert_call_count(glob, bound(entry.second, glob)),
+                                  entry.second.source().begin.line});
+        });
+      }
+    });
+  }
+
+  const TomlReader& file_;
+  const toml::table& table_;
+  RunCheck check_;
+};
+
+}  // namespace
+
+bool is_run_check(const toml::table& table) {
+  // So that `kernels` for `kernel` in a binary's check is a typo, and gets its suggestion.
+  if (table.contains("binary")) return table.contains("run") || table.contains("command");
+  return std::ranges::any_of(run_keys(), [&](std::string_view key) { return table.contains(key); });
+}
+
+RunCheck read_run_check(const TomlReader& file, const toml::table& table,
+                        const std::filesystem::path& folder, const std::string& default_run) {
+  return RunCheckReader(file, table).read(folder, default_run);
+}
+
+}  // namespace assay::analysis

@@ -1,0 +1,31 @@
+// Assertions about a run. Each must hold in every instance of its scope.
+#pragma once
+
+#include "analysis/bound.hpp"
+#include "analysis/trace_subject.hpp"
+
+namespace assay::analysis {
+
+struct Judgement {
+  std::size_t passed = 0;  // instances
+  std::size_t failed = 0;
+  std::string explanation;  // of the first failure
+};
+
+// Raises if it cannot be told, as when records were lost.
+using TraceAssertion = std::function<Judgement(const TraceSubject&)>;
+
+TraceAssertion assert_quantity(const std::string& name, const Bound& bound);
+TraceAssertion assert_call_count(const std::string& glob, const Bound& bound);
+
+// On the number of ranges that the scope's path names.
+TraceAssertion assert_instances(const Bound& bound);
+
+// Exactly these, in this order. Incidental calls count only where the list names them.
+TraceAssertion assert_calls(const std::vector<std::string>& names);
+TraceAssertion assert_kernels(const std::vector<std::string>& names);
+
+// Of every launch. `what` is "grid" or "block".
+TraceAssertion assert_dimensions(const std::string& what, const run::Dimensions& expected);
+
+}  // namespace assay::analysis

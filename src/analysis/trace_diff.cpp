@@ -1,0 +1,116 @@
+#include "analysis/trace_diff.hpp"
+
+#include <utility>
+
+#include "analysis/range_tree.hpp"
+#include "analysis/trace_subject.hpp"
+#include "run/api.hpp"
+
+namespace assay::analysis {
+namespace {
+
+using run::WorkKind;
+using Side = std::int64_t OldAndNew::*;
+
+class Comparison {
+ public:
+  Comparison() { row_for(""); }
+
+  void add(const run::Scope& some, Side side) {
+    const run::Scope scope = some.together();
+    const run::Run& run = scope.run();
+    const RangeTree tree = gather_ranges(scope);
+    std::vector<std::size_t> rows;
+    for (const RangeNode& node : tree.nodes) {
+      RangeDiff& row = diff_.ranges[rows.emplace_back(row_for(node.path))];
+      row.instances.*side += node.instances;
+      row.wall_ns.*side += node.wall_ns;
+      row.gpu_ns.*side += node.gpu_ns;
+    }
+    const auto row_of = [&](run::RangeNumber range) {
+      const std::size_t node = range == run::kNoRange ? RangeTree::kNoNode : tree.node_of[range];
+      return node == RangeTree::kNoNode ? 0 : rows[node];
+    };
+    add_calls(scope, side, row_of);
+    add_work(scope, side, row_of);
+    diff_.ranges.front().instances.*side = 1;
+
+    std::vector<std::string> doubts = scope.doubts();
+    if (const auto doubt = exit_doubt(run, 0)) doubts.push_back(*doubt);
+    if (std::exchange(has_whole_graphs_, false))
+      doubts.emplace_back("its graphs were traced whole; give nsys --cuda-graph-trace=node");
+    for (const std::string& doubt : doubts) diff_.doubts.push_back(run.name() + ": " + doubt);
+  }
+
+  TraceDiff finish() && {
+    for (const auto& [key, count] : counts_) {
+      const auto& [row, kind, name] = key;
+      if (count.old != count.now)
+        diff_.ranges[row].changes.push_back({kind, binary::name_of(name), count});
+    }
+    return std::move(diff_);
+  }
+
+ private:
+  std::size_t row_for(const std::string& path) {
+    const auto [entry, is_new] = rows_.try_emplace(path, diff_.ranges.size());
+    if (is_new) diff_.ranges.push_back({path});
+    return entry->second;
+  }
+
+  // Tools and first launches differ in the incidental calls.
+  template <class RowOf>
+  void add_calls(const run::Scope& scope, Side side, const RowOf& row_of) {
+    std::map<std::pair<std::size_t, std::size_t>, std::int64_t> counts;
+    scope.for_each_call(
+        [&](std::size_t, const run::Call& call) { ++counts[{row_of(call.range), call.name}]; });
+    for (const auto& [key, count] : counts) {
+      const std::string& name = scope.run().call_names()[key.second];
+      if (!run::is_incidental(name)) counts_[{key.first, "call", name}].*side += count;
+    }
+  }
+
+  template <class RowOf>
+  void add_work(const run::Scope& scope, Side side, const RowOf& row_of) {
+    const run::Run& run = scope.run();
+    std::map<std::pair<std::size_t, std::size_t>, std::int64_t> launches;
+    for (const WorkKind kind : run::kWorkKinds) {
+      scope.for_each_work(kind, [&](std::size_t, const run::Work& work) {
+        const std::size_t row = row_of(work.range);
+        diff_.ranges.front().gpu_ns.*side += work.end - work.start;
+        has_whole_graphs_ = has_whole_graphs_ || kind == WorkKind::kGraph;
+        if (kind == WorkKind::kLaunch) {
+          ++launches[{row, work.kernel}];
+          return;
+        }
+        ++(counts_[{row, name_of(kind), run.name_of(work)}].*side);
+        if (work.bytes != 0) counts_[{row, "bytes", run.name_of(work)}].*side += work.bytes;
+      });
+    }
+    for (const auto& [key, count] : launches) {
+      const std::string name = binary::stable_name(run.kernels()[key.second].mangled);
+      counts_[{key.first, "launch", name}].*side += count;
+    }
+  }
+
+  TraceDiff diff_;
+  std::map<std::string, std::size_t> rows_;
+  std::map<std::tuple<std::size_t, std::string_view, std::string>, OldAndNew> counts_;
+  bool has_whole_graphs_ = false;
+};
+
+}  // namespace
+
+Verdict TraceDiff::verdict() const {
+  if (!doubts.empty()) return Verdict::kCannotTell;
+  return std::ranges::any_of(ranges, &RangeDiff::differs) ? Verdict::kFailed : Verdict::kPassed;
+}
+
+TraceDiff diff_traces(const run::Scope& old, const run::Scope& now) {
+  Comparison comparison;
+  comparison.add(old, &OldAndNew::old);
+  comparison.add(now, &OldAndNew::now);
+  return std::move(comparison).finish();
+}
+
+}  // namespace assay::analysis

@@ -1,0 +1,99 @@
+#include "analysis/trace_subject.hpp"
+
+#include <fmt/ranges.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "run/writer.hpp"
+
+namespace assay::analysis {
+
+std::vector<bool> kernels_fitting(const run::Run& run, const binary::NameFilter& filter) {
+  std::vector<bool> fits;
+  for (const run::KernelName& kernel : run.kernels())
+    fits.push_back(filter.accepts(kernel.mangled));
+  return fits;
+}
+
+std::optional<std::string> exit_doubt(const run::Run& run, int expected_status) {
+  const std::string expected = std::to_string(expected_status);
+  const std::string status = run.fact(run::kExitStatusKey).value_or(expected);
+  if (status == expected) return std::nullopt;
+  return fmt::format("the program exited with status {}, not {}, so it may have stopped short",
+                     status, expected);
+}
+
+TraceSubject::TraceSubject(run::Scope scope, const std::vector<binary::NameFilter>& kernels)
+    : scope_(std::move(scope)) {
+  for (const binary::NameFilter& filter : kernels) {
+    const std::vector<bool> fits = kernels_fitting(run(), filter);
+    if (std::ranges::count(fits, true) == 0) {
+      std::vector<std::string> names;
+      for (const run::KernelName& kernel : run().kernels())
+        names.push_back(binary::shorten(kernel.name));
+      base::fail("{}: no kernel that ran matches '{}'{}", run().name(), filter.text(),
+                 base::suggest(filter.text(), names));
+    }
+    chosen_.resize(fits.size());
+    for (std::size_t at = 0; at < fits.size(); ++at) chosen_[at] = chosen_[at] || fits[at];
+  }
+}
+
+TraceSubject TraceSubject::with(run::Scope scope) const {
+  TraceSubject other(std::move(scope), {});
+  other.chosen_ = chosen_;
+  return other;
+}
+
+void TraceSubject::for_each_work(
+    run::WorkKind kind, const std::function<void(std::size_t, const run::Work&)>& visit) const {
+  if (has_kernel_filter() && kind != run::WorkKind::kLaunch) return;
+  scope_.for_each_work(kind, [&](std::size_t instance, const run::Work& work) {
+    if (!has_kernel_filter() || chosen_[work.kernel]) visit(instance, work);
+  });
+}
+
+void TraceSubject::require_all_records() const {
+  constexpr std::size_t kShown = 4;
+  std::vector<std::string> doubts = scope_.doubts();
+  if (doubts.empty()) return;
+  doubts.resize(std::min(doubts.size(), kShown));
+  base::fail("{}: {}", run().name(), fmt::join(doubts, "\n"));
+}
+
+void TraceSubject::require_graph_contents() const {
+  scope_.for_each_work(run::WorkKind::kGraph, [&](std::size_t instance, const run::Work&) {
+    base::fail("{}: {} runs a graph that was traced whole; give nsys --cuda-graph-trace=node",
+               run().name(), scope_.describe(instance));
+  });
+}
+
+void TraceSubject::require_no_kernel_filter(std::string_view question) const {
+  if (has_kernel_filter())
+    base::fail("'{}' is not about kernels; ask it without naming one", question);
+}
+
+void TraceSubject::require_recorded(std::string_view key, std::string_view remedy) const {
+  if (run().fact(key) != run::kRecorded)
+    base::fail("{}: its {} were not recorded; {}", run().name(), key, remedy);
+}
+
+std::string TraceSubject::describe(const run::Call& call) const {
+  return fmt::format(
+      "{} at {:.3f} ms on thread {}{}", run().call_names()[call.name],
+      static_cast<double>(call.moment.time) / 1e6, call.moment.tid,
+      call.range == run::kNoRange ? "" : ", in " + run().ranges().path_of(call.range));
+}
+
+std::string TraceSubject::describe_call(std::int64_t id) const {
+  const std::optional<run::Call> call = run().call(id);
+  return call ? describe(*call) : "an unknown call";
+}
+
+std::string TraceSubject::describe(const run::Work& work) const {
+  return fmt::format("{}{} on stream {}, from {}", binary::shorten(run().name_of(work)),
+                     work.bytes == 0 ? "" : fmt::format(" of {} bytes", work.bytes), work.stream,
+                     describe_call(work.call_id));
+}
+
+}  // namespace assay::analysis

@@ -1,0 +1,50 @@
+// What an assertion about a run looks at: a scope, and perhaps only some kernels in it.
+#pragma once
+
+#include "binary/names.hpp"
+#include "run/scope.hpp"
+
+namespace assay::analysis {
+
+class TraceSubject {
+ public:
+  // Raises, with the nearest names, if a filter fits no kernel of the run.
+  TraceSubject(run::Scope scope, const std::vector<binary::NameFilter>& kernels);
+
+  [[nodiscard]] const run::Scope& scope() const { return scope_; }
+  [[nodiscard]] const run::Run& run() const { return scope_.run(); }
+  [[nodiscard]] bool has_kernel_filter() const { return !chosen_.empty(); }
+
+  // The same kernels in another part of the run.
+  [[nodiscard]] TraceSubject with(run::Scope scope) const;
+  [[nodiscard]] TraceSubject instance(std::size_t index) const {
+    return with(scope_.instance(index));
+  }
+
+  // With a kernel filter, launches are the only work.
+  void for_each_work(run::WorkKind kind,
+                     const std::function<void(std::size_t, const run::Work&)>& visit) const;
+
+  // Each raises if the answer to a question could be wrong.
+  void require_all_records() const;
+  void require_graph_contents() const;
+  void require_no_kernel_filter(std::string_view question) const;
+  void require_recorded(std::string_view key, std::string_view remedy) const;
+
+  // Such as "cudaMalloc at 3.2 ms on thread 7, in setup".
+  [[nodiscard]] std::string describe(const run::Call& call) const;
+  [[nodiscard]] std::string describe(const run::Work& work) const;
+  [[nodiscard]] std::string describe_call(std::int64_t id) const;
+
+ private:
+  run::Scope scope_;
+  std::vector<bool> chosen_;  // by kernel
+};
+
+// Whether each of the run's kernels fits `filter`.
+std::vector<bool> kernels_fitting(const run::Run& run, const binary::NameFilter& filter);
+
+// Why the run may have stopped short, if its program did not end with this status.
+std::optional<std::string> exit_doubt(const run::Run& run, int expected_status);
+
+}  // namespace assay::analysis

@@ -1,0 +1,116 @@
+#include "analysis/trace_summary.hpp"
+#include "api/run_internal.hpp"
+#include "assay/recorder.hpp"
+#include "import/open.hpp"
+#include "record/in_process.hpp"
+#include "record/trace.hpp"
+#include "run/user_query.hpp"
+
+namespace assay {
+
+Run::Run(const Source& source)
+    : Scope({std::make_shared<Impl::Shared>(),
+             {run::Scope(source.run, "", run::Threads::kOwn), {}}}) {
+  impl_->shared->exit_status = source.exit_status;
+  impl_->shared->notes = source.notes;
+}
+
+Run::Run(const std::filesystem::path& path, int exit_status)
+    : Run(Source{importer::open_run(path), exit_status}) {}
+
+Run Run::trace(const std::vector<std::string>& command, const TraceOptions& options) {
+  record::TraceResult result =
+      record::trace({.launch = {command,
+                                options.working_folder,
+                                {options.environment.begin(), options.environment.end()}},
+                     .tool = record::tool_named(options.tool),
+                     .tool_options = options.tool_options,
+                     .capture = options.capture,
+                     .keeps_chatter = options.all_calls,
+                     .uses_cache = options.cache,
+                     .inputs = options.inputs},
+                    options.output);
+  if (options.cache) result.notes.push_back(result.cache_note());
+  return Run(Source{result.run, options.exit_status, result.notes});
+}
+
+Scope Run::range(const std::string& path, Threads threads) const {
+  if (path.empty()) base::fail("the path of a range cannot be empty");
+  const std::scoped_lock lock(impl_->shared->mutex);
+  const run::Scope scope(impl_->subject.scope().shared_run(), path,
+                         threads == Threads::kAny ? run::Threads::kAny : run::Threads::kOwn);
+  return Scope({impl_->shared, {scope, {}}});
+}
+
+std::vector<Work> Run::work_of(const Call& call) const {
+  const std::scoped_lock lock(impl_->shared->mutex);
+  const run::Run& run = impl_->subject.run();
+  for (const run::Loss& loss : run.losses()) {
+    if (loss.could_touch(call.pid, call.start_ns, call.end_ns))
+      base::fail("{}: records were lost: {}", run.name(), run::describe(loss));
+  }
+  std::vector<Work> found;
+  for (const run::Work& work : analysis::work_of_calls(run, {call.id, call.id}))
+    found.push_back(public_work(run, work));
+  return found;
+}
+
+std::optional<Call> Run::call_of(const Work& work) const {
+  const std::scoped_lock lock(impl_->shared->mutex);
+  const std::optional<run::Call> call = impl_->subject.run().call(work.call_id);
+  return call ? std::optional(public_call(impl_->subject.run(), *call)) : std::nullopt;
+}
+
+std::vector<Run::Row> Run::sql(const std::string& query) const {
+  const std::scoped_lock lock(impl_->shared->mutex);
+  run::UserQuery statement(impl_->subject.run(), query);
+  std::vector<Row> rows;
+  for (std::vector<run::Value> values; statement.next(values);) {
+    Row& row = rows.emplace_back();
+    for (std::size_t at = 0; at < values.size(); ++at) row[statement.columns()[at]] = values[at];
+  }
+  return rows;
+}
+
+std::map<std::string, std::string> Run::provenance() const {
+  const auto& facts = impl_->subject.run().provenance();
+  return {facts.begin(), facts.end()};
+}
+
+std::vector<Loss> Run::losses() const {
+  std::vector<Loss> found;
+  for (const run::Loss& loss : impl_->subject.run().losses())
+    found.push_back({loss.name, loss.count, loss.detail});
+  return found;
+}
+
+std::vector<std::string> Run::notes() const { return impl_->shared->notes; }
+
+void Run::save(const std::filesystem::path& path) const {
+  const std::scoped_lock lock(impl_->shared->mutex);
+  importer::require_replaceable(path);
+  impl_->subject.run().database().save_as(path);
+  record::remove_stale_chunks(path);
+}
+
+struct Recorder::Impl : record::InProcessRecording {
+  using InProcessRecording::InProcessRecording;
+};
+
+Recorder::Recorder(const RecorderOptions& options)
+    : impl_(std::make_unique<Impl>(options.all_calls)) {}
+
+Recorder::~Recorder() = default;
+
+Run Recorder::stop() { return Run(Run::Source{impl_->stop()}); }
+
+bool Recorder::listen_to_nvtx() noexcept {
+  try {
+    record::route_nvtx_to_collector();
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
+}  // namespace assay

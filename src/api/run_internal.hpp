@@ -1,0 +1,34 @@
+// What stands behind the public handles of a run.
+#pragma once
+
+#include <mutex>
+
+#include "analysis/trace_subject.hpp"
+#include "assay/run.hpp"
+
+namespace assay {
+
+struct Run::Source {
+  std::shared_ptr<const run::Run> run;
+  int exit_status = 0;
+  std::vector<std::string> notes;
+};
+
+struct Scope::Impl {
+  struct Shared {
+    std::mutex mutex;  // around any use of the run
+    int exit_status = 0;
+    std::vector<std::string> notes;
+  };
+
+  // Locks the run, and raises if it may lack records of this scope.
+  [[nodiscard]] std::unique_lock<std::mutex> lock_whole() const;
+
+  std::shared_ptr<Shared> shared;
+  analysis::TraceSubject subject;
+};
+
+Call public_call(const run::Run& run, const run::Call& call);
+Work public_work(const run::Run& run, const run::Work& work);
+
+}  // namespace assay

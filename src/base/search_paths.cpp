@@ -1,0 +1,54 @@
+#include "base/search_paths.hpp"
+
+#include "base/file.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+
+namespace assay::base {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+std::vector<fs::path> folders_named_by(std::initializer_list<const char*> variables) {
+  std::vector<fs::path> folders;
+  for (const char* variable : variables) {
+    if (const auto folder = environment(variable)) folders.emplace_back(*folder);
+  }
+  return folders;
+}
+
+}  // namespace
+
+std::vector<fs::path> path_folders(const char* variable) {
+  const std::string value = environment(variable).value_or("");
+  const std::vector<std::string_view> folders = split(value, ':');
+  return {folders.begin(), folders.end()};
+}
+
+std::vector<fs::path> toolkit_roots() {
+  std::vector<fs::path> roots = folders_named_by({"CUDA_HOME", "CUDA_PATH"});
+  roots.emplace_back("/usr/local/cuda");
+  return roots;
+}
+
+std::vector<fs::path> environment_prefixes() {
+  std::vector<fs::path> prefixes = folders_named_by({"VIRTUAL_ENV", "CONDA_PREFIX"});
+  if (const auto home = environment("HOME")) prefixes.push_back(fs::path(*home) / ".local");
+  for (const fs::path& folder : path_folders()) prefixes.push_back(folder.parent_path());
+  return prefixes;
+}
+
+std::vector<fs::path> find_files(const std::vector<fs::path>& roots, const std::string& pattern) {
+  std::vector<fs::path> found;
+  for (const fs::path& root : roots) {
+    try {
+      std::ranges::copy(expand_glob(root, pattern), std::back_inserter(found));
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return found;
+}
+
+}  // namespace assay::base

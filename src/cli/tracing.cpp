@@ -1,0 +1,82 @@
+// The commands that record, convert and read runs.
+#include "cli/commands.hpp"
+#include "import/open.hpp"
+#include "report/trace.hpp"
+
+namespace assay::cli {
+namespace {
+
+constexpr std::size_t kRowsShown = 25;
+
+run::Scope open_scope(const std::string& file, const RangeOptions& options) {
+  return {importer::open_run(file), options.path,
+          options.any_thread ? run::Threads::kAny : run::Threads::kOwn};
+}
+
+void report_recording(const record::TraceResult& result, bool asked_cache, Console& console) {
+  console.tell(report::recording_text(result, asked_cache));
+  if (console.format().json) console.print(report::recording_json(result, asked_cache));
+}
+
+}  // namespace
+
+int run_trace(TraceOptions options, Console& console) {
+  record::TraceRequest& request = options.request;
+  if (request.launch.command.empty())
+    base::fail("name the program after --, as in: assay trace -o run.assay -- ./app");
+  request.tool = record::tool_named(options.tool);
+  request.launch.prints_to_stderr = console.format().json;
+  const record::SignalRelay relay;
+  const record::TraceResult result = record::trace(request, options.output);
+  report_recording(result, request.uses_cache, console);
+  if (result.exit.signal != 0) {
+    console.finish();
+    record::SignalRelay::die_of(result.exit.signal);
+  }
+  return result.exit.status;
+}
+
+int run_import(const ImportOptions& options, Console& console) {
+  importer::convert_run(options.file, options.output);
+  report_recording({importer::open_run_file(options.output, options.output)}, false, console);
+  return 0;
+}
+
+int run_show_run(const std::string& file, const ShowRunOptions& options, Console& console) {
+  report::write_trace(open_scope(file, options.range), options.sections, console.format(),
+                      options.all ? SIZE_MAX : kRowsShown, console.sink());
+  return 0;
+}
+
+int run_sql(const SqlOptions& options, Console& console) {
+  const auto run = importer::open_run(options.file);
+  run::UserQuery query(*run, options.query);
+  if (console.format().json) {
+    bool has_rows = false;
+    for (std::vector<run::Value> row; query.next(row); has_rows = true)
+      console.print_json_item("rows", report::row_json(query.columns(), row));
+    if (!has_rows) console.print("{\"rows\":[]}\n");
+  } else if (options.csv) {
+    report::write_query_csv(query, console.sink());
+  } else {
+    report::write_query_table(query, console.format().style, console.sink());
+  }
+  if (!run->losses().empty())
+    console.tell("this run lacks records: " + run::describe(run->losses().front()));
+  return 0;
+}
+
+int run_diff_runs(const DiffOptions& options, Console& console) {
+  const analysis::TraceDiff found = analysis::diff_traces(
+      open_scope(options.input.file, options.range), open_scope(options.new_file, options.range));
+  if (console.format().json) {
+    console.print(report::trace_diff_json(found));
+  } else {
+    console.print(options.markdown ? report::trace_diff_markdown(found)
+                                   : report::trace_diff_text(found, console.format().style,
+                                                             options.full ? SIZE_MAX : kRowsShown));
+  }
+  return static_cast<int>(found.verdict());
+}
+
+}  // namespace assay::cli

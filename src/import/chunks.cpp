@@ -1,0 +1,218 @@
+#include "import/chunks.hpp"
+
+#include "base/text.hpp"
+#include "import/cupti_names.hpp"
+#include "import/facts.hpp"
+#include "import/notes.hpp"
+#include "run/process_writer.hpp"
+
+namespace assay::importer {
+
+namespace fs = std::filesystem;
+using chunk::Type;
+using run::Time;
+
+namespace {
+
+// From cupti_activity.h.
+constexpr int kRelease = 2;
+constexpr int kCooperativeOnOneDevice = 1;
+constexpr int kCooperativeOnSeveral = 2;
+
+// The clocks of the GPU and the host agree far better than this.
+constexpr Time kClockSlack = 1'000'000'000;
+
+run::Loss incomplete(std::optional<run::Pid> pid, std::string detail) {
+  return {.name = std::string(run::kIncomplete), .pid = pid, .detail = std::move(detail)};
+}
+
+class ProcessImporter {
+ public:
+  ProcessImporter(const ChunkFile& file, Notes& notes, std::int64_t origin, run::Writer& writer)
+      : file_(file), notes_(notes), origin_(origin), writer_(writer) {}
+
+  void run() {
+    end_open_ranges();
+    run::ProcessWriter out(writer_, notes_.process, std::move(notes_.ranges), notes_.graph_nodes);
+    for (const auto& [tid, name] : notes_.threads) out.add_thread(tid, name);
+    for (const auto& [number, device] : notes_.devices) out.add_device(device);
+    for (const auto& [stream, kind] : notes_.streams) out.add_stream(stream, kind);
+    for (const Notes::Mark& mark : notes_.marks)
+      out.add_mark(mark.name, mark.domain, mark.tid, mark.time);
+    add_calls(out);
+    add_kernels(out);
+    add_transfers(out);
+    add_waits_and_allocations(out);
+    out.finish();
+  }
+
+ private:
+  // After a crash, calls may be later than the last note.
+  void end_open_ranges() {
+    Time end = notes_.last_time;
+    if (!notes_.is_complete) {
+      for_each_call(
+          [&](const chunk::Call& call) { end = std::max(end, since(origin_, call.end)); });
+    }
+    for (run::Range& range : notes_.ranges.ranges) {
+      if (!range.is_closed) range.end = end;
+    }
+  }
+
+  template <class Visit>
+  void for_each_call(const Visit& visit) const {
+    file_.for_each_in_order<chunk::Call>(
+        Type::kCalls, [](const chunk::Call& call) { return std::pair(call.start, ~call.end); },
+        visit);
+  }
+
+  // CUPTI leaves zeros where it has no time, and another tool may have changed its clock.
+  [[nodiscard]] bool are_valid(std::int64_t start, std::int64_t end) const {
+    return start > 0 && end >= start && since(origin_, start) >= notes_.first_time - kClockSlack &&
+           (!notes_.is_complete || since(origin_, end) <= notes_.last_time + kClockSlack);
+  }
+
+  [[nodiscard]] std::string_view name(std::uint32_t id) const {
+    if (id >= notes_.names.size()) base::fail("damaged: a name is missing");
+    return notes_.names[id];
+  }
+
+  [[nodiscard]] run::WorkRecord work_of(const chunk::Work& work) const {
+    return {since(origin_, work.start),
+            since(origin_, work.end),
+            are_valid(work.start, work.end),
+            work.correlation,
+            work.device,
+            work.stream,
+            work.graph_node};
+  }
+
+  void add_calls(run::ProcessWriter& out) {
+    for_each_call([&](const chunk::Call& call) {
+      if (!are_valid(call.start, call.end) || name(call.name).empty()) {
+        writer_.add_loss({.name = "invalid_calls",
+                          .pid = notes_.process.pid,
+                          .detail = "a call had no name or no valid times; it may not have "
+                                    "returned when the recording ended"});
+        return;
+      }
+      out.add_call({name(call.name), call.tid, since(origin_, call.start), since(origin_, call.end),
+                    call.correlation, call.result});
+    });
+  }
+
+  template <class Record, class Visit>
+  void for_each_work(Type type, const Visit& visit) const {
+    file_.for_each_in_order<Record>(
+        type,
+        [](const Record& record) { return std::pair(record.work.correlation, record.work.start); },
+        visit);
+  }
+
+  void add_kernels(run::ProcessWriter& out) {
+    for_each_work<chunk::Kernel>(Type::kKernels, [&](const chunk::Kernel& kernel) {
+      out.add_launch(work_of(kernel.work), name(kernel.name),
+                     {kernel.grid, kernel.block, kernel.cluster, kernel.registers,
+                      kernel.static_shared_bytes, kernel.dynamic_shared_bytes, kernel.local_bytes,
+                      kernel.launch_type == kCooperativeOnOneDevice ||
+                          kernel.launch_type == kCooperativeOnSeveral});
+    });
+  }
+
+  void add_transfers(run::ProcessWriter& out) {
+    for_each_work<chunk::Transfer>(Type::kTransfers, [&](const chunk::Transfer& transfer) {
+      const run::WorkRecord work = work_of(transfer.work);
+      if (transfer.type == chunk::TransferType::kCopy) {
+        out.add_copy(work, copy_kind(transfer.kind), transfer.bytes,
+                     memory_kind(transfer.source_memory), memory_kind(transfer.target_memory));
+      } else if (transfer.type == chunk::TransferType::kMemset) {
+        out.add_memset(work, transfer.bytes, transfer.value, memory_kind(transfer.target_memory));
+      } else {
+        out.add_migration(work, migration_kind(transfer.kind), transfer.bytes,
+                          migration_cause(transfer.value));
+      }
+    });
+  }
+
+  void add_waits_and_allocations(run::ProcessWriter& out) {
+    file_.for_each_in_order<chunk::Wait>(
+        Type::kWaits, [](const chunk::Wait& wait) { return wait.correlation; },
+        [&](const chunk::Wait& wait) {
+          out.add_wait(wait.correlation, valid_id(wait.stream), valid_id(wait.event));
+        });
+    file_.for_each_in_order<chunk::Allocation>(
+        Type::kAllocations, [](const chunk::Allocation& record) { return record.time; },
+        [&](const chunk::Allocation& record) {
+          out.add_allocation({record.operation == kRelease, memory_kind(record.memory),
+                              record.bytes, record.address, record.device,
+                              record.is_async == 0 ? std::nullopt : valid_id(record.stream),
+                              since(origin_, record.time), record.correlation});
+        });
+  }
+
+  const ChunkFile& file_;
+  Notes& notes_;
+  std::int64_t origin_;
+  run::Writer& writer_;
+};
+
+// By pid, which is mostly the order in which the processes began.
+std::vector<fs::path> chunk_files(const fs::path& folder) {
+  std::vector<fs::path> files = base::expand_glob(folder, std::string("*") + chunk::kExtension);
+  std::ranges::stable_sort(files, {}, [](const fs::path& path) { return path.native().size(); });
+  return files;
+}
+
+// Returns whether there was one.
+bool add_write_error(const fs::path& folder, run::Writer& writer) {
+  const std::string bytes = base::read_file(folder / chunk::kWriteErrorFile);
+  const auto error = base::load<std::int32_t>(bytes, 0, chunk::kWriteErrorFile);
+  if (error != 0) writer.add_loss(incomplete(std::nullopt, explain_write_error(error)));
+  return error != 0;
+}
+
+}  // namespace
+
+std::set<std::string> import_chunks(const fs::path& folder, run::Writer& writer) {
+  const Facts manifest = decode_facts(base::read_file(folder / kManifestFile));
+  const auto origin = base::parse_integer(find_fact(manifest, kStartKey).value_or(""));
+  if (!origin || *origin < 0) base::fail("{}: damaged: its manifest has no start", folder.string());
+  for (const auto& [name, value] : manifest) {
+    if (name != kStartKey) writer.set(name, value);
+  }
+  const std::optional<std::string> capture = find_fact(manifest, kCaptureKey);
+  const bool could_not_write = add_write_error(folder, writer);
+  if (!find_fact(manifest, run::kExitStatusKey))
+    writer.add_loss(incomplete(std::nullopt, "the recording was killed, or is still going on"));
+
+  std::set<std::string> libraries;
+  bool was_captured = false;
+  bool has_migrations = true;
+  for (const fs::path& path : chunk_files(folder)) {
+    const auto file = base::about(path.string(), [&] { return std::make_unique<ChunkFile>(path); });
+    Notes notes = base::about(path.string(), [&] { return read_notes(*file, *origin, !!capture); });
+    notes.is_complete = notes.is_complete && !file->is_cut();
+    for (run::Loss& loss : notes.losses) writer.add_loss(std::move(loss));
+    if (!notes.is_complete && !could_not_write) {
+      writer.add_loss(incomplete(notes.process.pid,
+                                 "its last records are missing: it was killed, crashed, called "
+                                 "_exit or exec, or outlived the program"));
+    }
+    if (notes.process.used_cuda) writer.set("driver_cuda", cuda_version(notes.versions.driver));
+    if (notes.versions.cupti != 0) writer.set("cupti", cupti_release(notes.versions.cupti));
+    libraries.insert(notes.libraries.begin(), notes.libraries.end());
+    was_captured = was_captured || notes.was_captured;
+    has_migrations = has_migrations && notes.has_migrations;
+    base::about(folder.string(), [&] { ProcessImporter(*file, notes, *origin, writer).run(); });
+  }
+  if (capture && !was_captured) {
+    writer.add_loss(
+        incomplete(std::nullopt, fmt::format("nothing was captured: '{}' never came", *capture)));
+  }
+  writer.set(run::kAllocationsKey, run::kRecorded);
+  writer.set(run::kEventsKey, run::kRecorded);
+  if (has_migrations) writer.set(run::kMigrationsKey, run::kRecorded);
+  return libraries;
+}
+
+}  // namespace assay::importer

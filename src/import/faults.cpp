@@ -1,0 +1,71 @@
+#include "import/faults.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "import/cupti_names.hpp"
+
+namespace assay::importer {
+namespace {
+
+// From cupti_result.h.
+constexpr int kNotCompatible = 14;
+constexpr int kNotInitialized = 15;
+constexpr int kOutOfMemory = 8;
+constexpr int kInsufficientPrivileges = 35;
+constexpr int kMultipleSubscribers = 39;
+
+constexpr std::string_view kOtherTool =
+    "another tool in the process uses CUPTI, which serves one at a time; turn off torch.profiler, "
+    "Nsight, compute-sanitizer, cuda-gdb or the like";
+
+std::string explain_result(std::int64_t result, const Versions& versions) {
+  switch (result) {
+    case kMultipleSubscribers:
+      return std::string(kOtherTool);
+    case kNotCompatible:
+    case kNotInitialized:
+      return fmt::format(
+          "the CUPTI of CUDA {} does not work with this driver, which is for CUDA {}; update the "
+          "driver, or set ASSAY_CUPTI to a libcupti.so that fits it",
+          cupti_release(versions.cupti), cuda_version(versions.driver));
+    case kInsufficientPrivileges:
+      return "profiling is restricted to administrators; run as root, or load the driver with "
+             "NVreg_RestrictProfilingToAdminUsers=0";
+    case kOutOfMemory:
+      return "CUPTI ran out of memory; leave it some, on the GPU and on the host";
+    default:
+      return fmt::format("the CUPTI of CUDA {} failed, on a driver for CUDA {}; try --tool nsys",
+                         cupti_release(versions.cupti), cuda_version(versions.driver));
+  }
+}
+
+}  // namespace
+
+std::string explain_fault(const chunk::Note& fault, std::string_view what, std::string_view words,
+                          const Versions& versions) {
+  switch (static_cast<chunk::Fault>(fault.a)) {
+    case chunk::Fault::kNoCupti:
+      return fmt::format("no CUPTI could be loaded{}; {}",
+                         what.empty() ? "" : fmt::format(" ({})", what), kCuptiRemedy);
+    case chunk::Fault::kCuptiCall:
+      return fmt::format("{} ({}: {})", explain_result(fault.b, versions), what, words);
+    case chunk::Fault::kTakenOver:
+      return std::string(kOtherTool);
+    default:
+      return "the collector could not get memory or a thread; raise the program's limits";
+  }
+}
+
+std::string explain_write_error(int error) {
+  const bool lacks_space = error == ENOSPC || error == EDQUOT || error == EFBIG;
+  return fmt::format("the collector could not write: {}; {}",
+                     std::generic_category().message(error),
+                     lacks_space ? "free some space, give -o a path on another disk, or record "
+                                   "less with --capture"
+                                 : "give -o a folder that every process of the program can write");
+}
+
+}  // namespace assay::importer

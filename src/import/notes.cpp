@@ -1,0 +1,204 @@
+#include "import/notes.hpp"
+
+#include <unordered_map>
+
+#include "import/cupti_names.hpp"
+#include "run/writer.hpp"
+
+namespace assay::importer {
+namespace {
+
+using chunk::NoteKind;
+using run::Time;
+
+constexpr Time kStillOpen = std::numeric_limits<Time>::max();
+
+class NoteReader {
+ public:
+  explicit NoteReader(std::int64_t origin) : origin_(origin) {}
+
+  void read(const chunk::Note& note, std::string_view text, std::string_view detail) {
+    const Time time = since(origin_, note.time);
+    notes_.last_time = std::max(notes_.last_time, time);
+    if (note.kind >= NoteKind::kPush) {
+      read_annotation(note, time, text, detail);
+    } else if (note.kind >= NoteKind::kName) {
+      read_description(note, time, text, detail);
+    } else {
+      read_state(note, time, text, detail);
+    }
+  }
+
+  Notes finish(bool is_capture_limited) && {
+    for (run::Range& range : notes_.ranges.ranges) {
+      if (!range.is_closed) range.end = kStillOpen;
+    }
+    notes_.was_captured = !windows_.empty();
+    if (is_capture_limited) keep_captured();
+    return std::move(notes_);
+  }
+
+ private:
+  void read_state(const chunk::Note& note, Time time, std::string_view text,
+                  std::string_view detail) {
+    switch (note.kind) {
+      case NoteKind::kProcess:
+        notes_.process = {static_cast<run::Pid>(note.a), static_cast<run::Pid>(note.b),
+                          std::string(text)};
+        notes_.first_time = time;
+        break;
+      case NoteKind::kBuffering:
+      case NoteKind::kFinished:
+        notes_.is_complete = note.kind == NoteKind::kFinished;
+        break;
+      case NoteKind::kCuda:
+        notes_.process.used_cuda = true;
+        notes_.versions = {note.a, note.b};
+        break;
+      case NoteKind::kFault:
+        // The first is the cause of the others.
+        if (std::exchange(has_fault_, true)) break;
+        notes_.losses.push_back({.name = std::string(run::kIncomplete),
+                                 .pid = notes_.process.pid,
+                                 .detail = explain_fault(note, text, detail, notes_.versions)});
+        break;
+      case NoteKind::kDropped:
+        notes_.losses.push_back(
+            {"dropped", note.a, notes_.process.pid, since(origin_, note.b), time,
+             "records came faster than they could be written; raise ASSAY_TRACE_MEMORY_MB"});
+        break;
+      case NoteKind::kCaptureBegins:
+        windows_.emplace_back(time, kStillOpen);
+        break;
+      case NoteKind::kCaptureEnds:
+        if (!windows_.empty()) windows_.back().second = time;
+        break;
+      default:
+        base::fail("damaged: a note is of no known kind");
+    }
+  }
+
+  void read_description(const chunk::Note& note, Time time, std::string_view text,
+                        std::string_view detail) {
+    const auto number = static_cast<std::uint32_t>(note.a);
+    switch (note.kind) {
+      case NoteKind::kName:
+        if (note.a != std::ssize(notes_.names)) base::fail("damaged: a name is missing");
+        notes_.names.push_back(text);
+        break;
+      case NoteKind::kLibrary:
+        notes_.libraries.emplace_back(text);
+        break;
+      case NoteKind::kDevice:
+        if (const auto facts = base::load<chunk::Device>(detail, 0, "a device");
+            facts.is_visible != 0) {
+          notes_.devices[number] = {number,
+                                    static_cast<std::uint64_t>(note.b),
+                                    std::string(text),
+                                    fmt::format("sm_{}{}", facts.major, facts.minor),
+                                    facts.memory_bytes,
+                                    facts.multiprocessors};
+        }
+        break;
+      case NoteKind::kContext:
+        notes_.streams[static_cast<std::uint32_t>(note.b)] = "default";
+        break;
+      case NoteKind::kStream:
+        notes_.streams.emplace(number, stream_kind(note.b));
+        break;
+      case NoteKind::kGraphNode:
+        notes_.graph_nodes.push_back(
+            {note.tid, time, static_cast<std::uint64_t>(note.a), static_cast<std::uint64_t>(note.b),
+             graph_node_kind(base::load<std::uint32_t>(detail, 0, "a graph node"))});
+        break;
+      default:
+        notes_.has_migrations = false;
+    }
+  }
+
+  // A pop or an end without its beginning is ignored: a forked child makes those.
+  void read_annotation(const chunk::Note& note, Time time, std::string_view name,
+                       std::string_view domain) {
+    switch (note.kind) {
+      case NoteKind::kPush:
+        pushed_[{note.tid, domain}].push_back(open(note, time, name, domain));
+        break;
+      case NoteKind::kPop:
+        if (auto& stack = pushed_[{note.tid, domain}]; !stack.empty()) {
+          close(stack.back(), time);
+          stack.pop_back();
+        }
+        break;
+      case NoteKind::kStart:
+        started_[note.a] = open(note, time, name, domain);
+        break;
+      case NoteKind::kEnd:
+        if (const auto range = started_.extract(note.a)) close(range.mapped(), time);
+        break;
+      case NoteKind::kMark:
+        notes_.marks.push_back({name, domain, note.tid, time});
+        break;
+      case NoteKind::kThreadName:
+        notes_.threads[static_cast<run::Tid>(note.a)] = name;
+        break;
+      default:
+        base::fail("damaged: a note is of no known kind");
+    }
+  }
+
+  std::size_t open(const chunk::Note& note, Time time, std::string_view name,
+                   std::string_view domain) {
+    notes_.ranges.ranges.push_back({.start = time,
+                                    .pid = notes_.process.pid,
+                                    .tid = note.tid,
+                                    .label = notes_.ranges.label_number(name, domain),
+                                    .is_start_end = note.kind == NoteKind::kStart,
+                                    .is_closed = false});
+    return notes_.ranges.ranges.size() - 1;
+  }
+
+  void close(std::size_t number, Time time) {
+    run::Range& range = notes_.ranges.ranges[number];
+    range.end = std::max(time, range.start);
+    range.is_closed = true;
+  }
+
+  // The last window to open by `end`, if it is still open at `start`.
+  [[nodiscard]] const std::pair<Time, Time>* window_over(Time start, Time end) const {
+    const auto later = std::ranges::upper_bound(windows_, end, {}, &std::pair<Time, Time>::first);
+    return later == windows_.begin() || std::prev(later)->second < start ? nullptr
+                                                                         : &*std::prev(later);
+  }
+
+  void keep_captured() {
+    std::erase_if(notes_.marks, [&](const Notes::Mark& mark) {
+      return window_over(mark.time, mark.time) == nullptr;
+    });
+    std::erase_if(notes_.ranges.ranges, [&](const run::Range& range) {
+      return window_over(range.start, range.end) == nullptr;
+    });
+    for (run::Range& range : notes_.ranges.ranges) {
+      const auto* window = window_over(range.start, range.end);
+      range.is_captured = window->first <= range.start && range.end <= window->second;
+    }
+  }
+
+  std::int64_t origin_;
+  Notes notes_;
+  bool has_fault_ = false;
+  std::vector<std::pair<Time, Time>> windows_;
+  std::map<std::pair<run::Tid, std::string_view>, std::vector<std::size_t>> pushed_;
+  std::unordered_map<std::int64_t, std::size_t> started_;
+};
+
+}  // namespace
+
+Notes read_notes(const ChunkFile& file, std::int64_t origin, bool is_capture_limited) {
+  NoteReader reader(origin);
+  file.for_each_note([&](const chunk::Note& note, std::string_view text, std::string_view detail) {
+    reader.read(note, text, detail);
+  });
+  return std::move(reader).finish(is_capture_limited);
+}
+
+}  // namespace assay::importer

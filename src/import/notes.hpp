@@ -1,0 +1,48 @@
+// What a process's notes say: all but its calls and its GPU work.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "import/chunk_file.hpp"
+#include "import/faults.hpp"
+#include "run/records.hpp"
+
+namespace assay::importer {
+
+struct Notes {
+  struct Mark {
+    std::string_view name;
+    std::string_view domain;
+    run::Tid tid;
+    run::Time time;
+  };
+
+  run::Process process;
+  Versions versions;
+  run::Time first_time = 0;
+  run::Time last_time = 0;
+  bool is_complete = true;
+  bool was_captured = false;
+  bool has_migrations = true;
+
+  std::vector<std::string_view> names;
+  std::vector<std::string> libraries;
+  run::RangeList ranges;
+  std::vector<Mark> marks;
+  std::map<run::Tid, std::string_view> threads;
+  std::map<std::uint32_t, run::DeviceRecord> devices;
+  std::map<std::uint32_t, std::string_view> streams;
+  std::vector<run::GraphNodeRecord> graph_nodes;
+  std::vector<run::Loss> losses;
+};
+
+// Times count from `origin`. With `is_capture_limited`, what lies outside the capture is left out.
+Notes read_notes(const ChunkFile& file, std::int64_t origin, bool is_capture_limited);
+
+// Nothing that wraps around for a damaged time.
+constexpr run::Time since(std::int64_t origin, std::int64_t time) {
+  return std::clamp<std::int64_t>(time, 0, std::int64_t{1} << 62) - origin;
+}
+
+}  // namespace assay::importer

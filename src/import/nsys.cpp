@@ -1,0 +1,114 @@
+#include "import/nsys.hpp"
+
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "import/nsys_process.hpp"
+
+namespace assay::importer {
+namespace {
+
+using run::Statement;
+
+struct Extent {
+  std::map<std::int64_t, bool> uses_cuda;  // by process
+  run::Time end = 0;
+};
+
+// Only the processes with CUDA or NVTX events: an export lists all on the machine.
+Extent find_extent(const NsysExport& source) {
+  Extent extent;
+  const auto scan = [&](std::string_view table, std::string_view id, bool is_cuda) {
+    source.read(table, fmt::format("{} start end", id), "", [&](const Statement& row) {
+      extent.uses_cuda[row.integer(0) >> kIdBits] |= is_cuda;
+      extent.end = std::max({extent.end, row.integer(1), row.integer(2)});
+    });
+  };
+  scan("NVTX_EVENTS", "globalTid", false);
+  scan("CUPTI_ACTIVITY_KIND_RUNTIME", "globalTid", true);
+  for (const std::string_view kind : {"KERNEL", "MEMCPY", "MEMSET", "GRAPH_TRACE"})
+    scan(fmt::format("CUPTI_ACTIVITY_KIND_{}", kind), "globalPid", true);
+
+  // Nsight Systems ends the open ranges when the session ends.
+  bool is_stated = false;
+  source.read("ANALYSIS_DETAILS", "duration", "",
+              [&](const Statement& row) { is_stated = row.integer(0) == extent.end; });
+  if (!is_stated && extent.end < std::numeric_limits<run::Time>::max()) ++extent.end;
+  return extent;
+}
+
+void add_provenance(const NsysExport& source, run::Writer& writer) {
+  writer.set("tool", "nsys");
+  if (const auto version = source.setting("EXPORT_PRODUCT_VERSION"))
+    writer.set("tool_version", *version);
+  std::vector<std::string> command;
+  for (const auto& [name, value] : source.settings()) {
+    if (name == "PROCESS_0:COMMAND" || name.starts_with("PROCESS_0:ARGUMENT_"))
+      command.push_back(value);
+  }
+  if (!command.empty()) writer.set("command", base::command_text(command));
+  source.read("TARGET_INFO_SESSION_START_TIME", "?utcTime", "", [&](const Statement& row) {
+    if (!row.is_null(0)) writer.set("started", fmt::format("{}Z", row.text(0)));
+  });
+  writer.set(run::kChatterKey,
+             source.setting("CUDA_SKIP_SOME_API_CALLS") == "false" ? "kept" : "omitted");
+  const auto has_rows = [&](std::string_view table) {
+    bool found = false;
+    source.read(table, "correlationId", "LIMIT 1", [&](const Statement&) { found = true; });
+    return found;
+  };
+  if (source.setting("COLLECT_GPU_MEMORY_USAGE") == "true" ||
+      has_rows("CUDA_GPU_MEMORY_USAGE_EVENTS"))
+    writer.set(run::kAllocationsKey, run::kRecorded);
+}
+
+bool speaks_of_loss(std::string_view message) {
+  const std::string text = base::to_lower(message);
+  const auto has_any = [&](std::string_view parts) {
+    return std::ranges::any_of(base::split(parts, '|'),
+                               [&](std::string_view part) { return base::contains(text, part); });
+  };
+  return has_any("cuda|cupti|nvtx") &&
+         has_any("not all|drop|lost|overflow|incomplete|discard|fail");
+}
+
+void add_losses(const NsysExport& source, const Extent& extent, run::Writer& writer) {
+  constexpr int kWarning = 2;
+  constexpr int kError = 3;
+  source.read(
+      "DIAGNOSTIC_EVENT", "text ?globalPid",
+      fmt::format("WHERE severity IN ({}, {})", kWarning, kError), [&](const Statement& row) {
+        const std::int64_t key = row.integer(1) >> kIdBits;
+        // It also warns of every process that had nothing to record.
+        const bool names_process = low_id(key) != 0;
+        if (!speaks_of_loss(row.text(0)) || (names_process && !extent.uses_cuda.contains(key)))
+          return;
+        writer.add_loss({.name = std::string(run::kIncomplete),
+                         .pid = names_process ? std::optional(low_id(key)) : std::nullopt,
+                         .detail = fmt::format("Nsight Systems says: {}", row.text(0))});
+      });
+  for (const std::string_view filter :
+       {"EXPORT_PARAM_TABLES_TO_EXPORT", "EXPORT_PARAM_TIMES_TO_EXPORT"}) {
+    if (source.setting(filter).value_or("").empty()) continue;
+    writer.add_loss({.name = std::string(run::kIncomplete),
+                     .detail = "this export was filtered; export without --tables and --times"});
+  }
+  if (source.has("CUPTI_ACTIVITY_KIND_RUNTIME")) return;
+  for (const auto& [key, uses_cuda] : extent.uses_cuda) {
+    if (!uses_cuda) continue;
+    writer.add_loss({.name = std::string(run::kIncomplete),
+                     .pid = low_id(key),
+                     .detail = "the export has GPU work but no calls"});
+  }
+}
+
+}  // namespace
+
+void import_nsys(const NsysExport& source, run::Writer& writer) {
+  const Extent extent = find_extent(source);
+  add_provenance(source, writer);
+  add_losses(source, extent, writer);
+  for (const auto& [key, uses_cuda] : extent.uses_cuda)
+    import_nsys_process(source, key, uses_cuda, extent.end, writer);
+}
+
+}  // namespace assay::importer

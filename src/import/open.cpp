@@ -1,0 +1,129 @@
+#include "import/open.hpp"
+
+#include <array>
+#include <fstream>
+
+#include "base/file.hpp"
+#include "import/chunks.hpp"
+#include "import/nsys.hpp"
+#include "import/nsys_tool.hpp"
+#include "run/schema.hpp"
+
+namespace assay::importer {
+
+namespace fs = std::filesystem;
+using run::Database;
+
+namespace {
+
+enum class Kind : std::uint8_t { kOther, kChunks, kSqlite, kNsysReport };
+
+Kind kind_of(const fs::path& path) {
+  if (is_chunk_folder(path)) return Kind::kChunks;
+  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return Kind::kOther;
+  std::array<char, 32> bytes = {};
+  std::ifstream(path, std::ios::binary).read(bytes.data(), bytes.size());
+  const std::string_view start(bytes.data(), bytes.size());
+  if (start.starts_with("SQLite format 3")) return Kind::kSqlite;
+  return start.starts_with("NVIDIA Tegra Profiler Report") ? Kind::kNsysReport : Kind::kOther;
+}
+
+fs::path newest_form_of(const fs::path& path) {
+  return is_chunk_folder(chunk_folder_of(path)) ? chunk_folder_of(path) : path;
+}
+
+bool is_run_file(const fs::path& path) {
+  return kind_of(path) == Kind::kSqlite && run::is_run(Database::open_for_reading(path, path));
+}
+
+void import_foreign(const fs::path& path, run::Writer& writer) {
+  switch (kind_of(path)) {
+    case Kind::kChunks:
+      import_chunks(path, writer);
+      break;
+    case Kind::kNsysReport:
+      base::about(path.string(), [&] { import_nsys_report(path, writer); });
+      break;
+    case Kind::kSqlite: {
+      Database database = Database::open_for_reading(path, path);
+      if (!NsysExport::is_one(database))
+        base::fail("{}: is a database, but not of Assay or Nsight Systems", path.string());
+      import_nsys(NsysExport(std::move(database)), writer);
+      break;
+    }
+    default:
+      // This names the cause if the file cannot be read at all.
+      base::about(path.string(), [&] { const base::MappedFile file(path); });
+      base::fail("{}: is not a run: expected a .assay, .sqlite or .nsys-rep file", path.string());
+  }
+}
+
+void fill_database(const Database& database, const std::function<void(run::Writer&)>& fill) {
+  run::Writer writer(database);
+  fill(writer);
+  writer.finish();
+}
+
+}  // namespace
+
+fs::path chunk_folder_of(const fs::path& run) { return run.string() + ".chunks"; }
+
+bool is_chunk_folder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path / kManifestFile, ignored);
+}
+
+bool looks_like_run(const fs::path& path) { return kind_of(newest_form_of(path)) != Kind::kOther; }
+
+std::shared_ptr<const run::Run> open_run_file(const fs::path& path, std::string name) {
+  return std::make_shared<const run::Run>(Database::open_for_reading(path, std::move(name)));
+}
+
+std::shared_ptr<const run::Run> open_run(const fs::path& path) {
+  const fs::path source = newest_form_of(path);
+  if (is_run_file(source)) return open_run_file(source, source);
+  const Database database = Database::create({}, source);
+  fill_database(database, [&](run::Writer& writer) { import_foreign(source, writer); });
+  return std::make_shared<const run::Run>(database);
+}
+
+void require_replaceable(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::exists(path, ignored)) return;
+  if (!fs::is_regular_file(path, ignored)) base::fail("{}: is not an ordinary file", path.string());
+  if (!fs::is_empty(path, ignored) && !is_run_file(path))
+    base::fail("{}: is not a run file, so it is not overwritten", path.string());
+}
+
+void write_run(const fs::path& path, const std::function<void(run::Writer&)>& fill) {
+  base::Draft draft(path);
+  fill_database(Database::create(draft.path(), path), fill);
+  draft.commit();
+}
+
+void convert_run(const fs::path& source, const fs::path& target) {
+  require_replaceable(target);
+  const fs::path newest = newest_form_of(source);
+  if (is_run_file(newest)) {
+    open_run_file(newest, newest)->database().save_as(target);
+  } else {
+    write_run(target, [&](run::Writer& writer) { import_foreign(newest, writer); });
+  }
+}
+
+// All happens in a private folder: nsys may write to a report, and an export holds environments.
+void import_nsys_report(const fs::path& report, run::Writer& writer) {
+  const NsysTool tool = NsysTool::find();
+  const base::TemporaryFolder folder;
+  const fs::path copy = folder.path() / "run.nsys-rep";
+  if (report.extension() == ".qdstrm") {
+    tool.finish_report(report, copy);
+  } else {
+    base::write_atomically(copy, base::MappedFile(report).bytes(), base::Durability::kUnsynced);
+  }
+  const fs::path exported = folder.path() / "run.sqlite";
+  tool.export_sqlite(copy, exported);
+  import_nsys(NsysExport(Database::open_for_reading(exported, "its export")), writer);
+}
+
+}  // namespace assay::importer

@@ -1,0 +1,37 @@
+// Opens anything that stands for a run, told apart by content.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+
+#include "run/run.hpp"
+#include "run/writer.hpp"
+
+namespace assay::importer {
+
+// Where the collector writes while `run` is being recorded. If it is still there, the recording was
+// cut short; it is newer than `run`, and is read in its place.
+std::filesystem::path chunk_folder_of(const std::filesystem::path& run);
+bool is_chunk_folder(const std::filesystem::path& path);
+
+bool looks_like_run(const std::filesystem::path& path);
+
+std::shared_ptr<const run::Run> open_run(const std::filesystem::path& path);
+
+// Opens a run file as such, to be called `name` in messages.
+std::shared_ptr<const run::Run> open_run_file(const std::filesystem::path& path, std::string name);
+
+// Raises unless `path` is free, empty or a run file.
+void require_replaceable(const std::filesystem::path& path);
+
+// Writes a run file, atomically.
+void write_run(const std::filesystem::path& path, const std::function<void(run::Writer&)>& fill);
+
+// Writes any run as a run file.
+void convert_run(const std::filesystem::path& source, const std::filesystem::path& target);
+
+// Fills `writer` from a .nsys-rep or .qdstrm file.
+void import_nsys_report(const std::filesystem::path& report, run::Writer& writer);
+
+}  // namespace assay::importer

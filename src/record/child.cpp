@@ -1,0 +1,174 @@
+#include "record/child.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+
+#include "base/descriptor.hpp"
+#include "base/search_paths.hpp"
+#include "base/text.hpp"
+
+namespace assay::record {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+std::atomic<pid_t> running_child = 0;
+std::atomic<int> early_signal = 0;  // one that came before there was a child
+
+void relay(int signal, siginfo_t* info, void* /*context*/) {
+  const int saved = errno;
+  const pid_t child = running_child;
+  // The terminal has sent Ctrl-C to the child too.
+  const bool has_it = (info->si_code == SI_KERNEL && signal != SIGHUP) || info->si_pid == child;
+  if (child == 0) {
+    early_signal = signal;
+  } else if (!has_it) {
+    ::kill(child, signal);
+  }
+  errno = saved;
+}
+
+std::vector<std::string> environment_with(const importer::Facts& additions) {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  for (const auto& [name, value] : additions) {
+    const std::string start = name + "=";
+    std::erase_if(entries, [&](const std::string& entry) { return entry.starts_with(start); });
+    entries.push_back(start + value);
+  }
+  return entries;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// Between fork() and exec(), where only system calls are safe. A failure goes down `errors`.
+[[noreturn]] void become(const Launch& launch, const fs::path& executable, char** arguments,
+                         char** variables, const sigset_t& mask, int errors) {
+  for (int signal = 1; signal < NSIG; ++signal) {
+    struct sigaction action = {};
+    if (::sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN)
+      ::signal(signal, SIG_DFL);
+  }
+  ::sigprocmask(SIG_SETMASK, &mask, nullptr);
+  // SIGKILL cannot be relayed.
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (launch.prints_to_stderr) ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  if (launch.folder.empty() || ::chdir(launch.folder.c_str()) == 0)
+    ::execvpe(executable.c_str(), arguments, variables);
+  const int error = errno;
+  [[maybe_unused]] const ssize_t ignored = ::write(errors, &error, sizeof error);
+  ::_exit(127);
+}
+
+Exit wait_for(pid_t child) {
+  // It is reaped only once no signal can be relayed to its pid.
+  siginfo_t info = {};
+  int result = 0;
+  do {
+    result = ::waitid(P_PID, child, &info, WEXITED | WNOWAIT);
+  } while (result != 0 && errno == EINTR);
+  running_child = 0;
+  if (result != 0) base::fail_with_errno("wait for the program");
+  ::waitpid(child, nullptr, 0);
+  if (info.si_code == CLD_EXITED) return {info.si_status};
+  return {128 + info.si_status, info.si_status};
+}
+
+pid_t start(const Launch& launch) {
+  const fs::path executable = find_executable(launch);
+  std::vector<std::string> words = launch.command;
+  std::vector<std::string> entries = environment_with(launch.environment);
+  std::vector<char*> arguments = pointers_to(words);
+  std::vector<char*> variables = pointers_to(entries);
+  std::array<int, 2> ends = {-1, -1};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) base::fail_with_errno("make a pipe");
+  const base::Descriptor errors(ends[0], "make a pipe");
+
+  sigset_t all;
+  sigset_t mask;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &mask);
+  const pid_t child = ::fork();
+  if (child == 0) become(launch, executable, arguments.data(), variables.data(), mask, ends[1]);
+  int error = child < 0 ? errno : 0;
+  running_child = std::max(child, 0);
+  if (const int signal = early_signal.exchange(0); signal != 0 && child > 0) ::kill(child, signal);
+  ::pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+  ::close(ends[1]);
+
+  if (const std::string said = errors.read_to_end(); !said.empty()) {
+    wait_for(child);
+    error = base::load<int>(said, 0, "an error number");
+  }
+  errno = error;
+  if (error != 0) base::fail_with_errno("run " + launch.command.front());
+  return child;
+}
+
+}  // namespace
+
+fs::path find_executable(const Launch& launch) {
+  if (launch.command.empty() || launch.command.front().empty()) base::fail("no program is named");
+  const std::string& name = launch.command.front();
+  std::vector<fs::path> folders = {""};
+  if (!base::contains(name, "/")) folders = base::path_folders();
+  std::error_code ignored;
+  for (const fs::path& folder : folders) {
+    const fs::path path = fs::absolute(launch.folder / folder / name);
+    if (fs::is_regular_file(path, ignored) && ::access(path.c_str(), X_OK) == 0) return path;
+  }
+  if (!fs::exists(launch.folder / name, ignored)) base::fail("{}: no such program", name);
+  if (!base::contains(name, "/")) base::fail("{0}: is not on PATH; write ./{0}", name);
+  base::fail("{}: is not an executable file", name);
+}
+
+Exit run_child(const Launch& launch, const std::function<void()>& meanwhile) {
+  const pid_t child = start(launch);
+  try {
+    if (meanwhile) meanwhile();
+  } catch (...) {
+    wait_for(child);
+    throw;
+  }
+  return wait_for(child);
+}
+
+SignalRelay::SignalRelay() {
+  // If this were ignored, as some callers leave it, the child's status would be lost.
+  ::signal(SIGCHLD, SIG_DFL);
+  struct sigaction action = {};
+  action.sa_sigaction = relay;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  for (std::size_t at = 0; at < kSignals.size(); ++at) {
+    ::sigaction(kSignals.at(at), nullptr, &before_.at(at));
+    // What nohup ignores stays ignored, for the child too.
+    if (before_.at(at).sa_handler != SIG_IGN) ::sigaction(kSignals.at(at), &action, nullptr);
+  }
+}
+
+SignalRelay::~SignalRelay() {
+  for (std::size_t at = 0; at < kSignals.size(); ++at)
+    ::sigaction(kSignals.at(at), &before_.at(at), nullptr);
+  early_signal = 0;
+}
+
+void SignalRelay::die_of(int signal) {
+  const rlimit no_core = {};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  ::prctl(PR_SET_DUMPABLE, 0);
+  ::signal(signal, SIG_DFL);
+  ::raise(signal);
+}
+
+}  // namespace assay::record

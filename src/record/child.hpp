@@ -1,0 +1,52 @@
+// Runs the user's program as if nothing stood between it and its caller.
+#pragma once
+
+#include <array>
+#include <csignal>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "import/facts.hpp"
+
+namespace assay::record {
+
+struct Launch {
+  std::vector<std::string> command;
+  std::filesystem::path folder;  // to run in; empty for this process's
+  importer::Facts environment;   // added to this process's
+  bool prints_to_stderr = false;
+};
+
+struct Exit {
+  int status = 0;  // 128 + the signal, if one ended it
+  int signal = 0;
+};
+
+// The file that runs for the command's first word. Raises if there is none.
+std::filesystem::path find_executable(const Launch& launch);
+
+// Calls `meanwhile` once the program has started.
+Exit run_child(const Launch& launch, const std::function<void()>& meanwhile = {});
+
+// While this lives, the signals that would end this process go to the running child instead. After
+// the child has ended they are ignored, so that its run is still written.
+class SignalRelay {
+ public:
+  SignalRelay();
+  SignalRelay(const SignalRelay&) = delete;
+  SignalRelay& operator=(const SignalRelay&) = delete;
+  ~SignalRelay();
+
+  // Ends this process by `signal`, without a core file.
+  static void die_of(int signal);
+
+ private:
+  static constexpr std::array kSignals = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                          SIGUSR1, SIGUSR2, SIGALRM};
+
+  std::array<struct sigaction, kSignals.size()> before_ = {};
+};
+
+}  // namespace assay::record

@@ -1,0 +1,95 @@
+#include "record/nsys_trace.hpp"
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "import/nsys_tool.hpp"
+#include "import/open.hpp"
+#include "record/provenance.hpp"
+#include "record/recording.hpp"
+
+namespace assay::record {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+std::vector<std::string> default_options(const TraceRequest& request) {
+  std::vector<std::string> options = {"--trace=cuda,nvtx",        "--sample=none",
+                                      "--cpuctxsw=none",          "--cuda-graph-trace=node",
+                                      "--cuda-memory-usage=true", "--kill=none"};
+  if (request.keeps_chatter) options.emplace_back("--cuda-trace-all-apis=true");
+  if (request.capture.empty()) return options;
+  options.emplace_back("--capture-range-end=stop");
+  if (request.capture == kProfilerSpan) {
+    options.emplace_back("--capture-range=cudaProfilerApi");
+  } else {
+    options.emplace_back("--capture-range=nvtx");
+    const bool names_domain = base::contains(request.capture, "@");
+    options.push_back("--nvtx-capture=" + request.capture + (names_domain ? "" : "@*"));
+  }
+  return options;
+}
+
+// nsys refuses an option that is given twice, so the user's replace ours.
+std::vector<std::string> options_for(const TraceRequest& request) {
+  std::vector<std::string> options = default_options(request);
+  for (const std::string& given : request.tool_options) {
+    std::string name = given.substr(0, given.find('='));
+    if (name.starts_with("-t")) name = "--trace";
+    if (name.starts_with("-s")) name = "--sample";
+    if (name == "--output" || name.starts_with("-o"))
+      base::fail("Assay chooses where nsys writes; use its own -o");
+    std::erase_if(options, [&](const std::string& ours) { return ours.starts_with(name + "="); });
+  }
+  options.insert(options.end(), request.tool_options.begin(), request.tool_options.end());
+  return options;
+}
+
+fs::path report_in(const fs::path& folder, const Exit& exit) {
+  for (const char* pattern : {"*.nsys-rep", "*.qdstrm"}) {
+    const std::vector<fs::path> reports = base::expand_glob(folder, pattern);
+    if (reports.size() > 1) base::fail("nsys wrote several reports, and a run holds one");
+    if (!reports.empty()) return reports.front();
+  }
+  base::fail("nsys wrote no report, and exited with {}; if the capture was limited, it never began",
+             exit.status);
+}
+
+}  // namespace
+
+Exit trace_with_nsys(const TraceRequest& request, const fs::path& output) {
+  const importer::NsysTool tool = importer::NsysTool::find();
+  const fs::path executable = find_executable(request.launch);
+  // This finds a bad output path before the program has run.
+  base::Draft(output).write({});
+  remove_stale_chunks(output);
+  const base::TemporaryFolder folder;
+  Launch launch = request.launch;
+  launch.command = {tool.path(), "profile", "--output=" + (folder.path() / "run").string()};
+  std::ranges::copy(options_for(request), std::back_inserter(launch.command));
+  std::ranges::copy(request.launch.command, std::back_inserter(launch.command));
+  launch.environment.emplace_back("NSYS_NVTX_PROFILER_REGISTER_ONLY", "0");
+
+  importer::Facts facts = describe_request(request);
+  // The report knows this better: an option may have changed it.
+  std::erase_if(facts, [](const auto& fact) { return fact.first == run::kChatterKey; });
+  const Exit exit = run_child(launch, [&] {
+    std::ranges::copy(describe_executable(executable), std::back_inserter(facts));
+  });
+  facts.emplace_back(run::kExitStatusKey, std::to_string(exit.status));
+
+  const fs::path report = report_in(folder.path(), exit);
+  try {
+    importer::write_run(output, [&](run::Writer& writer) {
+      importer::import_nsys_report(report, writer);
+      for (const auto& [name, value] : facts) writer.set(name, value);
+    });
+  } catch (const Error& error) {
+    const fs::path kept = output.string() + report.extension().string();
+    if (std::error_code failed; !fs::copy_file(report, kept, failed)) throw;
+    base::fail("{}\nthe report is kept as {}", error.what(), kept.string());
+  }
+  return exit;
+}
+
+}  // namespace assay::record

@@ -1,0 +1,73 @@
+#include "record/provenance.hpp"
+
+#include <fmt/chrono.h>
+#include <unistd.h>
+
+#include "base/hash.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "binary/container.hpp"
+#include "binary/toolchain.hpp"
+#include "import/chunks.hpp"
+
+namespace assay::record {
+namespace {
+
+std::optional<int> toolkit_of(const base::MappedFile& file) {
+  if (!binary::is_container(file.bytes())) return std::nullopt;
+  for (const binary::Image& image : binary::find_images(file, "")) {
+    if (image.kind != binary::ImageKind::kCubin) continue;
+    binary::ImageBuffer buffer;
+    return binary::toolchain_of(binary::Elf(buffer.load(image))).toolkit;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+importer::Facts describe_request(const TraceRequest& request) {
+  importer::Facts facts = {
+      {"tool", request.tool == Tool::kNsys ? "nsys" : "assay"},
+      {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
+      {std::string(run::kChatterKey), request.keeps_chatter ? "kept" : "omitted"}};
+  if (!request.launch.command.empty())
+    facts.emplace(facts.begin(), "command", base::command_text(request.launch.command));
+  if (!request.tool_options.empty())
+    facts.emplace_back("tool_options", base::command_text(request.tool_options));
+  if (!request.capture.empty()) facts.emplace_back(importer::kCaptureKey, request.capture);
+  if (const auto driver = driver_release()) facts.emplace_back("driver", *driver);
+  return facts;
+}
+
+importer::Facts describe_executable(const std::filesystem::path& path) {
+  importer::Facts facts;
+  try {
+    facts.emplace_back("executable_xxh128", digest_of_file(path));
+    if (const auto toolkit = toolkit_of(base::MappedFile(path)))
+      facts.emplace_back("toolkit", fmt::format("{}.{}", *toolkit / 10, *toolkit % 10));
+  } catch (const Error&) {
+    return facts;  // a program may be executable but not readable
+  }
+  return facts;
+}
+
+std::string digest_of_file(const std::filesystem::path& path) {
+  return base::about(path.string(), [&] {
+    const base::MappedFile file(path);
+    const auto [low, high] =
+        base::digest_in_parts(file.bytes(), [&](base::Bytes part) { file.release(part); });
+    return fmt::format("{:016x}{:016x}", high, low);
+  });
+}
+
+std::optional<std::string> driver_release() {
+  const std::filesystem::path path = "/proc/driver/nvidia/version";
+  if (::access(path.c_str(), R_OK) != 0) return std::nullopt;
+  const std::string text = base::read_file(path);
+  for (const std::string_view word : base::split(text)) {
+    if (base::is_digit(word.front()) && base::contains(word, ".")) return std::string(word);
+  }
+  return std::nullopt;
+}
+
+}  // namespace assay::record

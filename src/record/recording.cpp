@@ -1,0 +1,177 @@
+#include "record/recording.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/file.hpp"
+#include "base/process.hpp"
+#include "base/search_paths.hpp"
+#include "base/text.hpp"
+#include "collector/chunk_format.hpp"
+#include "import/chunks.hpp"
+#include "import/open.hpp"
+#include "record/provenance.hpp"
+#include "run/api.hpp"
+
+namespace assay::record {
+
+namespace fs = std::filesystem;
+using importer::Facts;
+
+namespace {
+
+std::int64_t memory_limit() {
+  const std::string text = base::environment("ASSAY_TRACE_MEMORY_MB").value_or("256");
+  const auto megabytes = base::parse_amount(text);
+  if (!megabytes || *megabytes > 1e6)
+    base::fail("ASSAY_TRACE_MEMORY_MB must be a number of megabytes, not '{}'", text);
+  return static_cast<std::int64_t>(*megabytes * (1 << 20));
+}
+
+Facts settings_for(const TraceRequest& request) {
+  Facts settings = {{chunk::kMemoryKey, std::to_string(memory_limit())}};
+  if (const auto chosen = base::environment("ASSAY_CUPTI"))
+    settings.emplace_back(chunk::kOnlyCuptiKey, fs::absolute(*chosen));
+  for (const fs::path& path : find_cupti()) settings.emplace_back(chunk::kCuptiKey, path);
+  for (const char* name : {"libcupti.so.13", "libcupti.so.12"})
+    settings.emplace_back(chunk::kCuptiKey, name);
+  settings.emplace_back(
+      request.capture == kProfilerSpan ? chunk::kCaptureProfilerKey : chunk::kCaptureRangeKey,
+      request.capture);
+  if (request.uses_cache) settings.emplace_back(chunk::kListLibrariesKey, "");
+  if (!request.keeps_chatter) {
+    for (const std::string_view glob : run::chatter_globs())
+      settings.emplace_back(chunk::kOmitKey, glob);
+  }
+  return settings;
+}
+
+int open_folder(const fs::path& folder) {
+  return ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+// Some cluster file systems have no locks; there, the recording goes ahead.
+void lock(const base::Descriptor& folder, const fs::path& output) {
+  if (::flock(folder.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    base::fail("{}: is being recorded by another process; choose another name", output.string());
+}
+
+base::Descriptor make_folder(const fs::path& folder, const fs::path& output) {
+  remove_stale_chunks(output);
+  return base::about(importer::chunk_folder_of(output).string(), [&] {
+    if (::mkdir(folder.c_str(), 0777) != 0) base::fail_with_errno("make this folder");
+    return base::Descriptor(open_folder(folder), "open");
+  });
+}
+
+}  // namespace
+
+fs::path collector_path() {
+  const fs::path path = base::own_folder().parent_path() / "lib/assay/libassay_collector.so";
+  if (std::error_code ignored; !fs::exists(path, ignored))
+    base::fail("{}: is missing; copy the whole installed tree, not only the program",
+               path.string());
+  return path;
+}
+
+std::vector<fs::path> find_cupti() {
+  if (const auto chosen = base::environment("ASSAY_CUPTI")) return {*chosen};
+  std::vector<fs::path> found;
+  const auto add = [&](const std::vector<fs::path>& roots, std::string_view folders) {
+    for (const std::string_view folder : base::split(folders)) {
+      for (const fs::path& path :
+           base::find_files(roots, fmt::format("{}/libcupti.so.1[23]", folder)))
+        found.push_back(fs::absolute(path).lexically_normal());
+    }
+  };
+  add(base::path_folders("LD_LIBRARY_PATH"), ".");
+  add(base::toolkit_roots(), "lib64 lib extras/CUPTI/lib64");
+  add(base::environment_prefixes(),
+      "lib extras/CUPTI/lib64 lib/python3*/*-packages/nvidia/cu*/lib");
+  add({"/usr/lib"}, "*-linux-gnu");
+  add({base::own_folder().parent_path()}, "libexec/assay");
+  return found;
+}
+
+void remove_stale_chunks(const fs::path& output) {
+  const fs::path folder = importer::chunk_folder_of(output);
+  if (!importer::is_chunk_folder(folder)) return;
+  const base::Descriptor held(open_folder(folder), "open " + folder.string());
+  lock(held, output);
+  std::error_code error;
+  fs::remove_all(folder, error);
+  if (error) base::fail("{}: cannot remove: {}", folder.string(), error.message());
+}
+
+Recording::Recording(const fs::path& output, const TraceRequest& request)
+    : output_(output),
+      folder_(fs::absolute(importer::chunk_folder_of(output))),
+      kept_chunks_(request.kept_chunks),
+      lock_(make_folder(folder_, output)) {
+  lock(lock_, output);
+  try {
+    const auto put = [&](const char* name, base::Bytes content) {
+      base::write_atomically(folder_ / name, content, base::Durability::kUnsynced);
+    };
+    put(chunk::kSettingsFile, importer::encode(settings_for(request)));
+    put(chunk::kWriteErrorFile, base::bytes_of(std::int32_t{0}));
+    Facts manifest = describe_request(request);
+    manifest.emplace_back(importer::kStartKey, std::to_string(chunk::now()));
+    put(importer::kManifestFile, importer::encode(manifest));
+    manifest_.emplace(
+        ::open((folder_ / importer::kManifestFile).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC),
+        "open the manifest");
+  } catch (const Error&) {
+    discard();
+    throw;
+  }
+}
+
+Facts Recording::injection() const {
+  const std::string collector = collector_path();
+  return {{chunk::kFolderVariable, folder_},
+          {"CUDA_INJECTION64_PATH", collector},
+          {"NVTX_INJECTION64_PATH", collector}};
+}
+
+// Appending a few bytes needs no new block, and so still works when the disk has filled.
+void Recording::add_facts(const Facts& facts) {
+  base::about(folder_.string(), [&] {
+    if (manifest_) manifest_->write(importer::encode(facts));
+  });
+}
+
+std::set<std::string> Recording::finish(int exit_status) {
+  std::set<std::string> libraries;
+  try {
+    // Without it, processes that start from now on record nothing.
+    std::error_code ignored;
+    fs::remove(folder_ / chunk::kSettingsFile, ignored);
+    add_facts({{std::string(run::kExitStatusKey), std::to_string(exit_status)}});
+    importer::write_run(output_, [&](run::Writer& writer) {
+      libraries = importer::import_chunks(folder_, writer);
+    });
+  } catch (const Error& error) {
+    const std::string kept = importer::chunk_folder_of(output_);
+    base::fail("{}\nthe records are kept in {}; `assay import {} -o RUN` converts them",
+               error.what(), kept, base::command_text({kept}));
+  }
+  if (!kept_chunks_.empty()) keep_chunks();
+  discard();
+  return libraries;
+}
+
+void Recording::keep_chunks() const {
+  std::error_code error;
+  fs::rename(folder_, kept_chunks_, error);
+  if (error) fs::copy(folder_, kept_chunks_, error);
+  if (error) base::fail("{}: cannot write: {}", kept_chunks_.string(), error.message());
+}
+
+void Recording::discard() const {
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+}  // namespace assay::record

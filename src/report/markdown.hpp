@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace assay::report {
+
+// Text that stays text, in a table cell and in HTML alike.
+std::string markdown_text(std::string_view text);
+
+std::string markdown_row(std::vector<std::string> cells);
+
+}  // namespace assay::report

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace assay::report {
+
+// "512 ns", "3.49 us", "1.20 s".
+std::string duration_text(std::int64_t nanoseconds);
+
+// "512 B", "4.00 MiB".
+std::string size_text(std::int64_t bytes);
+
+}  // namespace assay::report

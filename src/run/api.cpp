@@ -1,0 +1,92 @@
+#include "run/api.hpp"
+
+#include "base/text.hpp"
+
+namespace assay::run {
+namespace {
+
+bool matches_any(std::string_view globs, std::string_view call) {
+  while (!globs.empty()) {
+    if (base::matches_glob(base::take_until(globs, ' '), call)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string_view plain_call_name(std::string_view name) {
+  while (base::consume(name, "_")) {
+  }
+  return name.starts_with("cu") ? name.substr(0, name.find('_')) : name;
+}
+
+const std::vector<std::string_view>& known_calls() {
+  static const std::vector<std::string_view> kNames = base::split(
+#include "run/api_names.inc"
+  );
+  return kNames;
+}
+
+// They end in * to match names with their suffixes too.
+std::span<const std::string_view> chatter_globs() {
+  static const std::vector<std::string_view> kGlobs = base::split(
+      "*cu*Get* cu*Occupancy* cudaPeekAtLastError* cudaSetDevice* cudaChooseDevice* "
+      "cuCtxSetCurrent* cuCtxPushCurrent* cuCtxPopCurrent* cu*StreamIsCapturing* "
+      "cu*ThreadExchangeStreamCaptureMode* *cuda*ConfigureCall* *cuda*CallConfiguration* "
+      "cudaSetupArgument* cu*CanAccessPeer* cuDeviceTotalMem* cuDeviceComputeCapability* "
+      "cudaCreateChannelDesc* cu*FuncSet* cuKernelSet* __cuda*egister* __cudaInitModule*");
+  return kGlobs;
+}
+
+bool is_chatter(std::string_view call) {
+  return std::ranges::any_of(chatter_globs(),
+                             [&](std::string_view glob) { return base::matches_glob(glob, call); });
+}
+
+bool is_incidental(std::string_view call) {
+  return is_chatter(call) ||
+         matches_any(
+             "cuInit cuLibraryLoadData cuLibraryUnload cuDevicePrimaryCtxRetain "
+             "cuDevicePrimaryCtxRelease cu*ProfilerStart cu*ProfilerStop",
+             call);
+}
+
+std::optional<std::string_view> reason_to_wait(std::string_view call) {
+  if (call.ends_with("Synchronize")) return "explicit";
+  if (call.ends_with("Async")) return std::nullopt;
+  if (matches_any("cudaMemcpy* cuMemcpy*", call)) return "blocking copy";
+  if (matches_any("cudaFree* cuMemFree* cuArrayDestroy cuMipmappedArrayDestroy cu*HostUnregister "
+                  "cudaDeviceReset cudaThreadExit cuCtxDestroy cuDevicePrimaryCtxReset",
+                  call))
+    return "release";
+  return std::nullopt;
+}
+
+bool launches_kernel(std::string_view call) {
+  return matches_any("cu*LaunchKernel* cu*LaunchCooperativeKernel*", call);
+}
+
+bool allocates(std::string_view call) {
+  return matches_any(
+      "cudaMalloc* cudaHostAlloc cuMemAlloc* cuMemHostAlloc cuMemCreate cuArrayCreate "
+      "cuArray3DCreate cuMipmappedArrayCreate",
+      call);
+}
+
+bool uses_a_stream(std::string_view call) {
+  return matches_any(
+             "cu*Memcpy* cu*Memset* cu*EventRecord* cu*StreamWaitEvent cu*StreamSynchronize "
+             "cudaMalloc*Async cuMemAlloc*Async cu*FreeAsync",
+             call) &&
+         !base::contains(call, "Node");
+}
+
+bool hides_its_stream(std::string_view call) {
+  return matches_any(
+      "cu*LaunchHostFunc cu*StreamAddCallback cu*StreamAttachMemAsync cu*Prefetch*Async "
+      "cu*MemDiscard*Async cuStreamW*Value* cuStreamBatchMemOp cu*ExternalSemaphoresAsync "
+      "cu*GraphUpload cuMemMapArrayAsync cuMemBatchDecompressAsync cu*Graphics*apResources",
+      call);
+}
+
+}  // namespace assay::run

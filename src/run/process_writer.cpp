@@ -1,0 +1,218 @@
+#include "run/process_writer.hpp"
+
+namespace assay::run {
+namespace {
+
+constexpr std::optional<std::int64_t> kNull;
+
+RangeList in_order(RangeList list) {
+  std::ranges::stable_sort(list.ranges, [](const Range& a, const Range& b) {
+    return a.start != b.start ? a.start < b.start : a.end > b.end;
+  });
+  return list;
+}
+
+std::optional<std::uint64_t> unless_zero(std::uint64_t id) {
+  return id == 0 ? std::nullopt : std::optional(id);
+}
+
+}  // namespace
+
+ProcessWriter::ProcessWriter(Writer& writer, Process process, RangeList ranges,
+                             const std::vector<GraphNodeRecord>& graph_nodes)
+    : writer_(writer),
+      process_(std::move(process)),
+      ranges_(in_order(std::move(ranges))),
+      index_(ranges_.ranges, Threads::kOwn),
+      first_range_id_(writer.range_count_ + 1),
+      first_call_id_(writer.call_count_ + 1),
+      call_rows_(writer.table("call_rows")),
+      launch_rows_(writer.table("launch_rows")),
+      call_start_(writer.database_, "SELECT start_ns FROM call_rows WHERE id = ?"),
+      knows_graph_nodes_(!graph_nodes.empty()) {
+  write_ranges();
+  // A clone is reported twice: as made, and as cloned.
+  std::map<std::uint64_t, GraphNodeRecord*> first_reports;
+  for (const GraphNodeRecord& node : graph_nodes) {
+    GraphNodeRecord*& first = first_reports[node.node];
+    if (first == nullptr || node.node == 0)
+      first = &unclaimed_nodes_.emplace(std::pair(node.tid, node.time), node)->second;
+    first->original = std::max(first->original, node.original);
+  }
+}
+
+void ProcessWriter::write_ranges() {
+  Inserter& rows = writer_.table("ranges");
+  for (RangeNumber number = 0; number < ranges_.ranges.size(); ++number) {
+    const Range& range = ranges_.ranges[number];
+    const Label& label = ranges_.label_of(number);
+    rows.add(++writer_.range_count_, label.name, label.domain, range_id(index_.parent_of(number)),
+             range.pid, range.tid, range.start, range.end,
+             range.is_start_end ? "start_end" : "push_pop", range.is_closed, range.is_captured);
+  }
+}
+
+std::optional<std::int64_t> ProcessWriter::range_id(RangeNumber range) const {
+  return range == kNoRange ? kNull : first_range_id_ + range;
+}
+
+std::optional<std::int64_t> ProcessWriter::range_id(const CallTable::Entry* call) const {
+  return call == nullptr ? kNull : range_id(call->range);
+}
+
+std::optional<std::int64_t> ProcessWriter::call_id(const CallTable::Entry* call) const {
+  return call == nullptr ? kNull : first_call_id_ + call->number;
+}
+
+void ProcessWriter::add_thread(Tid tid, std::string_view name) {
+  writer_.table("threads").add(process_.pid, tid, name);
+}
+
+void ProcessWriter::add_device(const DeviceRecord& device) {
+  writer_.table("devices").add(process_.pid, device.device, writer_.gpu_number(device), device.name,
+                               device.arch, device.memory_bytes, device.multiprocessors);
+}
+
+void ProcessWriter::add_stream(std::uint32_t stream, std::string_view kind) {
+  writer_.table("streams").add(process_.pid, stream, kind);
+}
+
+void ProcessWriter::add_mark(std::string_view name, std::string_view domain, Tid tid, Time time) {
+  writer_.table("marks").add(kNull, name, domain, process_.pid, tid, time,
+                             range_id(index_.innermost({process_.pid, tid, time})));
+}
+
+void ProcessWriter::add_call(const CallRecord& call) {
+  // A call within one of the same id is how the runtime did it, or, in nsys 2022, the same again.
+  CallRecord& last = last_calls_[call.tid];
+  if (call.correlation != 0 && call.correlation == last.correlation && call.start <= last.end)
+    return;
+  last = call;
+  const Writer::CallName& name = writer_.call_name(call.name);
+  const RangeNumber range = index_.innermost({process_.pid, call.tid, call.start});
+  const std::int64_t id = ++writer_.call_count_;
+  call_rows_.add(id, name.id, process_.pid, call.tid, call.start, call.end, range_id(range),
+                 call.result, kNull);
+  const bool went_into_graph = claim_graph_nodes(call, id);
+  captures_streams_ = captures_streams_ || name.begins_capture;
+  calls_.add(call.correlation, call.tid, range,
+             name.launches_kernel && call.result == 0 && !went_into_graph);
+}
+
+bool ProcessWriter::claim_graph_nodes(const CallRecord& call, std::int64_t id) {
+  if (unclaimed_nodes_.empty() || call.end < call.start) return false;
+  const auto first = unclaimed_nodes_.lower_bound({call.tid, call.start});
+  const auto last = unclaimed_nodes_.upper_bound({call.tid, call.end});
+  if (first == last) return false;
+  for (auto at = first; at != last; ++at) write_graph_node(at->second, id);
+  unclaimed_nodes_.erase(first, last);
+  return true;
+}
+
+void ProcessWriter::write_graph_node(const GraphNodeRecord& node,
+                                     std::optional<std::int64_t> call) {
+  writer_.table("graph_nodes")
+      .add(process_.pid, node.node, unless_zero(node.original), node.kind, call,
+           range_id(index_.innermost({process_.pid, node.tid, node.time})));
+}
+
+Time ProcessWriter::start_of_call(std::size_t number) {
+  call_rows_.flush();
+  call_start_.bind({to_value(first_call_id_ + number)});
+  const Time start = call_start_.next() ? call_start_.integer(0) : 0;
+  call_start_.bind({});
+  return start;
+}
+
+void ProcessWriter::lose_at_call(std::string name, const CallTable::Entry* call,
+                                 std::string detail) {
+  const std::optional<Time> time = call == nullptr ? kNull : start_of_call(call->number);
+  writer_.add_loss({std::move(name), 1, process_.pid, time, time, std::move(detail)});
+}
+
+// Work whose id comes before every call's was started before the recording, and is no loss.
+void ProcessWriter::note_work_without_call(const WorkRecord& work) {
+  const CallTable::Entry* earlier = calls_.before(work.correlation);
+  if (earlier == nullptr && work.correlation != 0) return;
+  const std::optional<Time> since = earlier == nullptr ? kNull : start_of_call(earlier->number);
+  writer_.add_loss({"work_without_call", 1, process_.pid, since,
+                    std::max(work.start, since.value_or(0)),
+                    "the call that started this GPU work is missing, so it has no range"});
+}
+
+template <class... Args>
+void ProcessWriter::add_work(Inserter& table, const WorkRecord& work, const Args&... rest) {
+  const CallTable::Entry* call = calls_.find(work.correlation);
+  if (call != nullptr) calls_.got_work(*call);
+  if (!work.has_times || work.end < work.start) {
+    lose_at_call("invalid_times", call,
+                 "GPU work had no valid times: it was still running at the end, or CUPTI ran out "
+                 "of device memory; synchronise before the program exits");
+    return;
+  }
+  if (call == nullptr) note_work_without_call(work);
+  table.add(kNull, process_.pid, call == nullptr ? kNull : call->tid, work.device, work.stream,
+            work.start, work.end, call_id(call), range_id(call), unless_zero(work.graph_node),
+            rest...);
+}
+
+void ProcessWriter::add_launch(const WorkRecord& work, std::string_view symbol,
+                               const Shape& shape) {
+  add_work(launch_rows_, work, writer_.kernel_id(symbol), writer_.shape_id(shape));
+}
+
+void ProcessWriter::add_copy(const WorkRecord& work, std::string_view kind, std::uint64_t bytes,
+                             std::string_view source_memory, std::string_view target_memory) {
+  add_work(writer_.table("copies"), work, kind, bytes, source_memory, target_memory);
+}
+
+void ProcessWriter::add_memset(const WorkRecord& work, std::uint64_t bytes, std::uint32_t value,
+                               std::string_view memory) {
+  add_work(writer_.table("memsets"), work, bytes, value, memory);
+}
+
+void ProcessWriter::add_graph_run(const WorkRecord& work) {
+  add_work(writer_.table("graph_runs"), work);
+}
+
+// Pages move because of faults, so no call is known.
+void ProcessWriter::add_migration(const WorkRecord& work, std::string_view kind,
+                                  std::uint64_t bytes, std::string_view cause) {
+  if (!work.has_times || work.end < work.start) {
+    lose_at_call("invalid_times", nullptr, "a migration of managed memory had no valid times");
+    return;
+  }
+  writer_.table("migrations")
+      .add(kNull, process_.pid, kNull, work.device, work.stream, work.start, work.end, kNull, kNull,
+           kNull, kind, bytes, cause);
+}
+
+void ProcessWriter::add_allocation(const AllocationRecord& allocation) {
+  const CallTable::Entry* call = calls_.find(allocation.correlation);
+  writer_.table("allocations")
+      .add(kNull, allocation.is_release ? "release" : "allocate", allocation.memory,
+           allocation.bytes, allocation.address, process_.pid, allocation.device, allocation.stream,
+           allocation.time, call_id(call), range_id(call));
+}
+
+void ProcessWriter::add_wait(std::uint32_t correlation, std::optional<std::uint32_t> stream,
+                             std::optional<std::uint32_t> event) {
+  if (const CallTable::Entry* call = calls_.find(correlation))
+    writer_.table("wait_rows").add(call_id(call), stream, event);
+}
+
+void ProcessWriter::finish() {
+  for (const auto& [when, node] : unclaimed_nodes_) write_graph_node(node, kNull);
+  // A launch into a stream that is being captured runs nothing, and only its node shows that.
+  for (std::size_t number = 0; number < calls_.size(); ++number) {
+    if (!calls_.awaits_work(number) || (captures_streams_ && !knows_graph_nodes_)) continue;
+    const Time start = start_of_call(number);
+    writer_.add_loss({"launch_without_kernel", 1, process_.pid, start, start,
+                      "a launch succeeded, but no kernel was recorded for it"});
+  }
+  writer_.table("processes")
+      .add(process_.pid, process_.parent, process_.name, kNull, process_.used_cuda, first_call_id_,
+           writer_.call_count_);
+}
+
+}  // namespace assay::run

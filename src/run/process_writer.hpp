@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "run/call_table.hpp"
+#include "run/writer.hpp"
+
+namespace assay::run {
+
+// One process at a time: first its calls in order of their start, then all that refers to them.
+class ProcessWriter {
+ public:
+  ProcessWriter(Writer& writer, Process process, RangeList ranges,
+                const std::vector<GraphNodeRecord>& graph_nodes);
+  ProcessWriter(const ProcessWriter&) = delete;
+  ProcessWriter& operator=(const ProcessWriter&) = delete;
+  ~ProcessWriter() = default;
+
+  void add_thread(Tid tid, std::string_view name);
+  void add_device(const DeviceRecord& device);
+  void add_stream(std::uint32_t stream, std::string_view kind);
+  void add_mark(std::string_view name, std::string_view domain, Tid tid, Time time);
+
+  void add_call(const CallRecord& call);
+
+  // `symbol` is mangled, or else a signature.
+  void add_launch(const WorkRecord& work, std::string_view symbol, const Shape& shape);
+  void add_copy(const WorkRecord& work, std::string_view kind, std::uint64_t bytes,
+                std::string_view source_memory, std::string_view target_memory);
+  void add_memset(const WorkRecord& work, std::uint64_t bytes, std::uint32_t value,
+                  std::string_view memory);
+  void add_migration(const WorkRecord& work, std::string_view kind, std::uint64_t bytes,
+                     std::string_view cause);
+  void add_graph_run(const WorkRecord& work);
+  void add_allocation(const AllocationRecord& allocation);
+  void add_wait(std::uint32_t correlation, std::optional<std::uint32_t> stream,
+                std::optional<std::uint32_t> event);
+
+  void finish();
+
+ private:
+  template <class... Args>
+  void add_work(Inserter& table, const WorkRecord& work, const Args&... rest);
+
+  void write_ranges();
+  void write_graph_node(const GraphNodeRecord& node, std::optional<std::int64_t> call);
+  bool claim_graph_nodes(const CallRecord& call, std::int64_t id);
+  void lose_at_call(std::string name, const CallTable::Entry* call, std::string detail);
+  void note_work_without_call(const WorkRecord& work);
+  [[nodiscard]] std::optional<std::int64_t> range_id(RangeNumber range) const;
+  [[nodiscard]] std::optional<std::int64_t> call_id(const CallTable::Entry* call) const;
+  [[nodiscard]] std::optional<std::int64_t> range_id(const CallTable::Entry* call) const;
+  Time start_of_call(std::size_t number);
+
+  Writer& writer_;
+  Process process_;
+  RangeList ranges_;
+  RangeIndex index_;
+  std::int64_t first_range_id_;
+  std::int64_t first_call_id_;
+  Inserter& call_rows_;
+  Inserter& launch_rows_;
+  Statement call_start_;
+  CallTable calls_;
+  std::unordered_map<Tid, CallRecord> last_calls_;
+  std::multimap<std::pair<Tid, Time>, GraphNodeRecord> unclaimed_nodes_;
+  bool knows_graph_nodes_;
+  bool captures_streams_ = false;
+};
+
+}  // namespace assay::run

@@ -1,0 +1,79 @@
+#include "run/ranges.hpp"
+
+#include <numeric>
+
+namespace assay::run {
+namespace {
+
+std::vector<RangeNumber> all_of(const std::vector<Range>& ranges) {
+  std::vector<RangeNumber> numbers(ranges.size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+}  // namespace
+
+std::string Label::text() const { return domain.empty() ? name : name + "@" + domain; }
+
+std::uint32_t RangeList::label_number(std::string_view name, std::string_view domain) {
+  if (const auto known = numbers_.find({name, domain}); known != numbers_.end())
+    return known->second;
+  const Label& label = labels_.emplace_back(Label{std::string(name), std::string(domain)});
+  return numbers_[{label.name, label.domain}] = static_cast<std::uint32_t>(labels_.size() - 1);
+}
+
+std::string RangeList::path_of(RangeNumber range) const {
+  // A program that never pops nests without end.
+  constexpr int kMostLevels = 32;
+  std::string path = label_of(range).text();
+  for (int level = 1; (range = ranges[range].parent) != kNoRange; ++level) {
+    if (level == kMostLevels) return "**/" + path;
+    path.insert(0, label_of(range).text() + "/");
+  }
+  return path;
+}
+
+RangeIndex::RangeIndex(const std::vector<Range>& ranges, Threads threads)
+    : RangeIndex(ranges, all_of(ranges), threads) {}
+
+RangeIndex::RangeIndex(const std::vector<Range>& ranges, std::span<const RangeNumber> members,
+                       Threads threads)
+    : ranges_(&ranges) {
+  for (const RangeNumber number : members) {
+    const Range& range = ranges[number];
+    const bool is_shared = range.is_start_end || threads == Threads::kAny;
+    lanes_[{range.pid, is_shared ? kWholeProcess : range.tid}].push_back({number, -1});
+  }
+  for (auto& [owner, lane] : lanes_) {
+    // Two processes may have had the same pid, one after the other.
+    const auto start_of = [&](const Entry& entry) { return ranges[entry.range].start; };
+    if (!std::ranges::is_sorted(lane, {}, start_of)) std::ranges::stable_sort(lane, {}, start_of);
+    for (std::size_t at = 0; at < lane.size(); ++at) {
+      auto earlier = static_cast<std::int32_t>(at) - 1;
+      while (earlier >= 0 && ranges[lane[earlier].range].end <= ranges[lane[at].range].end)
+        earlier = lane[earlier].outlasted_by;
+      lane[at].outlasted_by = earlier;
+    }
+  }
+}
+
+RangeNumber RangeIndex::last_before(RangeNumber limit, const Moment& moment, Time end) const {
+  RangeNumber last = kNoRange;
+  search(moment, end, [&](RangeNumber range) {
+    if (range >= limit) return true;
+    if (last == kNoRange || range > last) last = range;
+    return false;
+  });
+  return last;
+}
+
+RangeNumber RangeIndex::innermost(const Moment& moment) const {
+  return last_before(kNoRange, moment, moment.time + 1);
+}
+
+RangeNumber RangeIndex::parent_of(RangeNumber child) const {
+  const Range& range = (*ranges_)[child];
+  return last_before(child, {range.pid, range.tid, range.start}, range.end);
+}
+
+}  // namespace assay::run

@@ -1,0 +1,132 @@
+// NVTX ranges in memory, and which of them lie around a moment.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <deque>
+#include <limits>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace assay::run {
+
+using Time = std::int64_t;
+using Pid = std::uint32_t;
+using Tid = std::uint32_t;
+using RangeNumber = std::uint32_t;  // a place in a RangeList
+
+constexpr RangeNumber kNoRange = std::numeric_limits<RangeNumber>::max();
+
+// Where and when a call began.
+struct Moment {
+  Pid pid = 0;
+  Tid tid = 0;
+  Time time = 0;
+};
+
+struct Label {
+  std::string name;
+  std::string domain;  // empty for the default one
+
+  // "name" or "name@domain".
+  [[nodiscard]] std::string text() const;
+};
+
+struct Range {
+  Time start = 0;
+  Time end = 0;
+  Pid pid = 0;
+  Tid tid = 0;
+  std::uint32_t label = 0;
+  RangeNumber parent = kNoRange;
+  bool is_start_end = false;  // and so belongs to the whole process
+  bool is_closed = true;
+  bool is_captured = true;  // calls were recorded for the whole of it
+};
+
+// Parents come before their children, and the ranges of one process are in order of their start.
+class RangeList {
+ public:
+  std::vector<Range> ranges;
+
+  std::uint32_t label_number(std::string_view name, std::string_view domain);
+  [[nodiscard]] const std::deque<Label>& labels() const { return labels_; }
+  [[nodiscard]] const Label& label_of(RangeNumber range) const {
+    return labels_[ranges[range].label];
+  }
+
+  // The labels from the root down, joined by slashes.
+  [[nodiscard]] std::string path_of(RangeNumber range) const;
+
+  RangeList() = default;
+  RangeList(RangeList&&) = default;
+  RangeList& operator=(RangeList&&) = default;
+  ~RangeList() = default;
+
+ private:
+  std::deque<Label> labels_;
+  std::map<std::pair<std::string_view, std::string_view>, std::uint32_t> numbers_;
+};
+
+enum class Threads : std::uint8_t { kOwn, kAny };
+
+// Ranges need not nest: start/end ranges and those of different domains may overlap.
+class RangeIndex {
+ public:
+  // `members` are numbers in `ranges`, which must outlive this.
+  RangeIndex(const std::vector<Range>& ranges, std::span<const RangeNumber> members,
+             Threads threads);
+  RangeIndex(const std::vector<Range>& ranges, Threads threads);
+
+  // Calls `visit` with each range around `moment`.
+  template <class Visit>
+  void for_each_around(const Moment& moment, const Visit& visit) const {
+    search(moment, moment.time + 1, [&](RangeNumber range) {
+      visit(range);
+      return true;
+    });
+  }
+
+  // The one of those that started last.
+  [[nodiscard]] RangeNumber innermost(const Moment& moment) const;
+
+  // The last to start of the earlier ranges that hold all of this one.
+  [[nodiscard]] RangeNumber parent_of(RangeNumber child) const;
+
+ private:
+  struct Entry {
+    RangeNumber range;
+    std::int32_t outlasted_by;  // the nearest earlier entry that ends later, or -1
+  };
+  using Lane = std::vector<Entry>;
+  static constexpr std::int64_t kWholeProcess = -1;
+
+  // Goes backwards through the ranges begun by `moment` that last until `end`. When `visit` returns
+  // false, it leaves that lane.
+  template <class Visit>
+  void search(const Moment& moment, Time end, const Visit& visit) const {
+    for (const std::int64_t owner : {std::int64_t{moment.tid}, kWholeProcess}) {
+      const auto found = lanes_.find({moment.pid, owner});
+      if (found == lanes_.end()) continue;
+      const Lane& lane = found->second;
+      const auto later = std::ranges::upper_bound(
+          lane, moment.time, {}, [&](const Entry& entry) { return (*ranges_)[entry.range].start; });
+      for (std::ptrdiff_t at = later - lane.begin() - 1; at >= 0;) {
+        if ((*ranges_)[lane[at].range].end < end) {
+          at = lane[at].outlasted_by;
+        } else {
+          at = visit(lane[at].range) ? at - 1 : -1;
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] RangeNumber last_before(RangeNumber limit, const Moment& moment, Time end) const;
+
+  const std::vector<Range>* ranges_;
+  std::map<std::pair<Pid, std::int64_t>, Lane> lanes_;
+};
+
+}  // namespace assay::run

@@ -1,0 +1,97 @@
+// What importers hand to the writer. Times are nanoseconds since the recording began.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "run/ranges.hpp"
+
+namespace assay::run {
+
+using Dimensions = std::array<std::uint32_t, 3>;
+
+// Records that the run lacks. Without a process or times, they could be from anywhere.
+struct Loss {
+  std::string name;
+  std::int64_t count = 1;
+  std::optional<Pid> pid;
+  std::optional<Time> start;
+  std::optional<Time> end;
+  std::string detail;  // the cause and the remedy
+
+  [[nodiscard]] bool could_touch(Pid process, Time from, Time until) const {
+    return pid.value_or(process) == process && start.value_or(until) <= until &&
+           end.value_or(from) >= from;
+  }
+};
+
+struct Process {
+  Pid pid = 0;
+  std::optional<Pid> parent;
+  std::string name;
+  bool used_cuda = false;
+};
+
+struct DeviceRecord {
+  std::uint32_t device = 0;
+  std::uint64_t identity = 0;  // the same for one GPU in every process
+  std::string name;
+  std::string arch;
+  std::uint64_t memory_bytes = 0;
+  std::uint32_t multiprocessors = 0;
+};
+
+struct CallRecord {
+  std::string_view name;  // with or without suffixes
+  Tid tid = 0;
+  Time start = 0;
+  Time end = 0;
+  std::uint32_t correlation = 0;
+  std::uint32_t result = 0;
+};
+
+struct WorkRecord {
+  Time start = 0;
+  Time end = 0;
+  bool has_times = true;
+  std::uint32_t correlation = 0;
+  std::uint32_t device = 0;
+  std::uint32_t stream = 0;
+  std::uint64_t graph_node = 0;
+};
+
+struct Shape {
+  Dimensions grid = {};
+  Dimensions block = {};
+  Dimensions cluster = {};
+  std::uint32_t registers = 0;
+  std::uint32_t static_shared_bytes = 0;
+  std::uint32_t dynamic_shared_bytes = 0;
+  std::uint32_t local_bytes = 0;
+  bool is_cooperative = false;
+
+  auto operator<=>(const Shape&) const = default;
+};
+
+struct AllocationRecord {
+  bool is_release = false;
+  std::string_view memory;
+  std::uint64_t bytes = 0;
+  std::uint64_t address = 0;
+  std::uint32_t device = 0;
+  std::optional<std::uint32_t> stream;
+  Time time = 0;
+  std::uint32_t correlation = 0;
+};
+
+struct GraphNodeRecord {
+  Tid tid = 0;
+  Time time = 0;
+  std::uint64_t node = 0;
+  std::uint64_t original = 0;
+  std::optional<std::string_view> kind;
+};
+
+}  // namespace assay::run

@@ -1,0 +1,184 @@
+#include "run/run.hpp"
+
+#include "base/error.hpp"
+#include "run/schema.hpp"
+
+namespace assay::run {
+namespace {
+
+std::uint32_t small(const Statement& row, int column) {
+  return static_cast<std::uint32_t>(row.integer(column));
+}
+
+}  // namespace
+
+std::string_view name_of(WorkKind kind) {
+  constexpr std::array<std::string_view, 4> kNames = {"launch", "copy", "memset", "graph"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+Run::Run(Database database) : database_(std::move(database)) {
+  require_known_version(database_);
+  const auto read = [&](std::string_view sql, const auto& take) {
+    for (Statement row = database_.query(sql); row.next();) take(row);
+  };
+  read("SELECT name, value FROM provenance ORDER BY rowid",
+       [&](const Statement& row) { provenance_.emplace_back(row.text(0), row.text(1)); });
+  read("SELECT name, count, pid, start_ns, end_ns, detail FROM losses WHERE count IS NOT 0",
+       [&](const Statement& row) {
+         losses_.push_back({std::string(row.text(0)), row.integer(1),
+                            row.is_null(2) ? std::nullopt : std::optional(small(row, 2)),
+                            row.maybe_integer(3), row.maybe_integer(4), std::string(row.text(5))});
+       });
+  read("SELECT name FROM call_names ORDER BY id",
+       [&](const Statement& row) { call_names_.emplace_back(row.text(0)); });
+  read("SELECT name, mangled FROM kernel_names ORDER BY id", [&](const Statement& row) {
+    kernels_.push_back({std::string(row.text(0)), std::string(row.text(1))});
+  });
+  read("SELECT pid, device, gpu FROM devices",
+       [&](const Statement& row) { gpus_[{small(row, 0), small(row, 1)}] = row.integer(2); });
+  read("SELECT pid, first_call_id, last_call_id, used_cuda FROM processes",
+       [&](const Statement& row) {
+         call_spans_.emplace(small(row, 0), CallSpan{row.integer(1), row.integer(2)});
+         used_cuda_ = used_cuda_ || row.integer(3) != 0;
+       });
+  read("SELECT max(id) FROM ranges", [&](const Statement& row) { range_count_ = small(row, 0); });
+}
+
+std::optional<std::string> Run::fact(std::string_view name) const {
+  for (const auto& [key, value] : provenance_) {
+    if (key == name) return value;
+  }
+  return std::nullopt;
+}
+
+std::size_t Run::place_of(std::int64_t id, std::size_t count, std::string_view what) const {
+  if (id < 1 || static_cast<std::size_t>(id) > count)
+    base::fail("{}: damaged: it refers to {} {}, which it lacks", name(), what, id);
+  return static_cast<std::size_t>(id - 1);
+}
+
+RangeNumber Run::range_at(const Statement& row, int column) const {
+  const std::int64_t id = row.integer(column);
+  return id == 0 ? kNoRange : static_cast<RangeNumber>(place_of(id, range_count_, "range"));
+}
+
+const RangeList& Run::ranges() const {
+  if (ranges_) return *ranges_;
+  RangeList list;
+  Statement row = database_.query(
+      "SELECT id, name, domain, parent_id, pid, tid, start_ns, end_ns, kind = 'start_end', closed, "
+      "captured FROM ranges ORDER BY id");
+  while (row.next()) {
+    const RangeNumber parent = range_at(row, 3);
+    if (row.integer(0) != std::ssize(list.ranges) + 1 ||
+        (parent != kNoRange && parent >= list.ranges.size()))
+      base::fail("{}: damaged: range {} is out of order", name(), row.integer(0));
+    list.ranges.push_back({row.integer(6), row.integer(7), small(row, 4), small(row, 5),
+                           list.label_number(row.text(1), row.text(2)), parent, row.integer(8) != 0,
+                           row.integer(9) != 0, row.integer(10) != 0});
+  }
+  return ranges_.emplace(std::move(list));
+}
+
+std::int64_t Run::gpu_of(Pid pid, std::uint32_t device) const {
+  const auto known = gpus_.find({pid, device});
+  return known == gpus_.end() ? device : known->second;
+}
+
+Shape Run::shape(std::int64_t id) const {
+  Statement row = database_.query("SELECT * FROM shape_rows WHERE id = ?", id);
+  if (!row.next()) base::fail("{}: damaged: it refers to shape {}, which it lacks", name(), id);
+  const auto three = [&](int first) {
+    return Dimensions{small(row, first), small(row, first + 1), small(row, first + 2)};
+  };
+  return {three(1),       three(4),       three(7),       small(row, 10),
+          small(row, 11), small(row, 12), small(row, 13), row.integer(14) != 0};
+}
+
+std::string Run::name_of(const Work& work) const {
+  if (work.kind == WorkKind::kLaunch) return kernels_[work.kernel].name;
+  return work.kind == WorkKind::kCopy ? work.direction : std::string(run::name_of(work.kind));
+}
+
+std::int64_t Run::first_call_from(CallSpan span, Time time) const {
+  Statement row(database_, "SELECT start_ns FROM call_rows WHERE id = ?");
+  while (span.first <= span.last) {
+    const std::int64_t middle = span.first + (span.last - span.first) / 2;
+    row.bind({middle});
+    if (!row.next()) base::fail("{}: damaged: it lacks call {}", name(), middle);
+    if (row.integer(0) < time) {
+      span.first = middle + 1;
+    } else {
+      span.last = middle - 1;
+    }
+  }
+  return span.first;
+}
+
+std::optional<CallSpan> Run::calls_between(Pid pid, Time start, Time end) const {
+  std::optional<CallSpan> all;
+  for (auto [at, last] = call_spans_.equal_range(pid); at != last; ++at) {
+    const CallSpan part = {first_call_from(at->second, start),
+                           first_call_from(at->second, end) - 1};
+    if (part.first > part.last) continue;
+    all = all ? CallSpan{std::min(all->first, part.first), std::max(all->last, part.last)} : part;
+  }
+  return all;
+}
+
+void Run::for_each_call(std::optional<CallSpan> span,
+                        const std::function<void(const Call&)>& visit) const {
+  const CallSpan ids = span.value_or(CallSpan{0, std::numeric_limits<std::int64_t>::max()});
+  Statement row = database_.query(
+      "SELECT id, name_id, pid, tid, start_ns, end_ns, result, range_id FROM call_rows "
+      "WHERE id BETWEEN ? AND ? ORDER BY id",
+      ids.first, ids.last);
+  while (row.next()) {
+    visit({row.integer(0),
+           place_of(row.integer(1), call_names_.size(), "call name"),
+           {small(row, 2), small(row, 3), row.integer(4)},
+           row.integer(5),
+           row.integer(6),
+           range_at(row, 7)});
+  }
+}
+
+std::optional<Call> Run::call(std::int64_t id) const {
+  std::optional<Call> found;
+  for_each_call(CallSpan{id, id}, [&](const Call& call) { found = call; });
+  return found;
+}
+
+void Run::for_each_work(WorkKind kind, std::optional<CallSpan> span,
+                        const std::function<void(const Work&)>& visit) const {
+  constexpr std::array<std::string_view, 4> kSources = {
+      "w.name_id, shape_id FROM launch_rows", "bytes, kind FROM copies", "bytes, '' FROM memsets",
+      "0, '' FROM graph_runs"};
+  Statement row = database_.query(fmt::format(
+      "SELECT w.id, call_id, w.pid, c.tid, c.start_ns, w.range_id, device, stream, w.start_ns, "
+      "w.end_ns, {} w LEFT JOIN call_rows c ON c.id = call_id {}",
+      kSources.at(static_cast<std::size_t>(kind)),
+      span ? fmt::format("WHERE call_id BETWEEN {} AND {} ORDER BY call_id, w.id", span->first,
+                         span->last)
+           : "ORDER BY w.id"));
+  for (Work work = {kind}; row.next(); visit(work)) {
+    work.id = row.integer(0);
+    work.call_id = row.integer(1);
+    work.moment = {small(row, 2), small(row, 3), row.integer(4)};
+    work.range = range_at(row, 5);
+    work.device = small(row, 6);
+    work.stream = small(row, 7);
+    work.start = row.integer(8);
+    work.end = row.integer(9);
+    if (kind == WorkKind::kLaunch) {
+      work.kernel = place_of(row.integer(10), kernels_.size(), "kernel");
+      work.shape_id = row.integer(11);
+    } else {
+      work.bytes = row.integer(10);
+      work.direction = row.text(11);
+    }
+  }
+}
+
+}  // namespace assay::run

@@ -1,0 +1,106 @@
+// An open run file, and its typed contents.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "run/records.hpp"
+#include "run/sqlite.hpp"
+
+namespace assay::run {
+
+struct Call {
+  std::int64_t id = 0;
+  std::size_t name = 0;  // a place in Run::call_names
+  Moment moment;
+  Time end = 0;
+  std::int64_t result = 0;
+  RangeNumber range = kNoRange;
+};
+
+enum class WorkKind : std::uint8_t { kLaunch, kCopy, kMemset, kGraph };
+
+inline constexpr std::array kWorkKinds = {WorkKind::kLaunch, WorkKind::kCopy, WorkKind::kMemset,
+                                          WorkKind::kGraph};
+
+std::string_view name_of(WorkKind kind);
+
+struct Work {
+  WorkKind kind = WorkKind::kLaunch;
+  std::int64_t id = 0;
+  std::int64_t call_id = 0;  // 0 if the call is not known
+  Moment moment;             // of the call
+  RangeNumber range = kNoRange;
+  std::uint32_t device = 0;
+  std::uint32_t stream = 0;
+  Time start = 0;
+  Time end = 0;
+  std::size_t kernel = 0;     // of a launch: a place in Run::kernels
+  std::int64_t shape_id = 0;  // of a launch
+  std::int64_t bytes = 0;
+  std::string direction;  // of a copy
+};
+
+struct KernelName {
+  std::string name;
+  std::string mangled;
+};
+
+// Call ids from `first` to `last`.
+struct CallSpan {
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+};
+
+class Run {
+ public:
+  explicit Run(Database database);
+
+  [[nodiscard]] const std::string& name() const { return database_.name(); }
+  [[nodiscard]] const Database& database() const { return database_; }
+  [[nodiscard]] const std::vector<std::pair<std::string, std::string>>& provenance() const {
+    return provenance_;
+  }
+  [[nodiscard]] std::optional<std::string> fact(std::string_view name) const;
+  [[nodiscard]] const std::vector<Loss>& losses() const { return losses_; }
+  [[nodiscard]] const std::vector<std::string>& call_names() const { return call_names_; }
+  [[nodiscard]] const std::vector<KernelName>& kernels() const { return kernels_; }
+  [[nodiscard]] bool used_cuda() const { return used_cuda_; }
+
+  // Read when first needed.
+  [[nodiscard]] const RangeList& ranges() const;
+
+  // The same number for one GPU in every process.
+  [[nodiscard]] std::int64_t gpu_of(Pid pid, std::uint32_t device) const;
+  [[nodiscard]] Shape shape(std::int64_t id) const;
+  [[nodiscard]] std::string name_of(const Work& work) const;
+
+  // Holds every call of the process that began in this time, and perhaps others.
+  [[nodiscard]] std::optional<CallSpan> calls_between(Pid pid, Time start, Time end) const;
+
+  // In the order of the calls. Without a span, also the work that has no call.
+  void for_each_call(std::optional<CallSpan> span,
+                     const std::function<void(const Call&)>& visit) const;
+  void for_each_work(WorkKind kind, std::optional<CallSpan> span,
+                     const std::function<void(const Work&)>& visit) const;
+  [[nodiscard]] std::optional<Call> call(std::int64_t id) const;
+
+ private:
+  [[nodiscard]] std::size_t place_of(std::int64_t id, std::size_t count,
+                                     std::string_view what) const;
+  [[nodiscard]] RangeNumber range_at(const Statement& row, int column) const;
+  [[nodiscard]] std::int64_t first_call_from(CallSpan span, Time time) const;
+
+  Database database_;
+  std::vector<std::pair<std::string, std::string>> provenance_;
+  std::vector<Loss> losses_;
+  std::vector<std::string> call_names_;
+  std::vector<KernelName> kernels_;
+  std::map<std::pair<Pid, std::uint32_t>, std::int64_t> gpus_;
+  std::multimap<Pid, CallSpan> call_spans_;
+  std::size_t range_count_ = 0;
+  bool used_cuda_ = false;
+  mutable std::optional<RangeList> ranges_;
+};
+
+}  // namespace assay::run

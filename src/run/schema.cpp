@@ -1,0 +1,123 @@
+// docs/run-file.md describes the tables and views. Those ending in _rows or _names are private.
+#include "run/schema.hpp"
+
+#include "base/error.hpp"
+
+namespace assay::run {
+namespace {
+
+constexpr int kApplicationId = 0x41737379;  // "Assy"
+
+constexpr std::string_view kWork = R"(pid INTEGER, tid INTEGER, device INTEGER, stream INTEGER,
+  start_ns INTEGER, end_ns INTEGER, call_id INTEGER, range_id INTEGER, graph_node INTEGER)";
+
+// In each process, calls are numbered by their start, ranges by their start, and work by its call.
+constexpr std::string_view kTrace = R"(
+CREATE TABLE provenance(name TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE losses(name TEXT, count INTEGER, pid INTEGER, start_ns INTEGER, end_ns INTEGER,
+  detail TEXT);
+CREATE TABLE processes(pid INTEGER, parent_pid INTEGER, name TEXT, rank INTEGER, used_cuda INTEGER,
+  first_call_id INTEGER, last_call_id INTEGER);
+CREATE TABLE threads(pid INTEGER, tid INTEGER, name TEXT);
+CREATE TABLE devices(pid INTEGER, device INTEGER, gpu INTEGER, name TEXT, arch TEXT,
+  memory_bytes INTEGER, multiprocessors INTEGER);
+CREATE TABLE streams(pid INTEGER, stream INTEGER, kind TEXT);
+CREATE TABLE ranges(id INTEGER PRIMARY KEY, name TEXT, domain TEXT, parent_id INTEGER, pid INTEGER,
+  tid INTEGER, start_ns INTEGER, end_ns INTEGER, kind TEXT, closed INTEGER, captured INTEGER);
+CREATE TABLE marks(id INTEGER PRIMARY KEY, name TEXT, domain TEXT, pid INTEGER, tid INTEGER,
+  time_ns INTEGER, range_id INTEGER);
+
+CREATE TABLE call_names(id INTEGER PRIMARY KEY, name TEXT, waits TEXT);
+CREATE TABLE call_rows(id INTEGER PRIMARY KEY, name_id INTEGER, pid INTEGER, tid INTEGER,
+  start_ns INTEGER, end_ns INTEGER, range_id INTEGER, result INTEGER, path_id INTEGER);
+CREATE VIEW calls AS SELECT c.id, name, pid, tid, start_ns, end_ns, range_id, result, path_id
+  FROM call_rows c LEFT JOIN call_names n ON n.id = name_id;
+
+CREATE TABLE kernel_names(id INTEGER PRIMARY KEY, name TEXT, mangled TEXT);
+CREATE TABLE shape_rows(id INTEGER PRIMARY KEY, grid_x INTEGER, grid_y INTEGER, grid_z INTEGER,
+  block_x INTEGER, block_y INTEGER, block_z INTEGER, cluster_x INTEGER, cluster_y INTEGER,
+  cluster_z INTEGER, registers INTEGER, static_shared_bytes INTEGER, dynamic_shared_bytes INTEGER,
+  local_bytes INTEGER, cooperative INTEGER);
+CREATE TABLE launch_rows(id INTEGER PRIMARY KEY, {work}, name_id INTEGER, shape_id INTEGER);
+CREATE VIEW launches AS SELECT l.id, name, mangled, pid, tid, device, stream, start_ns, end_ns,
+  call_id, range_id, graph_node, grid_x, grid_y, grid_z, block_x, block_y, block_z, cluster_x,
+  cluster_y, cluster_z, registers, static_shared_bytes, dynamic_shared_bytes, local_bytes,
+  cooperative
+  FROM launch_rows l LEFT JOIN kernel_names n ON n.id = name_id
+  LEFT JOIN shape_rows s ON s.id = shape_id;
+
+CREATE TABLE copies(id INTEGER PRIMARY KEY, {work}, kind TEXT, bytes INTEGER, source_memory TEXT,
+  target_memory TEXT);
+CREATE TABLE memsets(id INTEGER PRIMARY KEY, {work}, bytes INTEGER, value INTEGER, memory TEXT);
+CREATE TABLE migrations(id INTEGER PRIMARY KEY, {work}, kind TEXT, bytes INTEGER, cause TEXT);
+CREATE TABLE graph_runs(id INTEGER PRIMARY KEY, {work});
+CREATE TABLE graph_nodes(pid INTEGER, graph_node INTEGER, original_node INTEGER, kind TEXT,
+  call_id INTEGER, range_id INTEGER);
+CREATE TABLE allocations(id INTEGER PRIMARY KEY, operation TEXT, memory TEXT, bytes INTEGER,
+  address INTEGER, pid INTEGER, device INTEGER, stream INTEGER, time_ns INTEGER, call_id INTEGER,
+  range_id INTEGER);
+
+CREATE TABLE wait_rows(call_id INTEGER, stream INTEGER, event INTEGER);
+CREATE VIEW events AS SELECT call_id, name, event, stream, pid, tid, start_ns, end_ns, range_id
+  FROM wait_rows JOIN calls ON calls.id = call_id WHERE event IS NOT NULL;
+CREATE VIEW synchronisations AS
+  SELECT call_id, name, reason, pid, tid, start_ns, end_ns, range_id,
+    (SELECT min(stream) FROM wait_rows w WHERE w.call_id = found.call_id) AS stream
+  FROM (SELECT call_id, min(reason) AS reason FROM (
+    SELECT c.id AS call_id, waits AS reason FROM call_rows c JOIN call_names n ON n.id = name_id
+      WHERE name_id IN (SELECT id FROM call_names WHERE waits IS NOT NULL)
+    UNION ALL SELECT call_id, 'copy of pageable memory' FROM copies
+      WHERE 'pageable' IN (source_memory, target_memory) OR kind = 'host_to_host'
+    UNION ALL SELECT call_id, 'memset of host memory' FROM memsets JOIN calls ON calls.id = call_id
+      WHERE memory IN ('pinned', 'managed') AND name GLOB '*Memset*' AND name NOT GLOB '*Async')
+    GROUP BY call_id) found
+  JOIN calls ON calls.id = call_id;
+)";
+
+// Samples are kept as module and offset, so that they can be given names on another machine.
+constexpr std::string_view kProfile = R"(
+CREATE TABLE metric_names(id INTEGER PRIMARY KEY, name TEXT UNIQUE, unit TEXT);
+CREATE TABLE metric_rows(launch_id INTEGER, name_id INTEGER, value, PRIMARY KEY(launch_id, name_id))
+  WITHOUT ROWID;
+CREATE VIEW metrics AS SELECT launch_id, name, value, unit
+  FROM metric_rows JOIN metric_names n ON n.id = name_id;
+CREATE TABLE module_rows(id INTEGER PRIMARY KEY, kind TEXT, name TEXT, digest TEXT, content BLOB);
+CREATE TABLE path_rows(id INTEGER PRIMARY KEY, parent_id INTEGER, module_id INTEGER, offset INTEGER);
+CREATE TABLE cpu_sample_rows(pid INTEGER, tid INTEGER, time_ns INTEGER, path_id INTEGER,
+  weight_ns INTEGER, range_id INTEGER);
+CREATE TABLE gpu_sample_rows(launch_id INTEGER, module_id INTEGER, function TEXT, offset INTEGER,
+  reason TEXT, count INTEGER);
+)";
+
+std::int64_t pragma(const Database& database, std::string_view name) {
+  Statement row = database.query(fmt::format("PRAGMA {}", name));
+  return row.next() ? row.integer(0) : 0;
+}
+
+}  // namespace
+
+void create_tables(const Database& database) {
+  database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
+                               kApplicationId, kRunVersion));
+  database.execute(fmt::format(fmt::runtime(kTrace), fmt::arg("work", kWork)));
+  database.execute(std::string(kProfile));
+}
+
+void create_indexes(const Database& database) {
+  for (const std::string_view table :
+       {"launch_rows", "copies", "memsets", "graph_runs", "allocations", "wait_rows"})
+    database.execute(fmt::format("CREATE INDEX {0}_by_call ON {0}(call_id)", table));
+}
+
+bool is_run(const Database& database) {
+  return pragma(database, "application_id") == kApplicationId;
+}
+
+void require_known_version(const Database& database) {
+  if (const std::int64_t version = pragma(database, "user_version"); version != kRunVersion) {
+    base::fail("{}: this release reads run files of version {}, not {}; use a newer Assay",
+               database.name(), kRunVersion, version);
+  }
+}
+
+}  // namespace assay::run

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "run/sqlite.hpp"
+
+namespace assay::run {
+
+constexpr int kRunVersion = 1;
+
+void create_tables(const Database& database);
+void create_indexes(const Database& database);
+
+// Whether this is a run file, of any version.
+bool is_run(const Database& database);
+void require_known_version(const Database& database);
+
+}  // namespace assay::run

@@ -1,0 +1,137 @@
+#include "run/scope.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "run/range_path.hpp"
+#include "run/writer.hpp"
+
+namespace assay::run {
+namespace {
+
+std::vector<RangeNumber> members_of(const Run& run, const std::string& path) {
+  if (path.empty()) return {};
+  const RangeList& ranges = run.ranges();
+  try {
+    return select_ranges(ranges, path);
+  } catch (const Error& error) {
+    base::fail("{}: {}{}", run.name(), error.what(),
+               run.losses().empty() ? "" : "\nit may be lost: " + describe(run.losses().front()));
+  }
+}
+
+}  // namespace
+
+std::string describe(const Loss& loss) {
+  return fmt::format("{}{}{}{}", loss.count == 1 ? "" : fmt::format("{} ", loss.count), loss.name,
+                     loss.pid ? fmt::format(" in process {}", *loss.pid) : "",
+                     loss.detail.empty() ? "" : ": " + loss.detail);
+}
+
+Scope::Scope(std::shared_ptr<const Run> run, std::string path, Threads threads)
+    : run_(std::move(run)),
+      path_(std::move(path)),
+      threads_(threads),
+      members_(members_of(*run_, path_)),
+      index_(run_->ranges().ranges, members_, threads) {}
+
+Scope::Scope(std::shared_ptr<const Run> run, std::string path, Threads threads,
+             std::vector<RangeNumber> members)
+    : run_(std::move(run)),
+      path_(std::move(path)),
+      threads_(threads),
+      members_(std::move(members)),
+      index_(run_->ranges().ranges, members_, threads) {}
+
+std::span<const RangeNumber> Scope::ranges_of(std::size_t index) const {
+  return size() == 1 ? std::span(members_) : std::span(members_).subspan(index, 1);
+}
+
+Scope Scope::instance(std::size_t index) const {
+  if (size() == 1) return *this;
+  return {run_, path_, threads_, {members_.at(index)}};
+}
+
+Scope Scope::together() const {
+  Scope all = *this;
+  all.is_together_ = true;
+  return all;
+}
+
+std::string Scope::describe(std::size_t index) const {
+  if (is_whole()) return "the whole run";
+  if (size() < members_.size()) return fmt::format("{} (all {} together)", path_, members_.size());
+  const std::string path = run_->ranges().path_of(members_[index]);
+  return size() == 1 ? path : fmt::format("{} ({} of {})", path, index + 1, size());
+}
+
+std::optional<CallSpan> Scope::call_span() const {
+  if (is_whole()) return std::nullopt;
+  std::map<Pid, std::pair<Time, Time>> times;
+  for (const RangeNumber number : members_) {
+    const Range& range = run_->ranges().ranges[number];
+    auto& [start, end] = times.try_emplace(range.pid, range.start, range.end).first->second;
+    start = std::min(start, range.start);
+    end = std::max(end, range.end);
+  }
+  CallSpan all = {std::numeric_limits<std::int64_t>::max(), 0};
+  for (const auto& [pid, time] : times) {
+    if (const auto part = run_->calls_between(pid, time.first, time.second))
+      all = {std::min(all.first, part->first), std::max(all.last, part->last)};
+  }
+  return all;
+}
+
+void Scope::for_each_call(const std::function<void(std::size_t, const Call&)>& visit) const {
+  run_->for_each_call(call_span(), [&](const Call& call) {
+    for_each_instance_at(call.moment, [&](std::size_t index) { visit(index, call); });
+  });
+}
+
+void Scope::for_each_work(WorkKind kind,
+                          const std::function<void(std::size_t, const Work&)>& visit) const {
+  run_->for_each_work(kind, call_span(), [&](const Work& work) {
+    for_each_instance_at(work.moment, [&](std::size_t index) { visit(index, work); });
+  });
+}
+
+void Scope::for_each_row(std::string_view columns, std::string_view source,
+                         const std::function<void(std::size_t, const Statement&)>& visit) const {
+  const std::optional<CallSpan> span = call_span();
+  Statement row = run_->database().query(fmt::format(
+      "SELECT {}, c.pid, c.tid, c.start_ns FROM {} r LEFT JOIN call_rows c ON c.id = r.call_id {} "
+      "ORDER BY r.call_id",
+      columns, source,
+      span ? fmt::format("WHERE r.call_id BETWEEN {} AND {}", span->first, span->last) : ""));
+  const int first = row.column_count() - 3;
+  while (row.next()) {
+    const Moment moment = {static_cast<Pid>(row.integer(first)),
+                           static_cast<Tid>(row.integer(first + 1)), row.integer(first + 2)};
+    for_each_instance_at(moment, [&](std::size_t index) { visit(index, row); });
+  }
+}
+
+bool Scope::is_touched_by(const Loss& loss) const {
+  if (is_whole() || loss.name == kIncomplete) return true;
+  return std::ranges::any_of(members_, [&](RangeNumber number) {
+    const Range& range = run_->ranges().ranges[number];
+    return loss.could_touch(range.pid, range.start, range.end);
+  });
+}
+
+std::vector<std::string> Scope::doubts() const {
+  std::vector<std::string> found;
+  for (const Loss& loss : run_->losses()) {
+    if (is_touched_by(loss)) found.push_back("records were lost: " + run::describe(loss));
+  }
+  for (const RangeNumber number : members_) {
+    if (run_->ranges().ranges[number].is_captured) continue;
+    found.push_back(
+        fmt::format("only a part of '{}' was captured", run_->ranges().path_of(number)));
+    break;
+  }
+  if (!run_->used_cuda() && found.empty())
+    found.emplace_back("no process of this run was seen to use CUDA");
+  return found;
+}
+
+}  // namespace assay::run

@@ -1,0 +1,93 @@
+#include "run/writer.hpp"
+
+#include <fmt/ranges.h>
+
+#include "binary/names.hpp"
+#include "run/api.hpp"
+#include "run/schema.hpp"
+
+namespace assay::run {
+
+Writer::Writer(Database database) : database_(std::move(database)) {
+  database_.execute("BEGIN");
+  create_tables(database_);
+  set("assay_version", ASSAY_VERSION);
+}
+
+Inserter& Writer::table(const std::string& name) {
+  return tables_.try_emplace(name, database_, name).first->second;
+}
+
+void Writer::set(std::string_view name, std::string_view value) {
+  database_.query("INSERT OR REPLACE INTO provenance VALUES (?, ?)", name, value).next();
+}
+
+// Losses that are close in time, or too many to list, become one that spans them.
+void Writer::add_loss(Loss loss) {
+  constexpr Time kClose = 100'000;
+  constexpr std::size_t kMostListed = 64;
+  std::vector<Loss>& earlier = losses_[{loss.name, loss.pid}];
+  if (earlier.empty() || earlier.back().detail != loss.detail) {
+    earlier.push_back(std::move(loss));
+    return;
+  }
+  Loss& last = earlier.back();
+  const bool has_times = loss.start && loss.end && last.start && last.end;
+  if (has_times && earlier.size() < kMostListed &&
+      (*loss.start > *last.end + kClose || *last.start > *loss.end + kClose)) {
+    earlier.push_back(std::move(loss));
+    return;
+  }
+  last.count += loss.count;
+  last.start = std::min(last.start, loss.start);  // nothing sorts first
+  last.end = last.end && loss.end ? std::max(last.end, loss.end) : std::nullopt;
+}
+
+const Writer::CallName& Writer::call_name(std::string_view spelling) {
+  const std::string_view name = plain_call_name(spelling);
+  if (const auto known = call_names_.find(name); known != call_names_.end()) return known->second;
+  const CallName facts = {std::ssize(call_names_) + 1, launches_kernel(name),
+                          name.find("StreamBegin") != std::string_view::npos};
+  table("call_names").add(facts.id, name, reason_to_wait(name));
+  return call_names_.emplace(name, facts).first->second;
+}
+
+std::int64_t Writer::kernel_id(std::string_view symbol) {
+  if (const auto known = kernels_.find(symbol); known != kernels_.end()) return known->second;
+  const std::int64_t id = std::ssize(kernels_) + 1;
+  table("kernel_names").add(id, binary::name_of(std::string(symbol)), symbol);
+  kernels_.emplace(symbol, id);
+  return id;
+}
+
+std::int64_t Writer::shape_id(const Shape& shape) {
+  constexpr std::size_t kMostRemembered = 100'000;
+  if (shapes_.size() > kMostRemembered) shapes_.clear();
+  const auto [entry, is_new] = shapes_.try_emplace(shape, shape_count_ + 1);
+  if (!is_new) return entry->second;
+  table("shape_rows")
+      .add(++shape_count_, shape.grid[0], shape.grid[1], shape.grid[2], shape.block[0],
+           shape.block[1], shape.block[2], shape.cluster[0], shape.cluster[1], shape.cluster[2],
+           shape.registers, shape.static_shared_bytes, shape.dynamic_shared_bytes,
+           shape.local_bytes, shape.is_cooperative);
+  return shape_count_;
+}
+
+std::size_t Writer::gpu_number(const DeviceRecord& device) {
+  gpu_names_.insert(device.name);
+  return gpus_.try_emplace(device.identity, gpus_.size()).first->second;
+}
+
+void Writer::finish() {
+  if (!gpu_names_.empty()) set("gpu", fmt::to_string(fmt::join(gpu_names_, ", ")));
+  for (const auto& [key, losses] : losses_) {
+    for (const Loss& loss : losses)
+      table("losses").add(loss.name, loss.count, loss.pid, loss.start, loss.end, loss.detail);
+  }
+  for (auto& [name, rows] : tables_) rows.flush();
+  tables_.clear();
+  create_indexes(database_);
+  database_.execute("COMMIT");
+}
+
+}  // namespace assay::run

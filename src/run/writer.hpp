@@ -1,0 +1,61 @@
+// Fills a run file. Every importer goes through this, so all give ranges and calls the same
+// meaning.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "run/records.hpp"
+#include "run/sqlite.hpp"
+
+namespace assay::run {
+
+// Names in the provenance that analyses act on.
+constexpr std::string_view kExitStatusKey = "exit_status";
+constexpr std::string_view kChatterKey = "chatter";          // "kept" or "omitted"
+constexpr std::string_view kAllocationsKey = "allocations";  // "recorded" or not
+constexpr std::string_view kMigrationsKey = "migrations";    // the same
+constexpr std::string_view kEventsKey = "events";            // the same
+constexpr std::string_view kRecorded = "recorded";
+
+// A loss of this name casts doubt on everything: even whole ranges may be missing.
+constexpr std::string_view kIncomplete = "incomplete";
+
+class Writer {
+ public:
+  explicit Writer(Database database);
+
+  void set(std::string_view name, std::string_view value);
+  void add_loss(Loss loss);
+  void finish();
+
+ private:
+  friend class ProcessWriter;
+
+  struct CallName {
+    std::int64_t id;
+    bool launches_kernel;
+    bool begins_capture;
+  };
+
+  Inserter& table(const std::string& name);
+  const CallName& call_name(std::string_view spelling);
+  std::int64_t kernel_id(std::string_view symbol);
+  std::int64_t shape_id(const Shape& shape);
+  std::size_t gpu_number(const DeviceRecord& device);
+
+  Database database_;
+  std::map<std::string, Inserter> tables_;
+  std::map<std::string, CallName, std::less<>> call_names_;
+  std::map<std::string, std::int64_t, std::less<>> kernels_;
+  std::map<Shape, std::int64_t> shapes_;
+  std::int64_t shape_count_ = 0;
+  std::int64_t call_count_ = 0;
+  std::int64_t range_count_ = 0;
+  std::map<std::uint64_t, std::size_t> gpus_;
+  std::set<std::string> gpu_names_;
+  std::map<std::pair<std::string, std::optional<Pid>>, std::vector<Loss>> losses_;
+};
+
+}  // namespace assay::run
