@@ -66,7 +66,7 @@ enum class NoteKind : std::uint32_t {  // NOLINT(performance-enum-size): it is s
   kDevice,        // a: number, b: hash of the UUID, text: name, detail: a Device
   kContext,       // a: number, b: its default stream
   kStream,        // a: number, b: CUpti_ActivityStreamFlag
-  kGraphNode,     // a: id, b: the node it is a clone of, detail: a CUgraphNodeType
+  kGraphNode,     // a: id, b: the node it is a clone of
   kNoMigrations,  // CUPTI cannot report them here
   kPush,          // text: name, detail: domain
   kPop,           // detail: domain
@@ -76,7 +76,7 @@ enum class NoteKind : std::uint32_t {  // NOLINT(performance-enum-size): it is s
   kThreadName,    // a: thread, text
 };
 
-enum class Fault : std::uint8_t { kNoCupti = 1, kCuptiCall, kTakenOver, kInternal };
+enum class Fault : std::uint8_t { kNoCupti = 1, kCuptiCall, kTakenOver, kInternal, kNoGpu };
 
 // Followed by its text and its detail.
 struct Note {

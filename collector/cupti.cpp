@@ -16,12 +16,12 @@ using chunk::NoteKind;
 constexpr std::uint32_t kOldestVersion = 18;  // CUDA 12.0
 constexpr std::uint32_t kFirstUnknownVersion = 140000;
 
-int driver_version() {
+// Calls a driver function that gives one number.
+CUresult ask_driver(const char* name, int& answer) {
   void* driver = ::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
-  void* function = driver == nullptr ? nullptr : ::dlsym(driver, "cuDriverGetVersion");
-  int version = 0;
-  if (function != nullptr) reinterpret_cast<decltype(&cuDriverGetVersion)>(function)(&version);
-  return version;
+  void* function = driver == nullptr ? nullptr : ::dlsym(driver, name);
+  if (function == nullptr) return CUDA_ERROR_NOT_INITIALIZED;
+  return reinterpret_cast<CUresult (*)(int*)>(function)(&answer);
 }
 
 std::vector<std::string> candidates(const Settings& settings, int driver) {
@@ -39,6 +39,11 @@ std::vector<std::string> candidates(const Settings& settings, int driver) {
 }
 
 }  // namespace
+
+bool driver_found_no_gpu() {
+  int count = 0;
+  return ask_driver("cuDeviceGetCount", count) != CUDA_ERROR_DEINITIALIZED && count == 0;
+}
 
 std::vector<std::string> loaded_libraries() {
   std::vector<std::string> paths;
@@ -58,7 +63,8 @@ std::vector<std::string> loaded_libraries() {
 }
 
 std::optional<Cupti> Cupti::load(const Settings& settings, Journal& journal) {
-  const int driver = driver_version();
+  int driver = 0;
+  ask_driver("cuDriverGetVersion", driver);
   std::string why_not;
   for (const std::string& path : candidates(settings, driver)) {
     void* library = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);

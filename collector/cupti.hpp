@@ -54,6 +54,8 @@ class Cupti {
   Journal* journal_;
 };
 
+bool driver_found_no_gpu();
+
 // The files of the program and the shared libraries that it has loaded.
 std::vector<std::string> loaded_libraries();
 

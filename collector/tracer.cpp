@@ -94,7 +94,17 @@ void Tracer::subscribe_to_events() {
 // Reports the objects of this kind that exist already, as far as CUPTI can, and all later ones.
 void Tracer::describe(CUpti_ActivityKind kind) {
   if (cupti_.call(ASSAY_CUPTI(cuptiActivityEnableAndDump), kind) != CUPTI_SUCCESS)
-    cupti_.require(ASSAY_CUPTI(cuptiActivityEnable), kind);
+    set_kind(kind, true);
+}
+
+void Tracer::set_kind(CUpti_ActivityKind kind, bool on) {
+  const auto function = on ? ASSAY_CUPTI(cuptiActivityEnable) : ASSAY_CUPTI(cuptiActivityDisable);
+  const CUptiResult result = cupti_.call(function, kind);
+  // CUPTI 12.0 refuses these kinds, and records them along with the synchronisations.
+  const bool is_implied =
+      kind == CUPTI_ACTIVITY_KIND_CUDA_EVENT || kind == CUPTI_ACTIVITY_KIND_STREAM;
+  if (result != CUPTI_SUCCESS && !(is_implied && result == CUPTI_ERROR_INVALID_KIND))
+    cupti_.report(function.name, result);
 }
 
 // This works only once the driver has started, so it is tried again then.
@@ -115,8 +125,7 @@ void Tracer::watch_migrations() {
 
 void Tracer::set_capturing(bool on) {
   if (is_capturing_.exchange(on) == on) return;
-  for (const CUpti_ActivityKind kind : kCapturedKinds)
-    cupti_.require(on ? ASSAY_CUPTI(cuptiActivityEnable) : ASSAY_CUPTI(cuptiActivityDisable), kind);
+  for (const CUpti_ActivityKind kind : kCapturedKinds) set_kind(kind, on);
   if (!on) return;
   // This only saves time. Without these functions, the transcriber leaves the calls out.
   const auto driver = cupti_.find(ASSAY_CUPTI(cuptiActivityEnableDriverApi));
@@ -141,8 +150,10 @@ void Tracer::finish(std::chrono::milliseconds patience) {
   cupti_.require(ASSAY_CUPTI(cuptiActivityFlushAll), CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   note_dropped_records();
   // A tool that registers its own buffers takes all records, and CUPTI says nothing.
-  if (transcriber_.devices_seen() == devices)
-    journal_.note({NoteKind::kFault, static_cast<int>(chunk::Fault::kTakenOver)});
+  if (transcriber_.devices_seen() == devices) {
+    const auto fault = driver_found_no_gpu() ? chunk::Fault::kNoGpu : chunk::Fault::kTakenOver;
+    journal_.note({NoteKind::kFault, static_cast<int>(fault)});
+  }
   if (!can_watch_migrations_) journal_.note({NoteKind::kNoMigrations});
 }
 
@@ -204,12 +215,8 @@ void Tracer::note_graph_node(const CUpti_GraphData& graph, bool is_clone) {
   std::uint64_t original = 0;
   cupti_.call(ASSAY_CUPTI(cuptiGetGraphNodeId), graph.node, &node);
   if (is_clone) cupti_.call(ASSAY_CUPTI(cuptiGetGraphNodeId), graph.originalNode, &original);
-  const auto type = static_cast<std::uint32_t>(graph.nodeType);
-  journal_.note({NoteKind::kGraphNode,
-                 static_cast<std::int64_t>(node),
-                 static_cast<std::int64_t>(original),
-                 {},
-                 bytes_of(type)});
+  journal_.note(
+      {NoteKind::kGraphNode, static_cast<std::int64_t>(node), static_cast<std::int64_t>(original)});
 }
 
 }  // namespace assay::collector

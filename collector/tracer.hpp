@@ -41,6 +41,7 @@ class Tracer {
 
   void configure();
   void subscribe_to_events();
+  void set_kind(CUpti_ActivityKind kind, bool on);
   void describe(CUpti_ActivityKind kind);
   void watch_migrations();
   void note_graph_node(const CUpti_GraphData& graph, bool is_clone);

@@ -210,7 +210,6 @@ std::set<std::string> import_chunks(const fs::path& folder, run::Writer& writer)
         incomplete(std::nullopt, fmt::format("nothing was captured: '{}' never came", *capture)));
   }
   writer.set(run::kAllocationsKey, run::kRecorded);
-  writer.set(run::kEventsKey, run::kRecorded);
   if (has_migrations) writer.set(run::kMigrationsKey, run::kRecorded);
   return libraries;
 }

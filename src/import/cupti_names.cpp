@@ -32,13 +32,6 @@ std::string_view stream_kind(std::int64_t flag) {
   return item("unknown blocking non_blocking default", flag & 0xffff);
 }
 
-std::string_view graph_node_kind(std::int64_t type) {
-  return item(
-      "kernel copy memset host graph empty event_wait event_record semaphore_signal semaphore_wait "
-      "allocate release memory_operations conditional",
-      type);
-}
-
 std::string_view migration_cause(std::int64_t cause) {
   return item("unknown user coherence prefetch eviction access_counters", cause);
 }

@@ -11,7 +11,6 @@ namespace assay::importer {
 std::string_view copy_kind(std::int64_t kind);
 std::string_view memory_kind(std::int64_t kind);
 std::string_view stream_kind(std::int64_t flag);
-std::string_view graph_node_kind(std::int64_t type);
 std::string_view migration_cause(std::int64_t cause);
 
 // Of a CUpti_ActivityUnifiedMemoryCounterKind.

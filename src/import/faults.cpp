@@ -54,6 +54,8 @@ std::string explain_fault(const chunk::Note& fault, std::string_view what, std::
       return fmt::format("{} ({}: {})", explain_result(fault.b, versions), what, words);
     case chunk::Fault::kTakenOver:
       return std::string(kOtherTool);
+    case chunk::Fault::kNoGpu:
+      return fmt::format("the CUDA driver found no GPU; {}", kGpuRemedy);
     default:
       return "the collector could not get memory or a thread; raise the program's limits";
   }

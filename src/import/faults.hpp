@@ -11,6 +11,9 @@ constexpr std::string_view kCuptiRemedy =
     "install the CUDA toolkit or `pip install nvidia-cuda-cupti`, or set ASSAY_CUPTI to a "
     "libcupti.so";
 
+constexpr std::string_view kGpuRemedy =
+    "recording needs an NVIDIA GPU, its driver, and a CUDA_VISIBLE_DEVICES that shows it";
+
 struct Versions {
   std::int64_t driver = 0;
   std::int64_t cupti = 0;

@@ -107,9 +107,8 @@ class NoteReader {
         notes_.streams.emplace(number, stream_kind(note.b));
         break;
       case NoteKind::kGraphNode:
-        notes_.graph_nodes.push_back(
-            {note.tid, time, static_cast<std::uint64_t>(note.a), static_cast<std::uint64_t>(note.b),
-             graph_node_kind(base::load<std::uint32_t>(detail, 0, "a graph node"))});
+        notes_.graph_nodes.push_back({note.tid, time, static_cast<std::uint64_t>(note.a),
+                                      static_cast<std::uint64_t>(note.b)});
         break;
       default:
         notes_.has_migrations = false;

@@ -9,13 +9,12 @@ namespace {
 
 using run::Statement;
 
-struct Extent {
+struct Extent : NsysSession {
   std::map<std::int64_t, bool> uses_cuda;  // by process
-  run::Time end = 0;
 };
 
 // Only the processes with CUDA or NVTX events: an export lists all on the machine.
-Extent find_extent(const NsysExport& source) {
+Extent find_extent(const NsysExport& source, Ending ending) {
   Extent extent;
   const auto scan = [&](std::string_view table, std::string_view id, bool is_cuda) {
     source.read(table, fmt::format("{} start end", id), "", [&](const Statement& row) {
@@ -33,6 +32,13 @@ Extent find_extent(const NsysExport& source) {
   source.read("ANALYSIS_DETAILS", "duration", "",
               [&](const Statement& row) { is_stated = row.integer(0) == extent.end; });
   if (!is_stated && extent.end < std::numeric_limits<run::Time>::max()) ++extent.end;
+
+  // cudaProfilerStop leaves no sign, so a report alone does not tell it from a crash.
+  source.read("DIAGNOSTIC_EVENT", "text", "", [&](const Statement& row) {
+    extent.was_cut_off =
+        extent.was_cut_off || row.text(0).starts_with("Stopping the profiling session using") ||
+        (ending == Ending::kExited && row.text(0).starts_with("Profiling started due to"));
+  });
   return extent;
 }
 
@@ -68,7 +74,7 @@ bool speaks_of_loss(std::string_view message) {
                                [&](std::string_view part) { return base::contains(text, part); });
   };
   return has_any("cuda|cupti|nvtx") &&
-         has_any("not all|drop|lost|overflow|incomplete|discard|fail");
+         has_any("not all|drop|lost|overflow|incomplete|discard|fail to be");
 }
 
 void add_losses(const NsysExport& source, const Extent& extent, run::Writer& writer) {
@@ -80,6 +86,8 @@ void add_losses(const NsysExport& source, const Extent& extent, run::Writer& wri
         const std::int64_t key = row.integer(1) >> kIdBits;
         // It also warns of every process that had nothing to record.
         const bool names_process = low_id(key) != 0;
+        // It says this of every capture range. The writer finds what is really missing.
+        if (extent.was_cut_off && row.text(0).starts_with("Not all ")) return;
         if (!speaks_of_loss(row.text(0)) || (names_process && !extent.uses_cuda.contains(key)))
           return;
         writer.add_loss({.name = std::string(run::kIncomplete),
@@ -103,12 +111,12 @@ void add_losses(const NsysExport& source, const Extent& extent, run::Writer& wri
 
 }  // namespace
 
-void import_nsys(const NsysExport& source, run::Writer& writer) {
-  const Extent extent = find_extent(source);
+void import_nsys(const NsysExport& source, Ending ending, run::Writer& writer) {
+  const Extent extent = find_extent(source, ending);
   add_provenance(source, writer);
   add_losses(source, extent, writer);
   for (const auto& [key, uses_cuda] : extent.uses_cuda)
-    import_nsys_process(source, key, uses_cuda, extent.end, writer);
+    import_nsys_process(source, extent, key, uses_cuda, writer);
 }
 
 }  // namespace assay::importer

@@ -5,6 +5,9 @@
 
 namespace assay::importer {
 
-void import_nsys(const NsysExport& source, run::Writer& writer);
+// What is known of how the program ended, beyond what the report says.
+enum class Ending : std::uint8_t { kUnknown, kExited };
+
+void import_nsys(const NsysExport& source, Ending ending, run::Writer& writer);
 
 }  // namespace assay::importer

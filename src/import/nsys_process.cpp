@@ -47,8 +47,9 @@ class ProcessImporter {
         of_process_(fmt::format("WHERE globalPid >> {} = {} ", kIdBits, key)),
         of_threads_(fmt::format("WHERE globalTid >> {} = {} ", kIdBits, key)) {}
 
-  void run(bool used_cuda, run::Time end) {
-    run::Process process = {.pid = pid_, .used_cuda = used_cuda};
+  void run(const NsysSession& session, bool used_cuda) {
+    run::Process process = {
+        .pid = pid_, .used_cuda = used_cuda, .was_cut_off = session.was_cut_off};
     source_.read("PROCESSES", "name", of_process_, [&](const Statement& row) {
       process.name = std::filesystem::path(row.text(0)).filename();
     });
@@ -56,7 +57,7 @@ class ProcessImporter {
                      [&](const Statement& row, std::string_view name, std::string_view) {
                        domains_[row.integer(4)] = name;
                      });
-    run::ProcessWriter out(writer_, process, read_ranges(end), read_graph_nodes());
+    run::ProcessWriter out(writer_, process, read_ranges(session), read_graph_nodes());
     add_marks_and_threads(out);
     if (used_cuda) add_devices(out);
     add_streams(out);
@@ -80,20 +81,22 @@ class ProcessImporter {
                  });
   }
 
-  [[nodiscard]] run::RangeList read_ranges(run::Time end_of_run) const {
+  [[nodiscard]] run::RangeList read_ranges(const NsysSession& session) const {
     run::RangeList list;
-    read_annotations(fmt::format("eventType IN ({}, {})", kPushPop, kStartEnd),
-                     [&](const Statement& row, std::string_view name, std::string_view domain) {
-                       const run::Time start = row.integer(1);
-                       const run::Time end = row.maybe_integer(2).value_or(end_of_run);
-                       list.ranges.push_back({.start = start,
-                                              .end = std::max(start, end),
-                                              .pid = pid_,
-                                              .tid = low_id(row.integer(3)),
-                                              .label = list.label_number(name, domain),
-                                              .is_start_end = row.integer(0) == kStartEnd,
-                                              .is_closed = end != end_of_run});
-                     });
+    read_annotations(
+        fmt::format("eventType IN ({}, {})", kPushPop, kStartEnd),
+        [&](const Statement& row, std::string_view name, std::string_view domain) {
+          const run::Time start = row.integer(1);
+          const run::Time end = row.maybe_integer(2).value_or(session.end);
+          list.ranges.push_back({.start = start,
+                                 .end = std::max(start, end),
+                                 .pid = pid_,
+                                 .tid = low_id(row.integer(3)),
+                                 .label = list.label_number(name, domain),
+                                 .is_start_end = row.integer(0) == kStartEnd,
+                                 .is_closed = end != session.end,
+                                 .is_captured = end != session.end || !session.was_cut_off});
+        });
     return list;
   }
 
@@ -238,9 +241,9 @@ class ProcessImporter {
 
 }  // namespace
 
-void import_nsys_process(const NsysExport& source, std::int64_t key, bool used_cuda, run::Time end,
-                         run::Writer& writer) {
-  ProcessImporter(source, key, writer).run(used_cuda, end);
+void import_nsys_process(const NsysExport& source, const NsysSession& session, std::int64_t key,
+                         bool used_cuda, run::Writer& writer) {
+  ProcessImporter(source, key, writer).run(session, used_cuda);
 }
 
 }  // namespace assay::importer

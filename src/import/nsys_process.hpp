@@ -9,8 +9,13 @@ namespace assay::importer {
 constexpr int kIdBits = 24;
 constexpr std::uint32_t low_id(std::int64_t global) { return global & ((1 << kIdBits) - 1); }
 
-// `key` is a globalPid without its thread bits. Ranges still open at `end` get that end.
-void import_nsys_process(const NsysExport& source, std::int64_t key, bool used_cuda, run::Time end,
-                         run::Writer& writer);
+struct NsysSession {
+  run::Time end = 0;         // also of the ranges that were still open
+  bool was_cut_off = false;  // by the end of a capture range
+};
+
+// `key` is a globalPid without its thread bits.
+void import_nsys_process(const NsysExport& source, const NsysSession& session, std::int64_t key,
+                         bool used_cuda, run::Writer& writer);
 
 }  // namespace assay::importer

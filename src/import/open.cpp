@@ -5,7 +5,6 @@
 
 #include "base/file.hpp"
 #include "import/chunks.hpp"
-#include "import/nsys.hpp"
 #include "import/nsys_tool.hpp"
 #include "run/schema.hpp"
 
@@ -42,13 +41,13 @@ void import_foreign(const fs::path& path, run::Writer& writer) {
       import_chunks(path, writer);
       break;
     case Kind::kNsysReport:
-      base::about(path.string(), [&] { import_nsys_report(path, writer); });
+      base::about(path.string(), [&] { import_nsys_report(path, Ending::kUnknown, writer); });
       break;
     case Kind::kSqlite: {
       Database database = Database::open_for_reading(path, path);
       if (!NsysExport::is_one(database))
         base::fail("{}: is a database, but not of Assay or Nsight Systems", path.string());
-      import_nsys(NsysExport(std::move(database)), writer);
+      import_nsys(NsysExport(std::move(database)), Ending::kUnknown, writer);
       break;
     }
     default:
@@ -112,7 +111,7 @@ void convert_run(const fs::path& source, const fs::path& target) {
 }
 
 // All happens in a private folder: nsys may write to a report, and an export holds environments.
-void import_nsys_report(const fs::path& report, run::Writer& writer) {
+void import_nsys_report(const fs::path& report, Ending ending, run::Writer& writer) {
   const NsysTool tool = NsysTool::find();
   const base::TemporaryFolder folder;
   const fs::path copy = folder.path() / "run.nsys-rep";
@@ -123,7 +122,7 @@ void import_nsys_report(const fs::path& report, run::Writer& writer) {
   }
   const fs::path exported = folder.path() / "run.sqlite";
   tool.export_sqlite(copy, exported);
-  import_nsys(NsysExport(Database::open_for_reading(exported, "its export")), writer);
+  import_nsys(NsysExport(Database::open_for_reading(exported, "its export")), ending, writer);
 }
 
 }  // namespace assay::importer

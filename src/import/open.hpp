@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 
+#include "import/nsys.hpp"
 #include "run/run.hpp"
 #include "run/writer.hpp"
 
@@ -32,6 +33,6 @@ void write_run(const std::filesystem::path& path, const std::function<void(run::
 void convert_run(const std::filesystem::path& source, const std::filesystem::path& target);
 
 // Fills `writer` from a .nsys-rep or .qdstrm file.
-void import_nsys_report(const std::filesystem::path& report, run::Writer& writer);
+void import_nsys_report(const std::filesystem::path& report, Ending ending, run::Writer& writer);
 
 }  // namespace assay::importer

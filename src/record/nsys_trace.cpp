@@ -81,7 +81,9 @@ Exit trace_with_nsys(const TraceRequest& request, const fs::path& output) {
   const fs::path report = report_in(folder.path(), exit);
   try {
     importer::write_run(output, [&](run::Writer& writer) {
-      importer::import_nsys_report(report, writer);
+      importer::import_nsys_report(
+          report, exit.status == 0 ? importer::Ending::kExited : importer::Ending::kUnknown,
+          writer);
       for (const auto& [name, value] : facts) writer.set(name, value);
     });
   } catch (const Error& error) {

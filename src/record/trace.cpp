@@ -2,6 +2,7 @@
 
 #include "base/file.hpp"
 #include "base/process.hpp"
+#include "import/faults.hpp"
 #include "import/open.hpp"
 #include "record/driver.hpp"
 #include "record/nsys_trace.hpp"
@@ -39,10 +40,8 @@ Exit trace_with_collector(const TraceRequest& request, const fs::path& output,
 std::string why_no_cuda() {
   try {
     if (const DeviceList list = list_devices(); list.devices.empty()) {
-      return fmt::format(
-          "no CUDA activity was recorded: {}; recording needs an NVIDIA GPU, its driver, and a "
-          "CUDA_VISIBLE_DEVICES that shows it",
-          list.why_none);
+      return fmt::format("no CUDA activity was recorded: {}; {}", list.why_none,
+                         importer::kGpuRemedy);
     }
   } catch (const Error& error) {
     return fmt::format("no CUDA activity was recorded: {}; see whether nvidia-smi works",

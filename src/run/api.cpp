@@ -34,7 +34,8 @@ std::span<const std::string_view> chatter_globs() {
       "cuCtxSetCurrent* cuCtxPushCurrent* cuCtxPopCurrent* cu*StreamIsCapturing* "
       "cu*ThreadExchangeStreamCaptureMode* *cuda*ConfigureCall* *cuda*CallConfiguration* "
       "cudaSetupArgument* cu*CanAccessPeer* cuDeviceTotalMem* cuDeviceComputeCapability* "
-      "cudaCreateChannelDesc* cu*FuncSet* cuKernelSet* __cuda*egister* __cudaInitModule*");
+      "cudaCreateChannelDesc* cu*FuncSet* cuKernelSet* __cuda*egister* __cudaInitModule* "
+      "cu*StreamQuery* cu*EventQuery*");
   return kGlobs;
 }
 
@@ -66,6 +67,10 @@ bool launches_kernel(std::string_view call) {
   return matches_any("cu*LaunchKernel* cu*LaunchCooperativeKernel*", call);
 }
 
+bool starts_other_work(std::string_view call) {
+  return matches_any("cudaMemcpy* cuMemcpy* cudaMemset* cuMemset* cu*GraphLaunch", call);
+}
+
 bool allocates(std::string_view call) {
   return matches_any(
       "cudaMalloc* cudaHostAlloc cuMemAlloc* cuMemHostAlloc cuMemCreate cuArrayCreate "
@@ -74,11 +79,11 @@ bool allocates(std::string_view call) {
 }
 
 bool uses_a_stream(std::string_view call) {
-  return matches_any(
-             "cu*Memcpy* cu*Memset* cu*EventRecord* cu*StreamWaitEvent cu*StreamSynchronize "
+  return starts_other_work(call) ||
+         matches_any(
+             "cudaEventRecord* cuEventRecord* cu*StreamWaitEvent cu*StreamSynchronize "
              "cudaMalloc*Async cuMemAlloc*Async cu*FreeAsync",
-             call) &&
-         !base::contains(call, "Node");
+             call);
 }
 
 bool hides_its_stream(std::string_view call) {

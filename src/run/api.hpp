@@ -25,6 +25,7 @@ bool is_incidental(std::string_view call);
 std::optional<std::string_view> reason_to_wait(std::string_view call);
 
 bool launches_kernel(std::string_view call);
+bool starts_other_work(std::string_view call);  // unless it has nothing to do
 bool allocates(std::string_view call);
 
 // Whether the call takes a stream but CUPTI does not say which.

@@ -95,8 +95,9 @@ void ProcessWriter::add_call(const CallRecord& call) {
                  call.result, kNull);
   const bool went_into_graph = claim_graph_nodes(call, id);
   captures_streams_ = captures_streams_ || name.begins_capture;
+  const bool starts_work = name.launches_kernel || (name.starts_other_work && process_.was_cut_off);
   calls_.add(call.correlation, call.tid, range,
-             name.launches_kernel && call.result == 0 && !went_into_graph);
+             starts_work && call.result == 0 && !went_into_graph);
 }
 
 bool ProcessWriter::claim_graph_nodes(const CallRecord& call, std::int64_t id) {
@@ -112,7 +113,7 @@ bool ProcessWriter::claim_graph_nodes(const CallRecord& call, std::int64_t id) {
 void ProcessWriter::write_graph_node(const GraphNodeRecord& node,
                                      std::optional<std::int64_t> call) {
   writer_.table("graph_nodes")
-      .add(process_.pid, node.node, unless_zero(node.original), node.kind, call,
+      .add(process_.pid, node.node, unless_zero(node.original), call,
            range_id(index_.innermost({process_.pid, node.tid, node.time})));
 }
 
@@ -207,8 +208,9 @@ void ProcessWriter::finish() {
   for (std::size_t number = 0; number < calls_.size(); ++number) {
     if (!calls_.awaits_work(number) || (captures_streams_ && !knows_graph_nodes_)) continue;
     const Time start = start_of_call(number);
-    writer_.add_loss({"launch_without_kernel", 1, process_.pid, start, start,
-                      "a launch succeeded, but no kernel was recorded for it"});
+    writer_.add_loss({"call_without_work", 1, process_.pid, start, start,
+                      "a call succeeded, but its GPU work was not recorded; synchronise before the "
+                      "capture ends"});
   }
   writer_.table("processes")
       .add(process_.pid, process_.parent, process_.name, kNull, process_.used_cuda, first_call_id_,

@@ -32,6 +32,7 @@ struct Process {
   std::optional<Pid> parent;
   std::string name;
   bool used_cuda = false;
+  bool was_cut_off = false;  // the recording stopped while it ran, perhaps with work under way
 };
 
 struct DeviceRecord {
@@ -91,7 +92,6 @@ struct GraphNodeRecord {
   Time time = 0;
   std::uint64_t node = 0;
   std::uint64_t original = 0;
-  std::optional<std::string_view> kind;
 };
 
 }  // namespace assay::run

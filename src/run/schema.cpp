@@ -51,8 +51,8 @@ CREATE TABLE copies(id INTEGER PRIMARY KEY, {work}, kind TEXT, bytes INTEGER, so
 CREATE TABLE memsets(id INTEGER PRIMARY KEY, {work}, bytes INTEGER, value INTEGER, memory TEXT);
 CREATE TABLE migrations(id INTEGER PRIMARY KEY, {work}, kind TEXT, bytes INTEGER, cause TEXT);
 CREATE TABLE graph_runs(id INTEGER PRIMARY KEY, {work});
-CREATE TABLE graph_nodes(pid INTEGER, graph_node INTEGER, original_node INTEGER, kind TEXT,
-  call_id INTEGER, range_id INTEGER);
+CREATE TABLE graph_nodes(pid INTEGER, graph_node INTEGER, original_node INTEGER, call_id INTEGER,
+  range_id INTEGER);
 CREATE TABLE allocations(id INTEGER PRIMARY KEY, operation TEXT, memory TEXT, bytes INTEGER,
   address INTEGER, pid INTEGER, device INTEGER, stream INTEGER, time_ns INTEGER, call_id INTEGER,
   range_id INTEGER);

@@ -47,6 +47,7 @@ const Writer::CallName& Writer::call_name(std::string_view spelling) {
   const std::string_view name = plain_call_name(spelling);
   if (const auto known = call_names_.find(name); known != call_names_.end()) return known->second;
   const CallName facts = {std::ssize(call_names_) + 1, launches_kernel(name),
+                          starts_other_work(name),
                           name.find("StreamBegin") != std::string_view::npos};
   table("call_names").add(facts.id, name, reason_to_wait(name));
   return call_names_.emplace(name, facts).first->second;

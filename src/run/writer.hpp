@@ -16,7 +16,6 @@ constexpr std::string_view kExitStatusKey = "exit_status";
 constexpr std::string_view kChatterKey = "chatter";          // "kept" or "omitted"
 constexpr std::string_view kAllocationsKey = "allocations";  // "recorded" or not
 constexpr std::string_view kMigrationsKey = "migrations";    // the same
-constexpr std::string_view kEventsKey = "events";            // the same
 constexpr std::string_view kRecorded = "recorded";
 
 // A loss of this name casts doubt on everything: even whole ranges may be missing.
@@ -36,6 +35,7 @@ class Writer {
   struct CallName {
     std::int64_t id;
     bool launches_kernel;
+    bool starts_other_work;
     bool begins_capture;
   };
 

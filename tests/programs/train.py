@@ -1,4 +1,4 @@
-"""A small transformer training loop: an unmodified Python program with library kernels and an autograd thread."""
+"""A small training loop: a Python program with library kernels and an autograd thread."""
 
 import sys
 import time
