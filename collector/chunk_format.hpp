@@ -19,6 +19,7 @@ constexpr const char* kOmitKey = "omit";             // a glob of calls to leave
 constexpr const char* kMemoryKey = "memory_bytes";
 constexpr const char* kCaptureRangeKey = "capture_range";
 constexpr const char* kCaptureProfilerKey = "capture_profiler";
+constexpr const char* kSkipMigrationsKey = "skip_migrations";
 constexpr const char* kListLibrariesKey = "list_libraries";
 
 // One int32, made before the program starts so that it can be overwritten on a full disk: the
@@ -67,7 +68,7 @@ enum class NoteKind : std::uint32_t {  // NOLINT(performance-enum-size): it is s
   kContext,       // a: number, b: its default stream
   kStream,        // a: number, b: CUpti_ActivityStreamFlag
   kGraphNode,     // a: id, b: the node it is a clone of
-  kNoMigrations,  // CUPTI cannot report them here
+  kNoMigrations,  // they were not watched
   kPush,          // text: name, detail: domain
   kPop,           // detail: domain
   kStart,         // a: id, text: name, detail: domain

@@ -31,6 +31,7 @@ std::optional<Settings> Settings::read(const std::string& folder) {
     if (key == chunk::kMemoryKey) settings.memory_bytes = std::strtoull(value.c_str(), nullptr, 10);
     if (key == chunk::kCaptureRangeKey) settings.capture_range = value;
     if (key == chunk::kCaptureProfilerKey) settings.capture_profiler = true;
+    if (key == chunk::kSkipMigrationsKey) settings.skip_migrations = true;
     if (key == chunk::kListLibrariesKey) settings.list_libraries = true;
   }
   std::fclose(file);

@@ -15,6 +15,7 @@ struct Settings {
   std::size_t memory_bytes = 0;
   std::string capture_range;
   bool capture_profiler = false;
+  bool skip_migrations = false;
   bool list_libraries = false;
 
   // Nothing if `folder` is not a recording folder, as when its recording is over.

@@ -109,6 +109,7 @@ void Tracer::set_kind(CUpti_ActivityKind kind, bool on) {
 
 // This works only once the driver has started, so it is tried again then.
 void Tracer::watch_migrations() {
+  if (settings_.skip_migrations || can_watch_migrations_) return;
   std::vector<CUpti_ActivityUnifiedMemoryCounterConfig> counters;
   for (const auto kind : {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
                           CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH,
@@ -116,11 +117,10 @@ void Tracer::watch_migrations() {
     counters.push_back(
         {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES, kind, 0, 1});
   can_watch_migrations_ =
-      can_watch_migrations_ ||
-      (cupti_.call(ASSAY_CUPTI(cuptiActivityConfigureUnifiedMemoryCounter), counters.data(),
-                   static_cast<std::uint32_t>(counters.size())) == CUPTI_SUCCESS &&
-       cupti_.call(ASSAY_CUPTI(cuptiActivityEnable), CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) ==
-           CUPTI_SUCCESS);
+      cupti_.call(ASSAY_CUPTI(cuptiActivityConfigureUnifiedMemoryCounter), counters.data(),
+                  static_cast<std::uint32_t>(counters.size())) == CUPTI_SUCCESS &&
+      cupti_.call(ASSAY_CUPTI(cuptiActivityEnable), CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) ==
+          CUPTI_SUCCESS;
 }
 
 void Tracer::set_capturing(bool on) {
@@ -160,7 +160,8 @@ void Tracer::finish(std::chrono::milliseconds patience) {
 void Tracer::detach() {
   for (const CUpti_ActivityKind kind : kDescribingKinds)
     cupti_.call(ASSAY_CUPTI(cuptiActivityDisable), kind);
-  cupti_.call(ASSAY_CUPTI(cuptiActivityDisable), CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+  if (can_watch_migrations_)
+    cupti_.call(ASSAY_CUPTI(cuptiActivityDisable), CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
   cupti_.call(ASSAY_CUPTI(cuptiActivityFlushAll), CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   cupti_.call(ASSAY_CUPTI(cuptiUnsubscribe), subscriber_);
   pool_.release_spares();

@@ -8,7 +8,8 @@
 namespace assay {
 
 struct RecorderOptions {
-  bool all_calls = false;  ///< keeps cudaGetDevice and the like
+  bool all_calls = false;   ///< keeps cudaGetDevice and the like
+  bool migrations = false;  ///< of managed memory; CUPTI then takes two seconds to stop
 };
 
 /// Records the CUDA activity of every thread of this process, from its construction until stop().

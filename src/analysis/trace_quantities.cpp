@@ -77,8 +77,9 @@ void sum_duration(const TraceSubject& subject, const Tally& tally) {
 void sum_migrated_bytes(const TraceSubject& subject, const Tally& tally) {
   if (!subject.scope().is_whole())
     base::fail("migrations come from no call, so 'migrated_bytes' is only for the whole run");
-  subject.require_recorded(run::kMigrationsKey,
-                           "they need Assay's collector, and a GPU it can watch");
+  subject.require_recorded(
+      run::kMigrationsKey,
+      "they need Assay's own collector, and for a Recorder the option `migrations`");
   for (Statement row = subject.run().database().query("SELECT bytes, kind, cause FROM migrations");
        row.next();) {
     tally(0, row.integer(0), [&] {

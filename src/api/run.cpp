@@ -98,7 +98,7 @@ struct Recorder::Impl : record::InProcessRecording {
 };
 
 Recorder::Recorder(const RecorderOptions& options)
-    : impl_(std::make_unique<Impl>(options.all_calls)) {}
+    : impl_(std::make_unique<Impl>(options.all_calls, options.migrations)) {}
 
 Recorder::~Recorder() = default;
 

@@ -27,9 +27,10 @@ Signature* collector_function(const char* name) {
 
 void route_nvtx_to_collector() { ::setenv("NVTX_INJECTION64_PATH", collector_path().c_str(), 0); }
 
-InProcessRecording::InProcessRecording(bool keeps_chatter)
-    : recording_(folder_.path() / kRunName,
-                 {.launch = {{program_invocation_name}}, .keeps_chatter = keeps_chatter}) {
+InProcessRecording::InProcessRecording(bool keeps_chatter, bool watches_migrations)
+    : recording_(folder_.path() / kRunName, {.launch = {{program_invocation_name}},
+                                             .keeps_chatter = keeps_chatter,
+                                             .watches_migrations = watches_migrations}) {
   if (const DeviceList list = list_devices(); list.devices.empty())
     base::fail("cannot record: {}", list.why_none);
   static const importer::Facts kExecutable = describe_executable(kOwnExecutable);

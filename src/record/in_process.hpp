@@ -14,7 +14,7 @@ void route_nvtx_to_collector();
 
 class InProcessRecording {
  public:
-  explicit InProcessRecording(bool keeps_chatter);
+  InProcessRecording(bool keeps_chatter, bool watches_migrations);
   InProcessRecording(const InProcessRecording&) = delete;
   InProcessRecording& operator=(const InProcessRecording&) = delete;
   ~InProcessRecording();

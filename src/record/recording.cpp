@@ -39,6 +39,7 @@ Facts settings_for(const TraceRequest& request) {
   settings.emplace_back(
       request.capture == kProfilerSpan ? chunk::kCaptureProfilerKey : chunk::kCaptureRangeKey,
       request.capture);
+  if (!request.watches_migrations) settings.emplace_back(chunk::kSkipMigrationsKey, "");
   if (request.uses_cache) settings.emplace_back(chunk::kListLibrariesKey, "");
   if (!request.keeps_chatter) {
     for (const std::string_view glob : run::chatter_globs())

@@ -19,6 +19,7 @@ struct TraceRequest {
   std::vector<std::string> tool_options;
   std::string capture;  // a range's "name" or "name@domain", or kProfilerSpan
   bool keeps_chatter = false;
+  bool watches_migrations = true;
   bool uses_cache = false;
   std::vector<std::string> inputs;  // paths or globs, for the cache
   std::filesystem::path kept_chunks;

@@ -44,8 +44,6 @@ void kinds() {
     repeat("in thread", 1);
     nvtxRangeEnd(shared);
   }).join();
-  nvtxRangePushA(nullptr);
-  nvtxRangePop();
   nvtxRangePushA("never closed");
 }
 
@@ -86,6 +84,7 @@ int main(int, char** argv) {
       {"kinds", kinds},
       {"threads", threads},
       {"undisturbed", undisturbed},
+      {"unnamed", [] { nvtxRangePushA(nullptr), nvtxRangePushEx(nullptr); }},
       {"many", [] { repeat("many", 100'000); }},
       {"crash", [] { linger(), std::raise(SIGSEGV); }},
       {"wait", [] { linger(), sleep(60); }},

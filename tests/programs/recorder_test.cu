@@ -93,6 +93,17 @@ TEST_F(Recording, KeepsChatterOnlyOnRequest) {
   EXPECT_THAT(Recorder::record(ask, {true}), Calls("cudaGetLastError", 1));
 }
 
+TEST_F(Recording, WatchesMigrationsOnlyOnRequest) {
+  const auto migrate = [&] {
+    ASSERT_EQ(cudaMallocManaged(&x, 4096), cudaSuccess);
+    x[0] = 0;
+    fill<<<1, 32>>>(x);
+    cudaDeviceSynchronize();
+  };
+  EXPECT_THROW((void)Recorder::record(migrate).total("migrated_bytes"), Error);
+  EXPECT_THAT(Recorder::record(migrate, {false, true}), Has("migrated_bytes", ">= 4096"));
+}
+
 TEST_F(Recording, IsRepeatableAndOneAtATime) {
   for (int launches = 0; launches < 30; ++launches) {
     Recorder recorder;
