@@ -63,9 +63,11 @@ endif()
 add_custom_target(programs DEPENDS ${programs})
 
 # The public API is tested through the shared library alone.
-add_executable(assay_api_tests EXCLUDE_FROM_ALL api/api_test.cpp)
+add_executable(assay_api_tests EXCLUDE_FROM_ALL api/api_test.cpp api/run_test.cpp)
 target_link_libraries(assay_api_tests PRIVATE Assay::assay GTest::gmock_main)
-target_compile_definitions(assay_api_tests PRIVATE ASSAY_FIXTURES="${fixtures}")
+target_compile_definitions(assay_api_tests PRIVATE ASSAY_FIXTURES="${fixtures}"
+  ASSAY_RECORDINGS="${CMAKE_CURRENT_SOURCE_DIR}/recordings")
+add_dependencies(assay_api_tests assay_collector)
 set_target_properties(assay_api_tests PROPERTIES CXX_STANDARD 17)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)

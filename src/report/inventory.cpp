@@ -126,7 +126,7 @@ std::string render_diagnoses(const std::vector<analysis::Diagnosis>& diagnoses,
   for (const auto& [subject, level, detail] : diagnoses) {
     const auto rank = static_cast<std::size_t>(level);
     list.push_back({{"subject", subject}, {"status", kLevels.at(rank)}, {"detail", detail}});
-    text += fmt::format("{}  {:<8}  {}\n",
+    text += fmt::format("{}  {:<9}  {}\n",
                         format.style.paint(kTones.at(rank), fmt::format("{:<7}", kLevels.at(rank))),
                         subject, printable(detail));
   }

@@ -262,6 +262,12 @@ int main(int argc, char** argv) {
          ticks("finished", 2);
          in_range("long", [] { spin<<<1, 1>>>(20'000'000'000); });
        }},
+      {"flood",
+       [] {
+         ticks("calm", 3), usleep(400'000);
+         ticks("flood", 20'000), usleep(400'000);
+         ticks("calm", 3);
+       }},
       {"reset", [] { ticks("first", 2), cudaDeviceReset(), ticks("second", 3); }},
       {"rival-subscribes", rival_subscribes},
       {"rival-takes-buffers", rival_takes_buffers}};

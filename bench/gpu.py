@@ -1,0 +1,182 @@
+"""Time recording beside Nsight Systems, on a machine with a GPU, and print the ratios."""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("ASSAY_BUILD_DIR", ROOT / "build")).resolve()
+ASSAY = BUILD / "bin/assay"
+STORM = BUILD / "programs/storm"
+
+Command = Sequence[str | Path]
+
+
+@dataclass
+class Outcome:
+    seconds: float
+    mebibytes: float
+    printed: str
+
+    def figure(self, unit: str) -> float:
+        found = re.search(rf"([\d.]+) {unit}", self.printed)
+        if found is None:
+            sys.exit(f"no '{unit}' in: {self.printed}")
+        return float(found[1])
+
+
+def run(command: Command, env: dict[str, str] | None = None) -> Outcome:
+    with tempfile.TemporaryFile("w+", errors="replace") as printed:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=printed, stderr=printed, env=env)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        printed.seek(0)
+        outcome = Outcome(seconds, usage.ru_maxrss / 1024, printed.read())
+    if status != 0:
+        sys.exit(f"failed: {command}\n{outcome.printed[-2000:]}")
+    return outcome
+
+
+def interleaved(runs: int, **ways: Callable[[], float]) -> dict[str, float]:
+    """The median of each way. They take turns, so that a drift of the machine hits all alike."""
+    rounds = [{name: way() for name, way in ways.items()} for _ in range(runs)]
+    return {name: statistics.median(one[name] for one in rounds) for name in ways}
+
+
+def row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def tool_path(subject: str) -> Path:
+    found = json.loads(run([ASSAY, "doctor", "--json"]).printed)["findings"]
+    detail = next(entry["detail"] for entry in found if entry["subject"] == subject)
+    if detail.startswith("none"):
+        sys.exit(f"the benchmark needs {subject}")
+    return Path(detail[detail.rindex("(") + 1 : -1]).resolve()
+
+
+def traced(*command: str | Path) -> Outcome:
+    outcome = run([ASSAY, "trace", "-o", "run.assay", "--", *command])
+    if "records were lost" in outcome.printed:
+        sys.exit(outcome.printed)
+    return outcome
+
+
+class Nsys:
+    def __init__(self) -> None:
+        self.path = tool_path("nsys")
+
+    def profile(self, *command: str | Path) -> Outcome:
+        for old in Path().glob("peer.*"):
+            old.unlink()
+        options = ["--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "-o", "peer"]
+        return run([self.path, "profile", *options, *command])
+
+    def until_sqlite(self, *command: str | Path) -> float:
+        seconds = self.profile(*command).seconds
+        # The nsys inside Nsight Compute leaves this step to its user.
+        if not Path("peer.nsys-rep").exists():
+            importer = next(self.path.parents[1].glob("*/QdstrmImporter"))
+            env = {**os.environ, "LD_LIBRARY_PATH": str(BUILD / "lib/assay")}
+            seconds += run([importer, "-i", "peer.qdstrm", "-o", "peer.nsys-rep"], env).seconds
+        return seconds + run([self.path, "export", "-t", "sqlite", "peer.nsys-rep"]).seconds
+
+
+def storm() -> None:
+    nsys = Nsys()
+    each = interleaved(
+        9,
+        alone=lambda: run([STORM]).figure("us per launch"),
+        ours=lambda: traced(STORM).figure("us per launch"),
+        peer=lambda: nsys.profile(STORM).figure("us per launch"),
+    )
+    row(
+        f"`storm.cu`: time per launch ({each['alone']:.2f} µs alone)",
+        f"{each['ours']:.2f} µs",
+        f"nsys {each['peer']:.2f} µs",
+        f"{each['ours'] / each['peer'] - 1:+.1%}",
+        "within 5%, nothing dropped",
+    )
+    whole = interleaved(
+        3,
+        alone=lambda: run([STORM]).seconds,
+        ours=lambda: traced(STORM).seconds,
+        peer=lambda: nsys.until_sqlite(STORM),
+    )
+    ours, peer = whole["ours"] - whole["alone"], whole["peer"] - whole["alone"]
+    work = "`storm.cu`: time added until a queryable file exists"
+    row(work, f"{ours:.2f} s", f"nsys {peer:.2f} s", f"{peer / ours:.1f}x", "6x")
+    stats: Command = [nsys.path, "stats", "--report=nvtx_kern_sum", "peer.sqlite"]
+    if "nothing" not in run(stats).printed:
+        sys.exit("nsys stats did not list the kernel")
+    query = interleaved(
+        3,
+        ours=lambda: run([ASSAY, "show", "run.assay", "--section", "ranges"]).seconds,
+        peer=lambda: run(stats).seconds,
+    )
+    row(
+        "Kernel time by range, on that run",
+        f"{query['ours']:.3f} s",
+        f"`nsys stats` {query['peer']:.2f} s",
+        f"{query['peer'] / query['ours']:.1f}x",
+        "5x",
+    )
+
+
+def train() -> None:
+    nsys = Nsys()
+    command: Command = [sys.executable, ROOT / "tests/programs/train.py", "100"]
+    each = interleaved(
+        3,
+        alone=lambda: run(command).figure("ms per step"),
+        ours=lambda: traced(*command).figure("ms per step"),
+        peer=lambda: nsys.profile(*command).figure("ms per step"),
+    )
+    ours, peer = (f"{each[way] / each['alone'] - 1:+.1%}" for way in ("ours", "peer"))
+    work = f"`train.py`: slowdown per step ({each['alone']:.1f} ms alone)"
+    row(work, ours, f"nsys {peer}", "", "at most 2%")
+
+
+def scale() -> None:
+    def convert(launches: int) -> Outcome:
+        chunks = f"chunks-{launches}"
+        traced_only = [ASSAY, "trace", "--keep-chunks", chunks, "--", STORM, str(launches)]
+        if "records were lost" in run(traced_only).printed:
+            sys.exit("records were lost")
+        return run([ASSAY, "import", chunks, "-o", "run.assay"])
+
+    small, large = convert(1_000_000), convert(10_000_000)
+    row(
+        "Converting ten million launches",
+        f"{large.seconds:.1f} s, {large.mebibytes:.0f} MiB",
+        f"one million {small.seconds:.2f} s",
+        f"{large.seconds / small.seconds:.1f} times the time",
+        "linear, under 512 MiB",
+    )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (storm, train, scale)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)} (default: all)")
+    chosen = parser.parse_args().parts or parts
+    row("Work", "Assay", "Peer", "Ratio", "Target")
+    row(*["---"] * 5)
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in chosen:
+            parts[name]()
+
+
+if __name__ == "__main__":
+    main()
