@@ -62,6 +62,7 @@ enum class NoteKind : std::uint32_t {  // NOLINT(performance-enum-size): it is s
   kDropped,  // a: records, b: the earliest time they can be from
   kCaptureBegins,
   kCaptureEnds,
+  kStopped,       // no call is recorded from here on
   kName,          // a: id, text
   kLibrary,       // text: path
   kDevice,        // a: number, b: hash of the UUID, text: name, detail: a Device

@@ -52,8 +52,8 @@ std::vector<std::string> loaded_libraries() {
         shielded([&] {
           const std::string_view name = module->dlpi_name;
           if (name.find('/') != std::string_view::npos || name.empty()) {
-            static_cast<std::vector<std::string>*>(list)->emplace_back(
-                name.empty() ? "/proc/self/exe" : name);
+            static_cast<std::vector<std::string>*>(list)->emplace_back(name.empty() ? kOwnExecutable
+                                                                                    : name);
           }
         });
         return 0;

@@ -56,6 +56,8 @@ class Cupti {
 
 bool driver_found_no_gpu();
 
+constexpr const char* kOwnExecutable = "/proc/self/exe";
+
 // The files of the program and the shared libraries that it has loaded.
 std::vector<std::string> loaded_libraries();
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <utility>
 
 namespace assay::collector {
 namespace {
@@ -42,6 +43,21 @@ class NoCancellation {
   int before_ = 0;
 };
 
+// A signal handler that uses NVTX, or calls exit(), may interrupt the thread that holds our locks.
+class Entered {
+ public:
+  Entered() : is_again_(std::exchange(is_inside, true)) {}
+  Entered(const Entered&) = delete;
+  Entered& operator=(const Entered&) = delete;
+  ~Entered() { is_inside = is_again_; }
+
+  [[nodiscard]] bool is_again() const { return is_again_; }
+
+ private:
+  static inline thread_local bool is_inside = false;
+  bool is_again_;
+};
+
 }  // namespace
 
 void add_chunk(std::string& chunks, chunk::Type type, std::string_view records) {
@@ -59,6 +75,11 @@ std::uint32_t thread_id() {
 void forget_thread_id() { cached_thread_id = 0; }
 
 std::uint64_t Journal::note(const Entry& entry) {
+  const Entered entered;
+  if (entered.is_again()) {
+    report(EINTR);
+    return 0;
+  }
   std::unique_lock lock(notes_mutex_);
   if (note_count_++ == 0)
     add_note(notes_, {NoteKind::kProcess, ::getpid(), ::getppid(), program_invocation_short_name});
@@ -66,7 +87,7 @@ std::uint64_t Journal::note(const Entry& entry) {
   const std::uint64_t count = note_count_;
   const bool is_due = !is_buffering_ || notes_.size() > kMostWaitingBytes;
   lock.unlock();
-  if (is_due) flush();
+  if (is_due) write_waiting({});
   return count;
 }
 
@@ -81,6 +102,14 @@ void Journal::finish() {
 }
 
 void Journal::flush(std::string_view chunks) {
+  if (const Entered entered; entered.is_again()) {
+    report(EINTR);
+  } else {
+    write_waiting(chunks);
+  }
+}
+
+void Journal::write_waiting(std::string_view chunks) {
   const std::scoped_lock file_lock(file_mutex_);
   std::string waiting;
   {
@@ -99,6 +128,15 @@ void Journal::write(std::string_view bytes) {
   const std::int32_t error = try_write(bytes);
   if (error == 0) return;
   has_failed_ = true;
+  report(error);
+}
+
+// The mapping needs no descriptor and no rights, but on a full disk touching it could raise SIGBUS.
+void Journal::report(std::int32_t error) const {
+  if (write_error_ != nullptr && error != ENOSPC && error != EDQUOT) {
+    *write_error_ = error;
+    return;
+  }
   const int file = ::open((folder_ + "/" + chunk::kWriteErrorFile).c_str(), O_WRONLY | O_CLOEXEC);
   if (file < 0) return;
   [[maybe_unused]] const ssize_t ignored = ::write(file, &error, sizeof error);

@@ -33,7 +33,8 @@ class Journal {
     std::string_view detail;
   };
 
-  explicit Journal(std::string folder) : folder_(std::move(folder)) {}
+  Journal(std::string folder, std::int32_t* write_error)
+      : folder_(std::move(folder)), write_error_(write_error) {}
 
   // Stamps the entry with the time and the thread. Returns how many there have been.
   std::uint64_t note(const Entry& entry);
@@ -48,7 +49,9 @@ class Journal {
   [[nodiscard]] std::uint64_t bytes_written() const { return bytes_written_; }
 
  private:
+  void write_waiting(std::string_view chunks);
   void write(std::string_view bytes);
+  void report(std::int32_t error) const;
   [[nodiscard]] int try_write(std::string_view bytes);
   [[nodiscard]] int create_file();
 
@@ -59,6 +62,7 @@ class Journal {
 
   std::mutex file_mutex_;  // taken before notes_mutex_
   std::string folder_;
+  std::int32_t* write_error_;
   std::string path_;
   bool has_failed_ = false;
   std::atomic<std::uint64_t> bytes_written_ = 0;

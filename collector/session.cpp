@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <thread>
 #include <utility>
@@ -32,6 +33,16 @@ std::vector<Session*>& all_sessions() {
   return *sessions;
 }
 
+bool is_last_thread() {
+  std::FILE* file = std::fopen("/proc/self/status", "re");
+  if (file == nullptr) return false;
+  std::array<char, 4096> bytes = {};
+  const std::string_view status(bytes.data(), std::fread(bytes.data(), 1, bytes.size(), file));
+  std::fclose(file);
+  return status.find("State:\tZ") != std::string_view::npos &&
+         status.find("Threads:\t2\n") != std::string_view::npos;
+}
+
 }  // namespace
 
 void report_internal_error() noexcept {
@@ -46,7 +57,7 @@ void report_internal_error() noexcept {
 Session::Session(Settings settings, bool is_injected)
     : settings_(std::move(settings)),
       is_injected_(is_injected),
-      journal_(settings_.folder),
+      journal_(settings_.folder, settings_.write_error),
       capture_holds_(settings_.capture_profiler || !settings_.capture_range.empty() ? 0 : 1) {
   static const int kRegistered = ::pthread_atfork(nullptr, nullptr, after_fork);
   static_cast<void>(kRegistered);
@@ -166,9 +177,12 @@ void Session::run_flusher() {
     lock.unlock();
     shielded([this] {
       if (Tracer* tracer = attached_) tracer->flush();
+      note_libraries();
       journal_.flush();
     });
     lock.lock();
+    // After pthread_exit() in main, this thread must not keep the process alive.
+    if (attached_ == nullptr && is_last_thread()) should_finish_ = true;
   }
   lock.unlock();
   shielded([this] { finish(); });
@@ -199,6 +213,7 @@ void Session::finish() {
   if (Tracer* tracer = attached_) {
     {
       const std::scoped_lock lock(capture_mutex_);
+      journal_.note({NoteKind::kStopped});
       tracer->set_capturing(false);
       attached_ = nullptr;
     }
@@ -208,11 +223,20 @@ void Session::finish() {
   journal_.finish();
 }
 
+// Called as the session goes on, because libraries may be unloaded and processes may _exit().
 void Session::note_libraries() {
-  if (!settings_.list_libraries) return;
+  const std::unique_lock lock(libraries_mutex_, std::try_to_lock);
+  if (!settings_.list_libraries || !lock) return;
   for (const std::string& name : loaded_libraries()) {
-    const std::unique_ptr<char, void (*)(void*)> path(::realpath(name.c_str(), nullptr), std::free);
-    if (path != nullptr) journal_.note({NoteKind::kLibrary, 0, 0, path.get()});
+    if (!libraries_.insert(name).second) continue;
+    // Links stay unresolved, since they may come to point elsewhere.
+    const bool is_program = name == kOwnExecutable;
+    const std::unique_ptr<char, void (*)(void*)> real(
+        ::realpath(is_program ? kOwnExecutable : ".", nullptr), std::free);
+    if (real == nullptr) continue;
+    std::string path = real.get();
+    if (!is_program) path = name.starts_with('/') ? name : path.append("/").append(name);
+    journal_.note({NoteKind::kLibrary, 0, 0, path});
   }
 }
 

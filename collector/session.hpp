@@ -5,6 +5,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <memory>
+#include <set>
 
 #include "collector/journal.hpp"
 #include "collector/settings.hpp"
@@ -30,6 +31,7 @@ class Session {
   static void stop();
 
   void start_cuda();
+  void note_libraries();
   void annotate(const Journal::Entry& entry);
 
   // For NVTX ranges: whether this one limits the capture, and that it opens or closes.
@@ -47,7 +49,6 @@ class Session {
   void run_flusher();
   void finish_on_flusher();
   void finish();
-  void note_libraries();
   void apply_capture();
 
   Settings settings_;
@@ -59,6 +60,9 @@ class Session {
   std::atomic<Tracer*> attached_ = nullptr;
   int capture_holds_;
   bool is_capturing_ = false;
+
+  std::mutex libraries_mutex_;
+  std::set<std::string> libraries_;
 
   std::once_flag cuda_started_;
   std::once_flag flusher_started_;

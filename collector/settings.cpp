@@ -1,5 +1,9 @@
 #include "collector/settings.hpp"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
@@ -16,6 +20,14 @@ bool read_item(std::FILE* file, std::string& item) {
     if (c == 0) return true;
   }
   return false;
+}
+
+std::int32_t* map_number(const std::string& path) {
+  const int file = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
+  if (file < 0) return nullptr;
+  void* page = ::mmap(nullptr, sizeof(std::int32_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  ::close(file);
+  return page == MAP_FAILED ? nullptr : static_cast<std::int32_t*>(page);
 }
 
 }  // namespace
@@ -35,6 +47,7 @@ std::optional<Settings> Settings::read(const std::string& folder) {
     if (key == chunk::kListLibrariesKey) settings.list_libraries = true;
   }
   std::fclose(file);
+  settings.write_error = map_number(folder + "/" + chunk::kWriteErrorFile);
   return settings;
 }
 

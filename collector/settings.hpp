@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ struct Settings {
   bool capture_profiler = false;
   bool skip_migrations = false;
   bool list_libraries = false;
+  std::int32_t* write_error = nullptr;  // that file, mapped
 
   // Nothing if `folder` is not a recording folder, as when its recording is over.
   static std::optional<Settings> read(const std::string& folder);

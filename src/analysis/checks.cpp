@@ -196,6 +196,9 @@ CheckReport run_checks(const fs::path& file, const std::function<std::vector<Che
   Inputs inputs(file.parent_path(), progress);
   std::map<std::string, std::pair<const sass::Program*, std::vector<Task>>> by_binary;
   RunChecker runs;
+  for (const Check& check : checks) {
+    if (check.run) runs.plan(*check.run);
+  }
   report.checks.reserve(checks.size());
   for (const Check& check : checks) {
     CheckResult& result = report.checks.emplace_back(CheckResult{check.name, check.line});

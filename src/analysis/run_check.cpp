@@ -10,6 +10,10 @@
 namespace assay::analysis {
 namespace {
 
+std::filesystem::path normal(const std::filesystem::path& path) {
+  return std::filesystem::absolute(path).lexically_normal();
+}
+
 std::string key_of(const RunCheck& check) {
   if (!check.request) return check.file;
   const record::TraceRequest& request = *check.request;
@@ -26,7 +30,13 @@ std::size_t count_calls(const run::Scope& scope) {
 
 }  // namespace
 
+void RunChecker::plan(const RunCheck& check) {
+  if (check.request && !check.file.empty()) recorders_.emplace(normal(check.file), &check);
+}
+
 RunChecker::Source& RunChecker::source_of(const RunCheck& check) {
+  if (!check.request && recorders_.contains(normal(check.file)))
+    return source_of(*recorders_.at(normal(check.file)));
   const auto [entry, is_new] = sources_.try_emplace(key_of(check));
   Source& source = entry->second;
   if (!is_new) return source;

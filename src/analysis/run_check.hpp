@@ -29,6 +29,9 @@ struct RunCheck {
 // Opens or records each run once, however many checks name it.
 class RunChecker {
  public:
+  // Of every check, first: one that only names a file then sees what another records into it.
+  void plan(const RunCheck& check);
+
   // Raises if none of the assertions can be told.
   void check(const RunCheck& check, CheckResult& result);
 
@@ -42,6 +45,7 @@ class RunChecker {
   Source& source_of(const RunCheck& check);
 
   std::map<std::string, Source> sources_;
+  std::map<std::filesystem::path, const RunCheck*> recorders_;
 };
 
 }  // namespace assay::analysis

@@ -5,6 +5,7 @@
 #include "analysis/range_tree.hpp"
 #include "analysis/trace_subject.hpp"
 #include "run/api.hpp"
+#include "run/writer.hpp"
 
 namespace assay::analysis {
 namespace {
@@ -27,9 +28,14 @@ class Comparison {
       row.wall_ns.*side += node.wall_ns;
       row.gpu_ns.*side += node.gpu_ns;
     }
-    const auto row_of = [&](run::RangeNumber range) {
-      const std::size_t node = range == run::kNoRange ? RangeTree::kNoNode : tree.node_of[range];
-      return node == RangeTree::kNoNode ? 0 : rows[node];
+    std::vector<run::RangeNumber> listed;
+    for (run::RangeNumber range = 0; range < tree.node_of.size(); ++range) {
+      if (tree.node_of[range] != RangeTree::kNoNode) listed.push_back(range);
+    }
+    const run::RangeIndex index(run.ranges().ranges, listed, scope.threads());
+    const auto row_of = [&](const run::Moment& moment) {
+      const run::RangeNumber range = index.innermost(moment);
+      return range == run::kNoRange ? 0 : rows[tree.node_of[range]];
     };
     add_calls(scope, side, row_of);
     add_work(scope, side, row_of);
@@ -61,13 +67,25 @@ class Comparison {
   // Tools and first launches differ in the incidental calls.
   template <class RowOf>
   void add_calls(const run::Scope& scope, Side side, const RowOf& row_of) {
-    std::map<std::pair<std::size_t, std::size_t>, std::int64_t> counts;
-    scope.for_each_call(
-        [&](std::size_t, const run::Call& call) { ++counts[{row_of(call.range), call.name}]; });
+    std::map<std::tuple<std::size_t, std::size_t, bool>, std::int64_t> counts;
+    scope.for_each_call([&](std::size_t, const run::Call& call) {
+      ++counts[{row_of(call.moment), call.name, call.result != 0}];
+    });
     for (const auto& [key, count] : counts) {
-      const std::string& name = scope.run().call_names()[key.second];
-      if (!run::is_incidental(name)) counts_[{key.first, "call", name}].*side += count;
+      const auto& [row, number, has_failed] = key;
+      const std::string& name = scope.run().call_names()[number];
+      if (!run::is_incidental(name))
+        counts_[{row, has_failed ? "failed_call" : "call", name}].*side += count;
     }
+    // The other synchronisations show as calls.
+    scope.for_each_row(
+        "r.pid, r.tid, r.start_ns, reason",
+        "(SELECT * FROM synchronisations WHERE reason GLOB '* memory')",
+        [&](std::size_t, const run::Statement& row) {
+          const run::Moment moment = {static_cast<run::Pid>(row.integer(0)),
+                                      static_cast<run::Tid>(row.integer(1)), row.integer(2)};
+          ++(counts_[{row_of(moment), "synchronisation", std::string(row.text(3))}].*side);
+        });
   }
 
   template <class RowOf>
@@ -76,7 +94,7 @@ class Comparison {
     std::map<std::pair<std::size_t, std::size_t>, std::int64_t> launches;
     for (const WorkKind kind : run::kWorkKinds) {
       scope.for_each_work(kind, [&](std::size_t, const run::Work& work) {
-        const std::size_t row = row_of(work.range);
+        const std::size_t row = row_of(work.moment);
         diff_.ranges.front().gpu_ns.*side += work.end - work.start;
         has_whole_graphs_ = has_whole_graphs_ || kind == WorkKind::kGraph;
         if (kind == WorkKind::kLaunch) {
@@ -110,7 +128,10 @@ TraceDiff diff_traces(const run::Scope& old, const run::Scope& now) {
   Comparison comparison;
   comparison.add(old, &OldAndNew::old);
   comparison.add(now, &OldAndNew::now);
-  return std::move(comparison).finish();
+  TraceDiff diff = std::move(comparison).finish();
+  if (old.is_whole() && old.run().fact(run::kCaptureKey) != now.run().fact(run::kCaptureKey))
+    diff.doubts.emplace_back("the runs captured different parts of their programs; use --range");
+  return diff;
 }
 
 }  // namespace assay::analysis

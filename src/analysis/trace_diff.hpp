@@ -12,7 +12,7 @@ struct OldAndNew {
 };
 
 struct TraceChange {
-  std::string_view kind;  // call, launch, copy, memset, graph or bytes
+  std::string_view kind;  // such as call, launch or copy
   std::string name;
   OldAndNew count;
 };

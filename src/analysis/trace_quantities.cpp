@@ -26,6 +26,8 @@ std::int64_t duration_of(const Work& work) { return work.end - work.start; }
 template <WorkKind kKind, std::int64_t (*kAmount)(const Work&)>
 void sum_work(const TraceSubject& subject, const Tally& tally) {
   subject.require_graph_contents();
+  if (kKind != WorkKind::kLaunch)
+    subject.require_work_of(kKind == WorkKind::kCopy ? "*Memcpy*" : "*Memset*");
   subject.for_each_work(kKind, [&](std::size_t instance, const Work& work) {
     tally(instance, kAmount(work), [&] { return subject.describe(work); });
   });
@@ -33,6 +35,7 @@ void sum_work(const TraceSubject& subject, const Tally& tally) {
 
 template <class Visit>
 void for_all_work(const TraceSubject& subject, const Visit& visit) {
+  if (!subject.has_kernel_filter()) subject.require_work_of("*");
   for (const WorkKind kind : run::kWorkKinds) subject.for_each_work(kind, visit);
 }
 
@@ -44,6 +47,7 @@ void sum_gpu_time(const TraceSubject& subject, const Tally& tally) {
 
 void sum_idle_time(const TraceSubject& subject, const Tally& tally) {
   subject.require_graph_contents();
+  subject.require_work_of("*");
   // Lost work of any range or process would look like idle time.
   if (!subject.run().losses().empty())
     base::fail("records were lost: {}", run::describe(subject.run().losses().front()));
@@ -89,6 +93,7 @@ void sum_migrated_bytes(const TraceSubject& subject, const Tally& tally) {
 }
 
 void count_synchronisations(const TraceSubject& subject, const Tally& tally) {
+  subject.require_work_of("*Memcpy*Async");
   subject.scope().for_each_row(
       "r.call_id, reason", "synchronisations", [&](std::size_t instance, const Statement& row) {
         tally(instance, 1, [&] {

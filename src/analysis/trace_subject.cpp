@@ -56,12 +56,23 @@ void TraceSubject::for_each_work(
 void TraceSubject::require_all_records() const {
   constexpr std::size_t kShown = 4;
   std::vector<std::string> doubts = scope_.doubts();
+  if (const auto doubt = scope_.capture_doubt()) doubts.push_back(*doubt);
   if (doubts.empty()) return;
   doubts.resize(std::min(doubts.size(), kShown));
   base::fail("{}: {}", run().name(), fmt::join(doubts, "\n"));
 }
 
+void TraceSubject::require_work_of(std::string_view calls_glob) const {
+  scope_.for_each_row("r.call_id", "silent_call_rows", [&](std::size_t, const run::Statement& row) {
+    const std::optional<run::Call> call = run().call(row.integer(0));
+    if (call && !base::matches_glob(calls_glob, run().call_names()[call->name])) return;
+    base::fail("{}: no GPU work was recorded for {}; it was lost, or there was none to do",
+               run().name(), describe_call(row.integer(0)));
+  });
+}
+
 void TraceSubject::require_graph_contents() const {
+  require_work_of("*GraphLaunch");
   scope_.for_each_work(run::WorkKind::kGraph, [&](std::size_t instance, const run::Work&) {
     base::fail("{}: {} runs a graph that was traced whole; give nsys --cuda-graph-trace=node",
                run().name(), scope_.describe(instance));

@@ -90,7 +90,7 @@ void Run::save(const std::filesystem::path& path) const {
   const std::scoped_lock lock(impl_->shared->mutex);
   importer::require_replaceable(path);
   impl_->subject.run().database().save_as(path);
-  record::remove_stale_chunks(path);
+  importer::remove_stale_chunks(path);
 }
 
 struct Recorder::Impl : record::InProcessRecording {

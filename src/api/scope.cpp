@@ -115,6 +115,7 @@ std::vector<Work> Scope::launches() const {
 std::vector<Work> Scope::copies() const {
   const auto lock = impl_->lock_whole();
   impl_->subject.require_no_kernel_filter("copies");
+  impl_->subject.require_work_of("*Memcpy*");
   return work_in(impl_->subject, run::WorkKind::kCopy);
 }
 

@@ -180,7 +180,7 @@ std::set<std::string> import_chunks(const fs::path& folder, run::Writer& writer)
   for (const auto& [name, value] : manifest) {
     if (name != kStartKey) writer.set(name, value);
   }
-  const std::optional<std::string> capture = find_fact(manifest, kCaptureKey);
+  const std::optional<std::string> capture = find_fact(manifest, run::kCaptureKey);
   const bool could_not_write = add_write_error(folder, writer);
   if (!find_fact(manifest, run::kExitStatusKey))
     writer.add_loss(incomplete(std::nullopt, "the recording was killed, or is still going on"));
@@ -190,7 +190,7 @@ std::set<std::string> import_chunks(const fs::path& folder, run::Writer& writer)
   bool has_migrations = true;
   for (const fs::path& path : chunk_files(folder)) {
     const auto file = base::about(path.string(), [&] { return std::make_unique<ChunkFile>(path); });
-    Notes notes = base::about(path.string(), [&] { return read_notes(*file, *origin, !!capture); });
+    Notes notes = base::about(path.string(), [&] { return read_notes(*file, *origin, capture); });
     notes.is_complete = notes.is_complete && !file->is_cut();
     for (run::Loss& loss : notes.losses) writer.add_loss(std::move(loss));
     if (!notes.is_complete && !could_not_write) {

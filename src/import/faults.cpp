@@ -62,6 +62,9 @@ std::string explain_fault(const chunk::Note& fault, std::string_view what, std::
 }
 
 std::string explain_write_error(int error) {
+  if (error == EINTR)
+    return "a signal handler interrupted the collector, and its ranges are missing";
+  if (error == EMFILE) return "the program used all its file descriptors; raise `ulimit -n`";
   const bool lacks_space = error == ENOSPC || error == EDQUOT || error == EFBIG;
   return fmt::format("the collector could not write: {}; {}",
                      std::generic_category().message(error),

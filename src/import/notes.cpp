@@ -29,12 +29,17 @@ class NoteReader {
     }
   }
 
-  Notes finish(bool is_capture_limited) && {
+  Notes finish(const std::optional<std::string>& capture) && {
     for (run::Range& range : notes_.ranges.ranges) {
       if (!range.is_closed) range.end = kStillOpen;
     }
     notes_.was_captured = !windows_.empty();
-    if (is_capture_limited) keep_captured();
+    if (capture == run::kProfilerSpan) add_ranges_for_windows();
+    if (capture) keep_captured();
+    // Destructors and other threads can outlast the collector's exit handler.
+    for (run::Range& range : notes_.ranges.ranges) {
+      if ((range.is_closed ? range.end : range.start) > stopped_) range.is_captured = false;
+    }
     return std::move(notes_);
   }
 
@@ -66,6 +71,9 @@ class NoteReader {
         notes_.losses.push_back(
             {"dropped", note.a, notes_.process.pid, since(origin_, note.b), time,
              "records came faster than they could be written; raise ASSAY_TRACE_MEMORY_MB"});
+        break;
+      case NoteKind::kStopped:
+        stopped_ = time;
         break;
       case NoteKind::kCaptureBegins:
         windows_.emplace_back(time, kStillOpen);
@@ -169,6 +177,18 @@ class NoteReader {
                                                                          : &*std::prev(later);
   }
 
+  void add_ranges_for_windows() {
+    const std::uint32_t label = notes_.ranges.label_number(run::kProfilerSpan, run::kOwnDomain);
+    for (const auto& [start, end] : windows_) {
+      notes_.ranges.ranges.push_back({.start = start,
+                                      .end = end,
+                                      .pid = notes_.process.pid,
+                                      .label = label,
+                                      .is_start_end = true,
+                                      .is_closed = end != kStillOpen});
+    }
+  }
+
   void keep_captured() {
     std::erase_if(notes_.marks, [&](const Notes::Mark& mark) {
       return window_over(mark.time, mark.time) == nullptr;
@@ -185,6 +205,7 @@ class NoteReader {
   std::int64_t origin_;
   Notes notes_;
   bool has_fault_ = false;
+  Time stopped_ = kStillOpen;
   std::vector<std::pair<Time, Time>> windows_;
   std::map<std::pair<run::Tid, std::string_view>, std::vector<std::size_t>> pushed_;
   std::unordered_map<std::int64_t, std::size_t> started_;
@@ -192,12 +213,13 @@ class NoteReader {
 
 }  // namespace
 
-Notes read_notes(const ChunkFile& file, std::int64_t origin, bool is_capture_limited) {
+Notes read_notes(const ChunkFile& file, std::int64_t origin,
+                 const std::optional<std::string>& capture) {
   NoteReader reader(origin);
   file.for_each_note([&](const chunk::Note& note, std::string_view text, std::string_view detail) {
     reader.read(note, text, detail);
   });
-  return std::move(reader).finish(is_capture_limited);
+  return std::move(reader).finish(capture);
 }
 
 }  // namespace assay::importer

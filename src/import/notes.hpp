@@ -37,8 +37,9 @@ struct Notes {
   std::vector<run::Loss> losses;
 };
 
-// Times count from `origin`. With `is_capture_limited`, what lies outside the capture is left out.
-Notes read_notes(const ChunkFile& file, std::int64_t origin, bool is_capture_limited);
+// Times count from `origin`. What lies outside a `capture` is left out.
+Notes read_notes(const ChunkFile& file, std::int64_t origin,
+                 const std::optional<std::string>& capture);
 
 // Nothing that wraps around for a damaged time.
 constexpr run::Time since(std::int64_t origin, std::int64_t time) {

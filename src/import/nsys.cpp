@@ -11,15 +11,17 @@ using run::Statement;
 
 struct Extent : NsysSession {
   std::map<std::int64_t, bool> uses_cuda;  // by process
+  std::string_view capture;
 };
 
 // Only the processes with CUDA or NVTX events: an export lists all on the machine.
 Extent find_extent(const NsysExport& source, Ending ending) {
+  constexpr run::Time kLatest = run::Time{1} << 62;
   Extent extent;
   const auto scan = [&](std::string_view table, std::string_view id, bool is_cuda) {
     source.read(table, fmt::format("{} start end", id), "", [&](const Statement& row) {
       extent.uses_cuda[row.integer(0) >> kIdBits] |= is_cuda;
-      extent.end = std::max({extent.end, row.integer(1), row.integer(2)});
+      extent.end = std::min(std::max({extent.end, row.integer(1), row.integer(2)}), kLatest);
     });
   };
   scan("NVTX_EVENTS", "globalTid", false);
@@ -31,13 +33,17 @@ Extent find_extent(const NsysExport& source, Ending ending) {
   bool is_stated = false;
   source.read("ANALYSIS_DETAILS", "duration", "",
               [&](const Statement& row) { is_stated = row.integer(0) == extent.end; });
-  if (!is_stated && extent.end < std::numeric_limits<run::Time>::max()) ++extent.end;
+  if (!is_stated) ++extent.end;
 
-  // cudaProfilerStop leaves no sign, so a report alone does not tell it from a crash.
   source.read("DIAGNOSTIC_EVENT", "text", "", [&](const Statement& row) {
-    extent.was_cut_off =
-        extent.was_cut_off || row.text(0).starts_with("Stopping the profiling session using") ||
-        (ending == Ending::kExited && row.text(0).starts_with("Profiling started due to"));
+    const std::string_view text = row.text(0);
+    if (text.starts_with("Starting the profiling session using")) extent.capture = "an NVTX range";
+    if (text.starts_with("Stopping the profiling session using")) extent.was_cut_off = true;
+    if (!text.starts_with("Profiling started due to")) return;
+    extent.capture = run::kProfilerSpan;
+    extent.began_with_profiler_start = true;
+    // cudaProfilerStop leaves no sign, so a report alone does not tell it from a crash.
+    extent.was_cut_off = ending == Ending::kExited;
   });
   return extent;
 }
@@ -100,13 +106,6 @@ void add_losses(const NsysExport& source, const Extent& extent, run::Writer& wri
     writer.add_loss({.name = std::string(run::kIncomplete),
                      .detail = "this export was filtered; export without --tables and --times"});
   }
-  if (source.has("CUPTI_ACTIVITY_KIND_RUNTIME")) return;
-  for (const auto& [key, uses_cuda] : extent.uses_cuda) {
-    if (!uses_cuda) continue;
-    writer.add_loss({.name = std::string(run::kIncomplete),
-                     .pid = low_id(key),
-                     .detail = "the export has GPU work but no calls"});
-  }
 }
 
 }  // namespace
@@ -114,6 +113,7 @@ void add_losses(const NsysExport& source, const Extent& extent, run::Writer& wri
 void import_nsys(const NsysExport& source, Ending ending, run::Writer& writer) {
   const Extent extent = find_extent(source, ending);
   add_provenance(source, writer);
+  if (!extent.capture.empty()) writer.set(run::kCaptureKey, extent.capture);
   add_losses(source, extent, writer);
   for (const auto& [key, uses_cuda] : extent.uses_cuda)
     import_nsys_process(source, extent, key, uses_cuda, writer);

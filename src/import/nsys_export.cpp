@@ -25,8 +25,6 @@ NsysExport::NsysExport(run::Database database) : database_(std::move(database)) 
   }
 }
 
-bool NsysExport::has(std::string_view table) const { return !database_.columns_of(table).empty(); }
-
 void NsysExport::read(std::string_view table, std::string_view columns, std::string_view clauses,
                       const Visitor& visit) const {
   const std::vector<std::string> present = database_.columns_of(table);

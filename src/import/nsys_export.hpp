@@ -19,7 +19,6 @@ class NsysExport {
   explicit NsysExport(run::Database database);
 
   [[nodiscard]] const std::string& name() const { return database_.name(); }
-  [[nodiscard]] bool has(std::string_view table) const;
 
   // Visits no row if there is no such table. `columns` are separated by spaces; one that starts
   // with ? may be missing, and is then null.

@@ -48,8 +48,7 @@ class ProcessImporter {
         of_threads_(fmt::format("WHERE globalTid >> {} = {} ", kIdBits, key)) {}
 
   void run(const NsysSession& session, bool used_cuda) {
-    run::Process process = {
-        .pid = pid_, .used_cuda = used_cuda, .was_cut_off = session.was_cut_off};
+    run::Process process = {.pid = pid_, .used_cuda = used_cuda};
     source_.read("PROCESSES", "name", of_process_, [&](const Statement& row) {
       process.name = std::filesystem::path(row.text(0)).filename();
     });
@@ -97,6 +96,12 @@ class ProcessImporter {
                                  .is_closed = end != session.end,
                                  .is_captured = end != session.end || !session.was_cut_off});
         });
+    if (session.began_with_profiler_start) {
+      list.ranges.push_back({.end = session.end + 1,
+                             .pid = pid_,
+                             .label = list.label_number(run::kProfilerSpan, run::kOwnDomain),
+                             .is_start_end = true});
+    }
     return list;
   }
 

@@ -12,6 +12,7 @@ constexpr std::uint32_t low_id(std::int64_t global) { return global & ((1 << kId
 struct NsysSession {
   run::Time end = 0;         // also of the ranges that were still open
   bool was_cut_off = false;  // by the end of a capture range
+  bool began_with_profiler_start = false;
 };
 
 // `key` is a globalPid without its thread bits.

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "base/file.hpp"
+#include "import/chunk_folder.hpp"
 #include "import/chunks.hpp"
 #include "import/nsys_tool.hpp"
 #include "run/schema.hpp"
@@ -25,10 +26,6 @@ Kind kind_of(const fs::path& path) {
   const std::string_view start(bytes.data(), bytes.size());
   if (start.starts_with("SQLite format 3")) return Kind::kSqlite;
   return start.starts_with("NVIDIA Tegra Profiler Report") ? Kind::kNsysReport : Kind::kOther;
-}
-
-fs::path newest_form_of(const fs::path& path) {
-  return is_chunk_folder(chunk_folder_of(path)) ? chunk_folder_of(path) : path;
 }
 
 bool is_run_file(const fs::path& path) {
@@ -64,13 +61,6 @@ void fill_database(const Database& database, const std::function<void(run::Write
 }
 
 }  // namespace
-
-fs::path chunk_folder_of(const fs::path& run) { return run.string() + ".chunks"; }
-
-bool is_chunk_folder(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path / kManifestFile, ignored);
-}
 
 bool looks_like_run(const fs::path& path) { return kind_of(newest_form_of(path)) != Kind::kOther; }
 
@@ -108,6 +98,7 @@ void convert_run(const fs::path& source, const fs::path& target) {
   } else {
     write_run(target, [&](run::Writer& writer) { import_foreign(newest, writer); });
   }
+  remove_stale_chunks(target);
 }
 
 // All happens in a private folder: nsys may write to a report, and an export holds environments.

@@ -11,11 +11,6 @@
 
 namespace assay::importer {
 
-// Where the collector writes while `run` is being recorded. If it is still there, the recording was
-// cut short; it is newer than `run`, and is read in its place.
-std::filesystem::path chunk_folder_of(const std::filesystem::path& run);
-bool is_chunk_folder(const std::filesystem::path& path);
-
 bool looks_like_run(const std::filesystem::path& path);
 
 std::shared_ptr<const run::Run> open_run(const std::filesystem::path& path);

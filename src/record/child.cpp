@@ -64,6 +64,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   // SIGKILL cannot be relayed.
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (launch.prints_to_stderr) ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  if (launch.reads_nothing) ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   if (launch.folder.empty() || ::chdir(launch.folder.c_str()) == 0)
     ::execvpe(executable.c_str(), arguments, variables);
   const int error = errno;

@@ -17,6 +17,7 @@ struct Launch {
   std::filesystem::path folder;  // to run in; empty for this process's
   importer::Facts environment;   // added to this process's
   bool prints_to_stderr = false;
+  bool reads_nothing = false;
 };
 
 struct Exit {

@@ -2,10 +2,10 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "import/chunk_folder.hpp"
 #include "import/nsys_tool.hpp"
 #include "import/open.hpp"
 #include "record/provenance.hpp"
-#include "record/recording.hpp"
 
 namespace assay::record {
 
@@ -20,7 +20,7 @@ std::vector<std::string> default_options(const TraceRequest& request) {
   if (request.keeps_chatter) options.emplace_back("--cuda-trace-all-apis=true");
   if (request.capture.empty()) return options;
   options.emplace_back("--capture-range-end=stop");
-  if (request.capture == kProfilerSpan) {
+  if (request.capture == run::kProfilerSpan) {
     options.emplace_back("--capture-range=cudaProfilerApi");
   } else {
     options.emplace_back("--capture-range=nvtx");
@@ -62,7 +62,7 @@ Exit trace_with_nsys(const TraceRequest& request, const fs::path& output) {
   const fs::path executable = find_executable(request.launch);
   // This finds a bad output path before the program has run.
   base::Draft(output).write({});
-  remove_stale_chunks(output);
+  importer::remove_stale_chunks(output);
   const base::TemporaryFolder folder;
   Launch launch = request.launch;
   launch.command = {tool.path(), "profile", "--output=" + (folder.path() / "run").string()};

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "binary/container.hpp"
 #include "binary/toolchain.hpp"
-#include "import/chunks.hpp"
+#include "run/writer.hpp"
 
 namespace assay::record {
 namespace {
@@ -34,7 +34,7 @@ importer::Facts describe_request(const TraceRequest& request) {
     facts.emplace(facts.begin(), "command", base::command_text(request.launch.command));
   if (!request.tool_options.empty())
     facts.emplace_back("tool_options", base::command_text(request.tool_options));
-  if (!request.capture.empty()) facts.emplace_back(importer::kCaptureKey, request.capture);
+  if (!request.capture.empty()) facts.emplace_back(run::kCaptureKey, request.capture);
   if (const auto driver = driver_release()) facts.emplace_back("driver", *driver);
   return facts;
 }

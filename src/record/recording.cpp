@@ -1,7 +1,6 @@
 #include "record/recording.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/file.hpp"
@@ -37,7 +36,7 @@ Facts settings_for(const TraceRequest& request) {
   for (const char* name : {"libcupti.so.13", "libcupti.so.12"})
     settings.emplace_back(chunk::kCuptiKey, name);
   settings.emplace_back(
-      request.capture == kProfilerSpan ? chunk::kCaptureProfilerKey : chunk::kCaptureRangeKey,
+      request.capture == run::kProfilerSpan ? chunk::kCaptureProfilerKey : chunk::kCaptureRangeKey,
       request.capture);
   if (!request.watches_migrations) settings.emplace_back(chunk::kSkipMigrationsKey, "");
   if (request.uses_cache) settings.emplace_back(chunk::kListLibrariesKey, "");
@@ -48,22 +47,13 @@ Facts settings_for(const TraceRequest& request) {
   return settings;
 }
 
-int open_folder(const fs::path& folder) {
-  return ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
-
-// Some cluster file systems have no locks; there, the recording goes ahead.
-void lock(const base::Descriptor& folder, const fs::path& output) {
-  if (::flock(folder.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    base::fail("{}: is being recorded by another process; choose another name", output.string());
-}
-
-base::Descriptor make_folder(const fs::path& folder, const fs::path& output) {
-  remove_stale_chunks(output);
-  return base::about(importer::chunk_folder_of(output).string(), [&] {
+fs::path make_folder(const fs::path& output) {
+  importer::remove_stale_chunks(output);
+  const fs::path folder = importer::chunk_folder_of(output);
+  base::about(folder.string(), [&] {
     if (::mkdir(folder.c_str(), 0777) != 0) base::fail_with_errno("make this folder");
-    return base::Descriptor(open_folder(folder), "open");
   });
+  return fs::absolute(folder);
 }
 
 }  // namespace
@@ -95,22 +85,11 @@ std::vector<fs::path> find_cupti() {
   return found;
 }
 
-void remove_stale_chunks(const fs::path& output) {
-  const fs::path folder = importer::chunk_folder_of(output);
-  if (!importer::is_chunk_folder(folder)) return;
-  const base::Descriptor held(open_folder(folder), "open " + folder.string());
-  lock(held, output);
-  std::error_code error;
-  fs::remove_all(folder, error);
-  if (error) base::fail("{}: cannot remove: {}", folder.string(), error.message());
-}
-
 Recording::Recording(const fs::path& output, const TraceRequest& request)
     : output_(output),
-      folder_(fs::absolute(importer::chunk_folder_of(output))),
+      folder_(make_folder(output)),
       kept_chunks_(request.kept_chunks),
-      lock_(make_folder(folder_, output)) {
-  lock(lock_, output);
+      lock_(output) {
   try {
     const auto put = [&](const char* name, base::Bytes content) {
       base::write_atomically(folder_ / name, content, base::Durability::kUnsynced);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/descriptor.hpp"
+#include "import/chunk_folder.hpp"
 #include "record/request.hpp"
 
 namespace assay::record {
@@ -36,11 +37,8 @@ class Recording {
   std::filesystem::path output_;
   std::filesystem::path folder_;
   std::filesystem::path kept_chunks_;
-  base::Descriptor lock_;
+  importer::ChunkFolderLock lock_;
   std::optional<base::Descriptor> manifest_;
 };
-
-// Removes what an interrupted recording of `output` left, which would be read in its place.
-void remove_stale_chunks(const std::filesystem::path& output);
 
 }  // namespace assay::record

@@ -11,13 +11,11 @@ enum class Tool : std::uint8_t { kCollector, kNsys };
 // "assay" or "nsys".
 Tool tool_named(std::string_view name);
 
-constexpr std::string_view kProfilerSpan = "cudaProfilerStart";
-
 struct TraceRequest {
   Launch launch;
   Tool tool = Tool::kCollector;
   std::vector<std::string> tool_options;
-  std::string capture;  // a range's "name" or "name@domain", or kProfilerSpan
+  std::string capture;  // a range's "name" or "name@domain", or run::kProfilerSpan
   bool keeps_chatter = false;
   bool watches_migrations = true;
   bool uses_cache = false;

@@ -176,7 +176,7 @@ std::optional<std::string> RunCache::restore(const fs::path& output) const {
       changes = {"the stored run was damaged"};
     }
     if (changes.empty()) {
-      remove_stale_chunks(output);
+      importer::remove_stale_chunks(output);
       base::write_atomically(output, entry.run);
       base::Cache::mark_used(file.path);
       return std::nullopt;

@@ -51,14 +51,24 @@ std::string why_no_cuda() {
          "container, as another user or with a cleared environment; put assay directly before it";
 }
 
-TraceResult trace_into(const TraceRequest& request, const fs::path& output, std::string name) {
+TraceResult trace_into(TraceRequest request, const fs::path& output, std::string name) {
   request.validate();
   importer::require_replaceable(output);
   TraceResult result;
   std::optional<RunCache> cache;
   if (request.uses_cache) {
+    // What comes down a pipe cannot be part of the key.
+    request.launch.reads_nothing = true;
+    if (request.tool != Tool::kCollector)
+      result.notes.emplace_back(
+          "with this tool, the cache misses a change to a child program or a dlopened library; "
+          "declare them as inputs");
     const std::optional<std::string> miss = cache.emplace(request).restore(output);
-    if (!miss) return {.run = importer::open_run_file(output, std::move(name)), .is_cached = true};
+    if (!miss) {
+      result.run = importer::open_run_file(output, std::move(name));
+      result.is_cached = true;
+      return result;
+    }
     result.why_not_cached = *miss;
   }
   if (const auto other = base::environment("CUDA_INJECTION64_PATH"))

@@ -60,6 +60,9 @@ std::optional<std::string_view> reason_to_wait(std::string_view call) {
                   "cudaDeviceReset cudaThreadExit cuCtxDestroy cuDevicePrimaryCtxReset",
                   call))
     return "release";
+  // CUDA's guide counts these among the implicit synchronisations.
+  if ((allocates(call) && call != "cuMemCreate") || call.ends_with("HostRegister"))
+    return "allocation";
   return std::nullopt;
 }
 

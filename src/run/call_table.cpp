@@ -2,10 +2,10 @@
 
 namespace assay::run {
 
-void CallTable::add(std::uint32_t correlation, Tid tid, RangeNumber range, bool awaits_work) {
+void CallTable::add(std::uint32_t correlation, Tid tid, RangeNumber range, Awaited awaited) {
   is_sorted_ = is_sorted_ && (entries_.empty() || entries_.back().correlation <= correlation);
   entries_.push_back({correlation, static_cast<std::uint32_t>(entries_.size()), tid, range});
-  awaits_work_.push_back(awaits_work);
+  awaited_.push_back(awaited);
 }
 
 std::deque<CallTable::Entry>::const_iterator CallTable::first_from(std::uint32_t correlation) {

@@ -1,4 +1,4 @@
-// The calls of the process being written, found by correlation id, in 16 bytes each.
+// The calls of the process being written, found by correlation id, in 17 bytes each.
 #pragma once
 
 #include <deque>
@@ -9,6 +9,8 @@
 
 namespace assay::run {
 
+enum class Awaited : std::uint8_t { kNothing, kKernel, kOtherWork };
+
 class CallTable {
  public:
   struct Entry {
@@ -18,7 +20,7 @@ class CallTable {
     RangeNumber range;
   };
 
-  void add(std::uint32_t correlation, Tid tid, RangeNumber range, bool awaits_work);
+  void add(std::uint32_t correlation, Tid tid, RangeNumber range, Awaited awaited);
 
   [[nodiscard]] const Entry* find(std::uint32_t correlation);
 
@@ -26,14 +28,14 @@ class CallTable {
   [[nodiscard]] const Entry* before(std::uint32_t correlation);
 
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
-  [[nodiscard]] bool awaits_work(std::size_t number) const { return awaits_work_[number]; }
-  void got_work(const Entry& call) { awaits_work_[call.number] = false; }
+  [[nodiscard]] Awaited awaited(std::size_t number) const { return awaited_[number]; }
+  void got_work(const Entry& call) { awaited_[call.number] = Awaited::kNothing; }
 
  private:
   std::deque<Entry>::const_iterator first_from(std::uint32_t correlation);
 
   std::deque<Entry> entries_;  // a vector would need twice the memory while it grows
-  std::vector<bool> awaits_work_;
+  std::vector<Awaited> awaited_;
   bool is_sorted_ = true;
 };
 

@@ -93,11 +93,12 @@ void ProcessWriter::add_call(const CallRecord& call) {
   const std::int64_t id = ++writer_.call_count_;
   call_rows_.add(id, name.id, process_.pid, call.tid, call.start, call.end, range_id(range),
                  call.result, kNull);
-  const bool went_into_graph = claim_graph_nodes(call, id);
-  captures_streams_ = captures_streams_ || name.begins_capture;
-  const bool starts_work = name.launches_kernel || (name.starts_other_work && process_.was_cut_off);
+  if (call.result == 0) open_captures_ = std::max(open_captures_ + name.opened_captures, 0);
+  // A call on a stream that is being captured runs nothing, and only its node shows that.
+  const bool went_into_graph =
+      claim_graph_nodes(call, id) || (open_captures_ > 0 && !knows_graph_nodes_);
   calls_.add(call.correlation, call.tid, range,
-             starts_work && call.result == 0 && !went_into_graph);
+             call.result == 0 && !went_into_graph ? name.awaited : Awaited::kNothing);
 }
 
 bool ProcessWriter::claim_graph_nodes(const CallRecord& call, std::int64_t id) {
@@ -131,13 +132,17 @@ void ProcessWriter::lose_at_call(std::string name, const CallTable::Entry* call,
   writer_.add_loss({std::move(name), 1, process_.pid, time, time, std::move(detail)});
 }
 
-// Work whose id comes before every call's was started before the recording, and is no loss.
 void ProcessWriter::note_work_without_call(const WorkRecord& work) {
+  if (calls_.size() == 0) {
+    writer_.add_loss({.name = std::string(kIncomplete),
+                      .pid = process_.pid,
+                      .detail = "there is GPU work but no calls"});
+    return;
+  }
   const CallTable::Entry* earlier = calls_.before(work.correlation);
-  if (earlier == nullptr && work.correlation != 0) return;
   const std::optional<Time> since = earlier == nullptr ? kNull : start_of_call(earlier->number);
   writer_.add_loss({"work_without_call", 1, process_.pid, since,
-                    std::max(work.start, since.value_or(0)),
+                    std::max(work.start, since.value_or(work.start)),
                     "the call that started this GPU work is missing, so it has no range"});
 }
 
@@ -204,9 +209,11 @@ void ProcessWriter::add_wait(std::uint32_t correlation, std::optional<std::uint3
 
 void ProcessWriter::finish() {
   for (const auto& [when, node] : unclaimed_nodes_) write_graph_node(node, kNull);
-  // A launch into a stream that is being captured runs nothing, and only its node shows that.
   for (std::size_t number = 0; number < calls_.size(); ++number) {
-    if (!calls_.awaits_work(number) || (captures_streams_ && !knows_graph_nodes_)) continue;
+    // An empty copy leaves no record either, so this is not known to be a loss.
+    if (calls_.awaited(number) == Awaited::kOtherWork)
+      writer_.table("silent_call_rows").add(first_call_id_ + number);
+    if (calls_.awaited(number) != Awaited::kKernel) continue;
     const Time start = start_of_call(number);
     writer_.add_loss({"call_without_work", 1, process_.pid, start, start,
                       "a call succeeded, but its GPU work was not recorded; synchronise before the "

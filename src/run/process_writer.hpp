@@ -66,7 +66,7 @@ class ProcessWriter {
   std::unordered_map<Tid, CallRecord> last_calls_;
   std::multimap<std::pair<Tid, Time>, GraphNodeRecord> unclaimed_nodes_;
   bool knows_graph_nodes_;
-  bool captures_streams_ = false;
+  int open_captures_ = 0;
 };
 
 }  // namespace assay::run

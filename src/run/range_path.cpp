@@ -21,9 +21,19 @@ std::vector<std::size_t> boundaries(std::string_view path) {
   return places;
 }
 
+std::vector<RangeNumber> numbers_in(const Flags& flags) {
+  std::vector<RangeNumber> numbers;
+  for (RangeNumber range = 0; range + 1 < flags.size(); ++range) {
+    if (flags[range]) numbers.push_back(range);
+  }
+  return numbers;
+}
+
+// It goes by time, not by the tree: a range that overlaps a parent takes its children there.
 class Selector {
  public:
-  explicit Selector(const RangeList& list) : list_(list), root_(list.ranges.size()) {}
+  Selector(const RangeList& list, Threads threads)
+      : list_(list), threads_(threads), root_(list.ranges.size()) {}
 
   // A name may hold slashes, so every way of cutting the path into names counts.
   [[nodiscard]] Flags select(std::string_view path) const {
@@ -47,9 +57,8 @@ class Selector {
   }
 
  private:
-  [[nodiscard]] std::size_t above(std::size_t range) const {
-    const RangeNumber parent = list_.ranges[range].parent;
-    return parent == kNoRange ? root_ : parent;
+  [[nodiscard]] RangeIndex index_of(const Flags& flags) const {
+    return {list_.ranges, numbers_in(flags), threads_};
   }
 
   [[nodiscard]] Flags labels_named(std::string_view glob) const {
@@ -63,23 +72,38 @@ class Selector {
   }
 
   void add_descendants(const Flags* parents, Flags& into) const {
-    Flags below = parents == nullptr ? Flags(root_ + 1, true) : *parents;
-    for (std::size_t range = 0; range < root_; ++range)
-      below[range] = below[range] || below[above(range)];
-    for (std::size_t range = 0; range <= root_; ++range) into[range] = into[range] || below[range];
+    if (parents == nullptr || (*parents)[root_]) {
+      into.assign(root_ + 1, true);
+      return;
+    }
+    const RangeIndex index = index_of(*parents);
+    for (RangeNumber range = 0; range < root_; ++range)
+      into[range] = into[range] || (*parents)[range] || index.parent_of(range) != kNoRange;
   }
 
-  // A library's range, or another thread's, must not hide the ranges that happen to lie within it.
-  [[nodiscard]] std::optional<std::size_t> parent_among(const Flags& parents,
-                                                        RangeNumber child) const {
-    for (std::size_t range = above(child);; range = above(range)) {
-      if (parents[range]) return range;
-      if (range == root_) return std::nullopt;
-      const Range& between = list_.ranges[range];
-      if (between.tid == list_.ranges[child].tid &&
-          list_.labels()[between.label].domain == list_.label_of(child).domain)
-        return std::nullopt;
+  // The range below it on the stack of its thread and domain.
+  [[nodiscard]] RangeNumber pushed_before(RangeNumber child) const {
+    const std::string& domain = list_.label_of(child).domain;
+    if (!stacks_.contains(domain)) {
+      std::vector<RangeNumber> members;
+      for (RangeNumber range = 0; range < root_; ++range) {
+        if (!list_.ranges[range].is_start_end && list_.label_of(range).domain == domain)
+          members.push_back(range);
+      }
+      stacks_.try_emplace(domain, list_.ranges, members, Threads::kOwn);
     }
+    return stacks_.at(domain).parent_of(child);
+  }
+
+  // Only a range of the child's own stack can stand between it and a parent. A library's range, or
+  // another thread's, must not hide the ranges that happen to lie within it.
+  [[nodiscard]] std::optional<std::size_t> parent_among(const Flags& parents,
+                                                        const RangeIndex& index,
+                                                        RangeNumber child) const {
+    const RangeNumber parent = index.parent_of(child);
+    const RangeNumber below = pushed_before(child);
+    if (parent != kNoRange && (below == kNoRange || below <= parent)) return parent;
+    return parents[root_] && below == kNoRange ? std::optional(root_) : std::nullopt;
   }
 
   void add_children(const Flags* parents, std::string_view step, Flags& into) const {
@@ -93,10 +117,11 @@ class Selector {
     }
     if (std::ranges::count(named, true) == 0) return;
 
+    const RangeIndex index = index_of(parents == nullptr ? Flags() : *parents);
     std::map<std::pair<Pid, std::size_t>, std::vector<RangeNumber>> siblings;
     for (RangeNumber range = 0; range < root_; ++range) {
       if (!named[list_.ranges[range].label]) continue;
-      const auto parent = parents == nullptr ? root_ : parent_among(*parents, range);
+      const auto parent = parents == nullptr ? root_ : parent_among(*parents, index, range);
       if (parent && place) siblings[{list_.ranges[range].pid, *parent}].push_back(range);
       if (parent && !place) into[range] = true;
     }
@@ -107,7 +132,9 @@ class Selector {
   }
 
   const RangeList& list_;
+  Threads threads_;
   std::size_t root_;
+  mutable std::map<std::string, RangeIndex> stacks_;  // by domain
 };
 
 // Each name alone and after its parent's.
@@ -125,13 +152,10 @@ std::set<std::string> short_paths(const RangeList& list) {
 
 }  // namespace
 
-std::vector<RangeNumber> select_ranges(const RangeList& list, std::string_view path) {
+std::vector<RangeNumber> select_ranges(const RangeList& list, std::string_view path,
+                                       Threads threads) {
   if (list.ranges.empty()) base::fail("holds no NVTX range, so none is '{}'", path);
-  const Flags flags = Selector(list).select(path);
-  std::vector<RangeNumber> found;
-  for (RangeNumber range = 0; range < list.ranges.size(); ++range) {
-    if (flags[range]) found.push_back(range);
-  }
+  std::vector<RangeNumber> found = numbers_in(Selector(list, threads).select(path));
   if (found.empty())
     base::fail("no range matches '{}'{}", path, base::suggest(path, short_paths(list)));
   return found;

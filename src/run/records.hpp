@@ -32,7 +32,6 @@ struct Process {
   std::optional<Pid> parent;
   std::string name;
   bool used_cuda = false;
-  bool was_cut_off = false;  // the recording stopped while it ran, perhaps with work under way
 };
 
 struct DeviceRecord {

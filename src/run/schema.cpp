@@ -57,6 +57,7 @@ CREATE TABLE allocations(id INTEGER PRIMARY KEY, operation TEXT, memory TEXT, by
   address INTEGER, pid INTEGER, device INTEGER, stream INTEGER, time_ns INTEGER, call_id INTEGER,
   range_id INTEGER);
 
+CREATE TABLE silent_call_rows(call_id INTEGER PRIMARY KEY);
 CREATE TABLE wait_rows(call_id INTEGER, stream INTEGER, event INTEGER);
 CREATE VIEW events AS SELECT call_id, name, event, stream, pid, tid, start_ns, end_ns, range_id
   FROM wait_rows JOIN calls ON calls.id = call_id WHERE event IS NOT NULL;

@@ -8,11 +8,11 @@
 namespace assay::run {
 namespace {
 
-std::vector<RangeNumber> members_of(const Run& run, const std::string& path) {
+std::vector<RangeNumber> members_of(const Run& run, const std::string& path, Threads threads) {
   if (path.empty()) return {};
   const RangeList& ranges = run.ranges();
   try {
-    return select_ranges(ranges, path);
+    return select_ranges(ranges, path, threads);
   } catch (const Error& error) {
     base::fail("{}: {}{}", run.name(), error.what(),
                run.losses().empty() ? "" : "\nit may be lost: " + describe(run.losses().front()));
@@ -31,7 +31,7 @@ Scope::Scope(std::shared_ptr<const Run> run, std::string path, Threads threads)
     : run_(std::move(run)),
       path_(std::move(path)),
       threads_(threads),
-      members_(members_of(*run_, path_)),
+      members_(members_of(*run_, path_, threads)),
       index_(run_->ranges().ranges, members_, threads) {}
 
 Scope::Scope(std::shared_ptr<const Run> run, std::string path, Threads threads,
@@ -116,6 +116,18 @@ bool Scope::is_touched_by(const Loss& loss) const {
     const Range& range = run_->ranges().ranges[number];
     return loss.could_touch(range.pid, range.start, range.end);
   });
+}
+
+void Scope::fail_as_too_deep() const {
+  base::fail("over {} instances of '{}' are open at once; pop each range, or take them together",
+             kMostOpen, path_);
+}
+
+std::optional<std::string> Scope::capture_doubt() const {
+  const std::optional<std::string> capture = run_->fact(kCaptureKey);
+  if (!is_whole() || !capture) return std::nullopt;
+  return fmt::format("only '{}' was captured, so ask about that range and not the whole run",
+                     *capture);
 }
 
 std::vector<std::string> Scope::doubts() const {

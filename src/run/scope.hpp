@@ -42,7 +42,9 @@ class Scope {
     } else if (is_together_) {
       if (index_.innermost(moment) != kNoRange) visit(std::size_t{0});
     } else {
+      std::size_t open = 0;
       index_.for_each_around(moment, [&](RangeNumber range) {
+        if (++open > kMostOpen) fail_as_too_deep();
         visit(
             static_cast<std::size_t>(std::ranges::lower_bound(members_, range) - members_.begin()));
       });
@@ -61,11 +63,18 @@ class Scope {
   // Why records may be missing from this scope. Empty if none can be.
   [[nodiscard]] std::vector<std::string> doubts() const;
 
+  // Why the whole of this run is not the whole of its program, if it is not.
+  [[nodiscard]] std::optional<std::string> capture_doubt() const;
+
  private:
+  // Each event counts for every open instance, which would take quadratic time.
+  static constexpr std::size_t kMostOpen = 1000;
+
   Scope(std::shared_ptr<const Run> run, std::string path, Threads threads,
         std::vector<RangeNumber> members);
 
   [[nodiscard]] std::optional<CallSpan> call_span() const;
+  [[noreturn]] void fail_as_too_deep() const;
   [[nodiscard]] bool is_touched_by(const Loss& loss) const;
 
   std::shared_ptr<const Run> run_;

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/text.hpp"
 #include "binary/names.hpp"
 #include "run/api.hpp"
 #include "run/schema.hpp"
@@ -46,9 +47,11 @@ void Writer::add_loss(Loss loss) {
 const Writer::CallName& Writer::call_name(std::string_view spelling) {
   const std::string_view name = plain_call_name(spelling);
   if (const auto known = call_names_.find(name); known != call_names_.end()) return known->second;
-  const CallName facts = {std::ssize(call_names_) + 1, launches_kernel(name),
-                          starts_other_work(name),
-                          name.find("StreamBegin") != std::string_view::npos};
+  CallName facts = {std::ssize(call_names_) + 1, Awaited::kNothing, 0};
+  if (launches_kernel(name)) facts.awaited = Awaited::kKernel;
+  if (starts_other_work(name)) facts.awaited = Awaited::kOtherWork;
+  if (base::contains(name, "StreamBegin")) facts.opened_captures = 1;
+  if (base::contains(name, "StreamEndCapture")) facts.opened_captures = -1;
   table("call_names").add(facts.id, name, reason_to_wait(name));
   return call_names_.emplace(name, facts).first->second;
 }

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "run/call_table.hpp"
 #include "run/records.hpp"
 #include "run/sqlite.hpp"
 
@@ -13,10 +14,15 @@ namespace assay::run {
 
 // Names in the provenance that analyses act on.
 constexpr std::string_view kExitStatusKey = "exit_status";
+constexpr std::string_view kCaptureKey = "capture";
 constexpr std::string_view kChatterKey = "chatter";          // "kept" or "omitted"
 constexpr std::string_view kAllocationsKey = "allocations";  // "recorded" or not
 constexpr std::string_view kMigrationsKey = "migrations";    // the same
 constexpr std::string_view kRecorded = "recorded";
+
+// The capture from cudaProfilerStart to cudaProfilerStop, and the range that stands for each.
+constexpr std::string_view kProfilerSpan = "cudaProfilerStart";
+constexpr std::string_view kOwnDomain = "assay";
 
 // A loss of this name casts doubt on everything: even whole ranges may be missing.
 constexpr std::string_view kIncomplete = "incomplete";
@@ -34,9 +40,8 @@ class Writer {
 
   struct CallName {
     std::int64_t id;
-    bool launches_kernel;
-    bool starts_other_work;
-    bool begins_capture;
+    Awaited awaited;
+    int opened_captures;  // of streams into graphs
   };
 
   Inserter& table(const std::string& name);

@@ -79,6 +79,17 @@ def test_a_lost_record_spoils_its_range_alone(export, script, loss):
     expect(run, 'range = "step[2]"; launches = 4')
 
 
+def test_other_work_without_a_record_cannot_be_told(export):
+    run = export(f"delete from {KIND}MEMCPY; delete from {KIND}KERNEL where graphNodeId")
+    expect(run, 'range = "step"; launches = 4')
+    for body in ("copies = 0", "synchronisations = 1", 'gpu_ns = "< 100000"'):
+        expect(run, f'range = "step"; {body}', "cannot_tell", "cudaMemcpyAsync")
+    expect(run, 'range = "replay"; launches = 0', "cannot_tell", "cudaGraphLaunch")
+    run = export(f"drop table CUDA_GRAPH_NODE_EVENTS; delete from {KIND}KERNEL")
+    expect(run, 'range = "step"; launches = 0', "cannot_tell", "call_without_work")
+    expect(run, 'range = "capture"; launches = 0')
+
+
 def test_warnings_of_nsys(export):
     def warned(*texts):
         return export(
@@ -150,6 +161,16 @@ def test_a_report_needs_nsys(tmp_path):
 def chunks(tmp_path):
     [file] = shutil.copytree(RECORDINGS / "timeline", tmp_path / "copy").glob("*.chunks")
     return file
+
+
+def test_the_newer_of_a_run_and_its_chunks_is_read(tmp_path):
+    run = tmp_path / "run.assay"
+    shutil.copytree(RECORDINGS / "threads", f"{run}.chunks")
+    assert value(run, "select count(*) from launches") == 1800
+    shutil.copy(run_of("timeline"), run)
+    assert value(run, "select count(*) from launches") == 17
+    assay("import", RECORDINGS / "crash", "-o", run)
+    assert list(tmp_path.iterdir()) == [run]
 
 
 def test_a_cut_chunk_file_is_never_whole(chunks):

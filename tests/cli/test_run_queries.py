@@ -103,7 +103,7 @@ def test_graphs_traced_whole_hide_their_launches():
     expect(run, 'range = "setup"; allocated_bytes = 0', "cannot_tell", "--cuda-memory-usage")
 
 
-def test_a_range_holds_its_calls_even_where_another_overlaps_it(timeline, tmp_path):
+def test_a_range_holds_its_calls_even_where_another_overlaps_it(tmp_path):
     run = edited(
         run_of("timeline", "nsys-replayed"),
         tmp_path,
@@ -119,6 +119,25 @@ def test_a_range_holds_its_calls_even_where_another_overlaps_it(timeline, tmp_pa
         == "across"
     )
     expect(run, 'range = "replay"; launches = 4; synchronisations = 1')
+
+
+def test_a_range_that_overlaps_a_parent_hides_no_child(tmp_path):
+    run = edited(
+        run_of("timeline", "nsys-replayed"),
+        tmp_path,
+        """insert into NVTX_EVENTS (start, end, eventType, text, globalTid, domainId)
+           select start + 1, end + 5000, 60, 'across', globalTid + 1, 0 from NVTX_EVENTS
+           where text = 'step'""",
+    )
+    expect(run, 'range = "step/diamond"; instances = 3')
+    expect(run, 'range = "step/**/read/back"; instances = 3')
+
+
+def test_a_check_sees_what_another_records(timeline, tmp_path):
+    shutil.copy(timeline, tmp_path / "x.assay")
+    check = '[[check]]\nrun = "x.assay"\nlaunches = 17\n'
+    (tmp_path / "assay.toml").write_text(check + check + 'command = ["./missing"]')
+    assert assay_json("check", cwd=tmp_path, status=2)["cannot_tell"] == 2
 
 
 def test_check_files_mix_runs_commands_and_binaries(timeline, tmp_path):

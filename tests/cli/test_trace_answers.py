@@ -157,6 +157,7 @@ def test_pytorch_keeps_its_ranges(source):
         ("pageable copy", "pageable memory"),
         ("pinned memset", "memset of host memory"),
         ("free", "release"),
+        ("malloc", "allocation"),
     ],
 )
 def test_each_way_to_synchronise_is_seen(features, path, reason):
@@ -247,7 +248,8 @@ def test_child_processes(source):
 
 def test_capture_of_a_range(source):
     run = run_of("capture", source)
-    expect(run, "launches = 12; copies = 0")
+    expect(run, "copies = 0", "cannot_tell", "only 'diamond' was captured")
+    assert value(run, "select count(*) from launches") == 12
     expect(run, 'range = "step/diamond"; instances = 3; launches = 4; default_stream_uses = 0')
     expect(run, 'range = "step"; copies = 0', "cannot_tell", "only a part")
     expect(run, 'range = "read/back"; copies = 0', "cannot_tell", "no range matches")
@@ -255,13 +257,15 @@ def test_capture_of_a_range(source):
 
 def test_capture_from_profiler_start(source):
     run = run_of("profiler", source)
-    expect(run, "launches = 4")
+    expect(run, 'range = "cudaProfilerStart"; instances = 2; launches = 2')
     expect(run, 'range = "inside"; instances = 2; launches = 2')
     expect(run, 'range = "around"; launches = 2', "cannot_tell", "only a part")
 
 
 def test_nsys_captures_the_first_instance():
-    expect(run_of("profiler", "nsys-live"), 'range = "inside"; instances = 1; launches = 2')
+    run = run_of("profiler", "nsys-live")
+    expect(run, 'range = "cudaProfilerStart/inside"; instances = 1; launches = 2')
+    expect(run_of("capture", "nsys-live"), 'range = "diamond"; instances = 1; launches = 4')
 
 
 def test_a_crash_keeps_what_was_flushed(source):

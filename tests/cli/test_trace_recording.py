@@ -147,6 +147,13 @@ def test_a_crash_passes_through(run):
     assert fact(run, "exit_status") == "139"
 
 
+def test_odd_endings_neither_hang_nor_hide_a_loss(run):
+    assay("trace", "-o", run, "--", ANNOTATIONS, "exit-in-handler", status=5)
+    assay("trace", "-o", run, "--", ANNOTATIONS, "main-thread-exits")
+    assert rows(run, "select count(*), (select count(*) from losses) from ranges") == [(3000, 0)]
+    assert "ulimit -n" in assay("trace", "-o", run, "--", ANNOTATIONS, "no-descriptors").stderr
+
+
 def test_one_recording_of_a_file_at_a_time(run):
     with start(run, ANNOTATIONS, "wait") as process:
         process.stdout.readline()

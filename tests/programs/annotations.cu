@@ -1,6 +1,7 @@
 // NVTX without CUDA: it loads the real collector on a machine that has no GPU.
 #include <fcntl.h>
 #include <nvtx3/nvToolsExt.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -85,6 +86,21 @@ int main(int, char** argv) {
       {"threads", threads},
       {"undisturbed", undisturbed},
       {"unnamed", [] { nvtxRangePushA(nullptr), nvtxRangePushEx(nullptr); }},
+      {"main-thread-exits", [] { repeat("many", 3000), pthread_exit(nullptr); }},
+      {"exit-in-handler",
+       [] {
+         std::atexit([] { nvtxRangePop(); });
+         std::signal(SIGALRM, [](int) { std::exit(5); });
+         ualarm(2000, 0);
+         repeat("busy", 1 << 30);
+       }},
+      {"no-descriptors",
+       [] {
+         repeat("first", 1);
+         const rlimit none = {0, 0};
+         setrlimit(RLIMIT_NOFILE, &none);
+         repeat("second", 1);
+       }},
       {"many", [] { repeat("many", 100'000); }},
       {"crash", [] { linger(), std::raise(SIGSEGV); }},
       {"wait", [] { linger(), sleep(60); }},
