@@ -82,7 +82,7 @@ bool allocates(std::string_view call) {
 }
 
 bool uses_a_stream(std::string_view call) {
-  return starts_other_work(call) ||
+  return (starts_other_work(call) && !call.ends_with("GraphLaunch")) ||
          matches_any(
              "cudaEventRecord* cuEventRecord* cu*StreamWaitEvent cu*StreamSynchronize "
              "cudaMalloc*Async cuMemAlloc*Async cu*FreeAsync",

@@ -24,7 +24,7 @@ class ProcessWriter {
 
   void add_call(const CallRecord& call);
 
-  // `symbol` is mangled, or else a signature.
+  // `symbol` is mangled, or else a plain name.
   void add_launch(const WorkRecord& work, std::string_view symbol, const Shape& shape);
   void add_copy(const WorkRecord& work, std::string_view kind, std::uint64_t bytes,
                 std::string_view source_memory, std::string_view target_memory);

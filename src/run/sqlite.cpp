@@ -43,8 +43,13 @@ Database Database::open_for_reading(const fs::path& path, std::string name) {
   // `immutable` needs no locks and no writable folder, but would overlook a write-ahead log.
   std::error_code ignored;
   const bool has_log = fs::exists(path.string() + "-wal", ignored);
-  return {uri_of(path) + (has_log ? "?mode=ro" : "?immutable=1"),
-          SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, std::move(name)};
+  Database database(uri_of(path) + (has_log ? "?mode=ro" : "?immutable=1"),
+                    SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, std::move(name));
+  // SQLite fills a cut last page with zeros.
+  Statement page = database.query("PRAGMA page_size");
+  if (page.next() && fs::file_size(path, ignored) % page.integer(0) != 0)
+    base::fail("{}: truncated or damaged: it ends within a page", database.name());
+  return database;
 }
 
 Database Database::create(const fs::path& path, std::string name) {

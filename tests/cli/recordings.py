@@ -62,7 +62,7 @@ def record(name, output, *options):
     if name.startswith("rival"):
         env["ASSAY_CUPTI"] = diagnosis("collector").split(", or ")[1]
     if name == "dropped":
-        env["ASSAY_TRACE_MEMORY_MB"] = 0.1
+        env["ASSAY_TRACE_MEMORY_MB"] = 0.04
     folder = ROOT / "tests/programs" if name == "train" else PROGRAMS
     words = COMMANDS.get(name, f"-- ./scenarios {name}").split()
     return assay("trace", "-o", output, *options, *words, cwd=folder, env=env, status=None)

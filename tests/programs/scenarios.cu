@@ -265,7 +265,7 @@ int main(int argc, char** argv) {
       {"flood",
        [] {
          ticks("calm", 3), usleep(400'000);
-         ticks("flood", 20'000), usleep(400'000);
+         ticks("flood", 5000), usleep(400'000);
          ticks("calm", 3);
        }},
       {"reset", [] { ticks("first", 2), cudaDeviceReset(), ticks("second", 3); }},
