@@ -49,7 +49,7 @@ enum class Type : std::uint8_t {
 struct Header {
   std::array<char, 2> magic = {'A', 'y'};
   std::uint8_t version = kVersion;
-  Type type = {};
+  Type type = Type::kNotes;
   std::uint32_t bytes = 0;
 };
 
@@ -82,7 +82,7 @@ enum class Fault : std::uint8_t { kNoCupti = 1, kCuptiCall, kTakenOver, kInterna
 
 // Followed by its text and its detail.
 struct Note {
-  NoteKind kind = {};
+  NoteKind kind = NoteKind::kProcess;
   std::uint32_t tid = 0;
   std::int64_t time = 0;
   std::int64_t a = 0;

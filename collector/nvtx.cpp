@@ -1,6 +1,8 @@
 #include "collector/nvtx.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "collector/session.hpp"
 #include "collector/shield.hpp"
@@ -169,7 +171,7 @@ class Module {
   template <class Handler>
   void set(unsigned id, Handler* handler) const {
     if (id < size_ && table_[id] != nullptr)
-      *table_[id] = reinterpret_cast<NvtxFunctionPointer>(reinterpret_cast<void*>(handler));
+      *table_[id] = std::bit_cast<NvtxFunctionPointer>(handler);
   }
 
   template <class Name>

@@ -1,6 +1,7 @@
 // Runs that need not be recorded again, because nothing that they depend on has changed.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "base/cache.hpp"

@@ -110,8 +110,9 @@ class Selector {
     Flags named = labels_named(step);
     std::optional<std::int64_t> place;
     // A range that is really called "x[0]" comes first.
-    if (const std::size_t open = step.rfind('[');
-        std::ranges::count(named, true) == 0 && step.ends_with(']') && open != step.npos) {
+    if (const std::size_t open = step.rfind('['); std::ranges::count(named, true) == 0 &&
+                                                  step.ends_with(']') &&
+                                                  open != std::string_view::npos) {
       place = base::parse_integer(step.substr(open + 1, step.size() - open - 2));
       if (place) named = labels_named(step.substr(0, open));
     }

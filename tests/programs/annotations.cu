@@ -49,6 +49,8 @@ void kinds() {
 }
 
 void threads() {
+  // NVTX itself spins for ever in a child forked while another thread sets it up.
+  nvtxMarkA("ready");
   std::vector<std::thread> all;
   for (int i = 0; i < 4; ++i) all.emplace_back(repeat, "thread", 20'000);
   // Forking while other threads hold the collector's locks.
