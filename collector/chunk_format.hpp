@@ -20,6 +20,13 @@ constexpr const char* kMemoryKey = "memory_bytes";
 constexpr const char* kCaptureRangeKey = "capture_range";
 constexpr const char* kCaptureProfilerKey = "capture_profiler";
 constexpr const char* kSkipMigrationsKey = "skip_migrations";
+constexpr const char* kMetricKey = "metric";  // to profile instead of tracing; repeats
+constexpr const char* kOptionalMetricKey = "optional_metric";
+constexpr const char* kKernelKey = "kernel";  // a glob; repeats, as do the next two
+constexpr const char* kIncludeKey = "include";
+constexpr const char* kExcludeKey = "exclude";
+constexpr const char* kSkipKey = "skip";
+constexpr const char* kCountKey = "count";
 constexpr const char* kListLibrariesKey = "list_libraries";
 
 // One int32, made before the program starts so that it can be overwritten on a full disk: the
@@ -76,9 +83,20 @@ enum class NoteKind : std::uint32_t {  // NOLINT(performance-enum-size): it is s
   kEnd,           // a: id
   kMark,          // text: name, detail: domain
   kThreadName,    // a: thread, text
+  kProfiled,    // a: device, b: stream, text: kernel, detail: names, each with a zero and a double
+  kUnprofiled,  // a: Unprofiled, text: kernel
+  kDeviceName,  // a: device, text
 };
 
-enum class Fault : std::uint8_t { kNoCupti = 1, kCuptiCall, kTakenOver, kInternal, kNoGpu };
+enum class Fault : std::uint8_t {
+  kNoCupti = 1,
+  kCuptiCall,
+  kTakenOver,
+  kInternal,
+  kNoGpu,
+  kUnknownMetric
+};
+enum class Unprofiled : std::uint8_t { kNotChosen, kGraph, kCommunicates };
 
 // Followed by its text and its detail.
 struct Note {

@@ -18,8 +18,7 @@ constexpr std::uint32_t kFirstUnknownVersion = 140000;
 
 // Calls a driver function that gives one number.
 CUresult ask_driver(const char* name, int& answer) {
-  void* driver = ::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
-  void* function = driver == nullptr ? nullptr : ::dlsym(driver, name);
+  void* function = driver_symbol(name);
   if (function == nullptr) return CUDA_ERROR_NOT_INITIALIZED;
   return reinterpret_cast<CUresult (*)(int*)>(function)(&answer);
 }
@@ -39,6 +38,22 @@ std::vector<std::string> candidates(const Settings& settings, int driver) {
 }
 
 }  // namespace
+
+void* driver_symbol(const char* name) {
+  static void* driver = ::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+  return driver == nullptr ? nullptr : ::dlsym(driver, name);
+}
+
+void Cupti::load_companions() const {
+  Dl_info info = {};
+  if (::dladdr(symbol("cuptiGetVersion"), &info) == 0) return;
+  const std::string path = info.dli_fname;
+  for (const char* name : {"libnvperf_host.so", "libnvperf_target.so"}) {
+    if (::dlopen((path.substr(0, path.rfind('/') + 1) + name).c_str(), RTLD_LAZY | RTLD_LOCAL) ==
+        nullptr)
+      ::dlerror();
+  }
+}
 
 bool driver_found_no_gpu() {
   int count = 0;

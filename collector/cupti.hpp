@@ -43,6 +43,9 @@ class Cupti {
     return result == CUPTI_SUCCESS;
   }
 
+  // The range profiler needs libraries that lie beside CUPTI, where the loader may not look.
+  void load_companions() const;
+
   void report(const char* what, CUptiResult result) const;
 
  private:
@@ -54,6 +57,7 @@ class Cupti {
   Journal* journal_;
 };
 
+void* driver_symbol(const char* name);
 bool driver_found_no_gpu();
 
 constexpr const char* kOwnExecutable = "/proc/self/exe";

@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "collector/profiler.hpp"
 #include "collector/shield.hpp"
 #include "collector/tracer.hpp"
 
@@ -58,12 +59,11 @@ Session::Session(Settings settings, bool is_injected)
     : settings_(std::move(settings)),
       is_injected_(is_injected),
       journal_(settings_.folder, settings_.write_error),
+      filter_(settings_),
       capture_holds_(settings_.capture_profiler || !settings_.capture_range.empty() ? 0 : 1) {
   static const int kRegistered = ::pthread_atfork(nullptr, nullptr, after_fork);
   static_cast<void>(kRegistered);
 }
-
-Session::~Session() = default;
 
 Session* Session::current() { return running; }
 
@@ -113,22 +113,28 @@ void Session::start_cuda() {
     const auto cupti = Cupti::load(settings_, journal_);
     const std::scoped_lock lock(capture_mutex_);
     if (cupti) {
-      tracer_ = std::make_unique<Tracer>(*cupti, journal_, settings_, [this](bool on) {
+      const auto on_profiler = [this](bool on) {
         const std::scoped_lock held(capture_mutex_);
         capture_holds_ = on ? 1 : 0;
         apply_capture();
-      });
-      if (tracer_->attach()) attached_ = tracer_.get();
+      };
+      if (settings_.metrics.empty()) {
+        engine_ = std::make_unique<Tracer>(*cupti, journal_, settings_, on_profiler);
+      } else {
+        engine_ = std::make_unique<Profiler>(*cupti, journal_, settings_, filter_, on_profiler);
+      }
+      if (engine_->attach()) attached_ = engine_.get();
     }
     // Handlers run in reverse order, and this one must come before CUPTI's.
     if (is_injected_) std::atexit(at_exit);
-    if (is_capturing_ && attached_ != nullptr) tracer_->set_capturing(true);
+    if (is_capturing_ && attached_ != nullptr) engine_->set_capturing(true);
     apply_capture();
     journal_.flush();
   });
 }
 
 void Session::annotate(const Journal::Entry& entry) {
+  filter_.hear(entry);
   if (journal_.note(entry) > kUnbufferedNotes && !has_flusher_) start_flusher();
 }
 
@@ -150,7 +156,7 @@ void Session::apply_capture() {
   const bool wanted = capture_holds_ > 0;
   if (std::exchange(is_capturing_, wanted) == wanted) return;
   if (!wanted) journal_.note({NoteKind::kCaptureEnds});
-  if (Tracer* tracer = attached_) tracer->set_capturing(wanted);
+  if (Engine* engine = attached_) engine->set_capturing(wanted);
   if (wanted) journal_.note({NoteKind::kCaptureBegins});
 }
 
@@ -176,7 +182,7 @@ void Session::run_flusher() {
   while (!flusher_changed_.wait_for(lock, kFlushPeriod, [this] { return should_finish_; })) {
     lock.unlock();
     shielded([this] {
-      if (Tracer* tracer = attached_) tracer->flush();
+      if (Engine* engine = attached_) engine->flush();
       note_libraries();
       journal_.flush();
     });
@@ -210,15 +216,15 @@ void Session::finish_on_flusher() {
 
 void Session::finish() {
   note_libraries();
-  if (Tracer* tracer = attached_) {
+  if (Engine* engine = attached_) {
     {
       const std::scoped_lock lock(capture_mutex_);
       journal_.note({NoteKind::kStopped});
-      tracer->set_capturing(false);
+      engine->set_capturing(false);
       attached_ = nullptr;
     }
-    tracer->finish(is_injected_ ? kPatienceAtExit : kPatienceInProcess);
-    if (!is_injected_) tracer->detach();
+    engine->finish(is_injected_ ? kPatienceAtExit : kPatienceInProcess);
+    if (!is_injected_) engine->detach();
   }
   journal_.finish();
 }

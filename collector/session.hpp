@@ -7,18 +7,17 @@
 #include <memory>
 #include <set>
 
+#include "collector/engine.hpp"
 #include "collector/journal.hpp"
+#include "collector/launch_filter.hpp"
 #include "collector/settings.hpp"
 
 namespace assay::collector {
-
-class Tracer;
 
 class Session {
  public:
   // An injected session lasts until the process exits; the other kind until stop().
   Session(Settings settings, bool is_injected);
-  ~Session();
 
   // The session that is recording, or null.
   static Session* current();
@@ -54,10 +53,11 @@ class Session {
   Settings settings_;
   bool is_injected_;
   Journal journal_;
+  LaunchFilter filter_;
 
   std::mutex capture_mutex_;
-  std::unique_ptr<Tracer> tracer_;
-  std::atomic<Tracer*> attached_ = nullptr;
+  std::unique_ptr<Engine> engine_;
+  std::atomic<Engine*> attached_ = nullptr;
   int capture_holds_;
   bool is_capturing_ = false;
 

@@ -6,6 +6,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 #include <string_view>
 
 #include "collector/chunk_format.hpp"
@@ -36,11 +37,21 @@ std::optional<Settings> Settings::read(const std::string& folder) {
   std::FILE* file = std::fopen((folder + "/" + chunk::kSettingsFile).c_str(), "re");
   if (file == nullptr) return std::nullopt;
   Settings settings = {.folder = folder};
+  const std::map<std::string_view, std::vector<std::string>*> lists = {
+      {chunk::kCuptiKey, &settings.cupti_candidates},
+      {chunk::kOmitKey, &settings.omitted_calls},
+      {chunk::kMetricKey, &settings.metrics},
+      {chunk::kOptionalMetricKey, &settings.optional_metrics},
+      {chunk::kKernelKey, &settings.kernels},
+      {chunk::kIncludeKey, &settings.included_ranges},
+      {chunk::kExcludeKey, &settings.excluded_ranges}};
   for (std::string key, value; read_item(file, key) && read_item(file, value);) {
-    if (key == chunk::kCuptiKey) settings.cupti_candidates.push_back(value);
+    const std::uint64_t number = std::strtoull(value.c_str(), nullptr, 10);
+    if (const auto list = lists.find(key); list != lists.end()) list->second->push_back(value);
     if (key == chunk::kOnlyCuptiKey) settings.only_cupti = value;
-    if (key == chunk::kOmitKey) settings.omitted_calls.push_back(value);
-    if (key == chunk::kMemoryKey) settings.memory_bytes = std::strtoull(value.c_str(), nullptr, 10);
+    if (key == chunk::kMemoryKey) settings.memory_bytes = number;
+    if (key == chunk::kSkipKey) settings.skip = number;
+    if (key == chunk::kCountKey) settings.count = number;
     if (key == chunk::kCaptureRangeKey) settings.capture_range = value;
     if (key == chunk::kCaptureProfilerKey) settings.capture_profiler = true;
     if (key == chunk::kSkipMigrationsKey) settings.skip_migrations = true;

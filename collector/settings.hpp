@@ -17,6 +17,13 @@ struct Settings {
   std::string capture_range;
   bool capture_profiler = false;
   bool skip_migrations = false;
+  std::vector<std::string> metrics;
+  std::vector<std::string> optional_metrics;
+  std::vector<std::string> kernels;
+  std::vector<std::string> included_ranges;
+  std::vector<std::string> excluded_ranges;
+  std::uint64_t skip = 0;
+  std::uint64_t count = UINT64_MAX;
   bool list_libraries = false;
   std::int32_t* write_error = nullptr;  // that file, mapped
 

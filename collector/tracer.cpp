@@ -31,7 +31,7 @@ std::uint64_t timestamp() { return static_cast<std::uint64_t>(chunk::now()); }
 }  // namespace
 
 Tracer::Tracer(Cupti cupti, Journal& journal, const Settings& settings,
-               std::function<void(bool)> on_profiler)
+               ProfilerListener on_profiler)
     : cupti_(cupti),
       journal_(journal),
       settings_(settings),

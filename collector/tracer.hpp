@@ -1,33 +1,21 @@
-// Has CUPTI record calls and GPU work. One runs at a time, and it must never be destroyed: CUPTI
-// may call back at any moment.
+// Has CUPTI record calls and GPU work. One runs at a time.
 #pragma once
 
-#include <chrono>
-#include <functional>
-
 #include "collector/buffer_pool.hpp"
+#include "collector/engine.hpp"
 #include "collector/transcriber.hpp"
 
 namespace assay::collector {
 
-class Tracer {
+class Tracer : public Engine {
  public:
-  // `on_profiler` hears cudaProfilerStart (true) and cudaProfilerStop (false).
-  Tracer(Cupti cupti, Journal& journal, const Settings& settings,
-         std::function<void(bool)> on_profiler);
+  Tracer(Cupti cupti, Journal& journal, const Settings& settings, ProfilerListener on_profiler);
 
-  // Returns false, having noted the fault, if CUPTI refuses.
-  bool attach();
-  void set_capturing(bool on);
-
-  // Writes the records of finished work.
-  void flush();
-
-  // Waits at most `patience` for running work, and writes all that is left.
-  void finish(std::chrono::milliseconds patience);
-
-  // Leaves CUPTI to other tools.
-  void detach();
+  bool attach() override;
+  void set_capturing(bool on) override;
+  void flush() override;
+  void finish(std::chrono::milliseconds patience) override;
+  void detach() override;
 
   // In a forked child CUPTI is not ours to use.
   static void abandon();
@@ -50,7 +38,7 @@ class Tracer {
   Cupti cupti_;
   Journal& journal_;
   const Settings& settings_;
-  std::function<void(bool)> on_profiler_;
+  ProfilerListener on_profiler_;
   BufferPool pool_;
   Transcriber transcriber_;
   CUpti_SubscriberHandle subscriber_ = nullptr;

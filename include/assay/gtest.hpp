@@ -158,6 +158,12 @@ ScopeMatcher LaunchesExactly(const Names&... kernels) {
           [=](const Scope& scope) { return scope.check_kernels(names); }};
 }
 
+/// Satisfies("load_sectors <= 0.5 * kernel('naive', load_sectors) within 1%"), of a profile.
+inline ScopeMatcher Satisfies(const std::string& claim) {
+  return {"launch", "satisfies " + claim,
+          [=](const Scope& scope) { return scope.check_metrics(claim); }};
+}
+
 /// Calls("cudaMemcpy*", "<= 2")
 inline ScopeMatcher Calls(const std::string& glob, const std::string& bound = ">= 1") {
   return {"instance", "makes " + bound + " calls of " + glob,

@@ -90,6 +90,12 @@ class ASSAY_API Scope {
   /// A quantity of the check file, such as "synchronisations" or "kernel_ns", over all instances.
   [[nodiscard]] std::int64_t total(const std::string& quantity) const;
 
+  /// Of a profile: the value of an expression such as "sum(load_sectors)" or "duration".
+  [[nodiscard]] double metric(const std::string& expression) const;
+
+  /// Judges every launch of a profile by a claim such as "store_sectors == store_requests".
+  [[nodiscard]] Result check_metrics(const std::string& claim) const;
+
   /// Each of these judges every instance. `bound` is as in a check file: "0", ">= 1", "2..4".
   [[nodiscard]] Result check_quantity(const std::string& name, const std::string& bound) const;
   [[nodiscard]] Result check_call_count(const std::string& glob, const std::string& bound) const;
@@ -121,18 +127,32 @@ struct TraceOptions {
   int exit_status = 0;  ///< the one expected
 };
 
+struct ProfileOptions {
+  std::vector<std::string> metrics;  ///< by default, what triage needs
+  std::vector<std::string> kernels;
+  std::vector<std::string> include;  ///< ranges
+  std::vector<std::string> exclude;
+  std::uint64_t skip = 0;
+  std::optional<std::uint64_t> count;
+  std::size_t repeats = 1;
+  TraceOptions recording;  ///< whose tool is "assay" or "ncu"
+};
+
 /// A recorded run. As a Scope, it is the whole of it.
 class ASSAY_API Run : public Scope {
  public:
   using Value = std::variant<std::monostate, std::int64_t, double, std::string>;
   using Row = std::map<std::string, Value>;
 
-  /// A .assay, .sqlite or .nsys-rep file. If its program ended with another status than
+  /// A run file, a report of Nsight, or ncu's CSV. If its program ended with another status than
   /// `exit_status`, it may have stopped short, and scopes throw.
   explicit Run(const std::filesystem::path& path, int exit_status = 0);
 
   /// Records a program, as `assay trace` does.
   static Run trace(const std::vector<std::string>& command, const TraceOptions& options = {});
+
+  /// Reads its counters, as `assay profile` does.
+  static Run profile(const std::vector<std::string>& command, const ProfileOptions& options = {});
 
   /// Such as "step/diamond". Throws with the nearest paths if there is no such range.
   [[nodiscard]] Scope range(const std::string& path, Threads threads = Threads::kOwn) const;

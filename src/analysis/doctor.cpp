@@ -7,6 +7,7 @@
 #include "import/faults.hpp"
 #include "import/nsys_tool.hpp"
 #include "record/driver.hpp"
+#include "record/ncu_profile.hpp"
 #include "record/recording.hpp"
 #include "sass/nvdisasm.hpp"
 
@@ -88,6 +89,15 @@ Diagnosis try_nsys() {
   }
 }
 
+Diagnosis try_ncu() {
+  try {
+    return {"ncu", Level::kOk,
+            fmt::format("{} ({})", record::ncu_version(), record::find_ncu().string())};
+  } catch (const Error&) {
+    return {"ncu", Level::kOk, "none; only --tool ncu needs it"};
+  }
+}
+
 }  // namespace
 
 std::vector<Diagnosis> diagnose() {
@@ -102,6 +112,7 @@ std::vector<Diagnosis> diagnose() {
   found.push_back(try_gpu());
   found.push_back(try_collector());
   found.push_back(try_nsys());
+  found.push_back(try_ncu());
   return found;
 }
 

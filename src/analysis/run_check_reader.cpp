@@ -1,5 +1,6 @@
 #include "analysis/run_check_reader.hpp"
 
+#include "analysis/metric_claim.hpp"
 #include "analysis/trace_quantities.hpp"
 
 namespace assay::analysis {
@@ -9,7 +10,8 @@ constexpr std::string_view kRecordingKeys = "tool tool_options capture all_calls
 
 std::vector<std::string_view> run_keys() {
   std::vector<std::string_view> keys = base::split(
-      "run command exit_status range threads together instances calls call_count kernels grid "
+      "metrics run command exit_status range threads together instances calls call_count kernels "
+      "grid "
       "block");
   std::ranges::copy(base::split(kRecordingKeys), std::back_inserter(keys));
   std::ranges::copy(trace_quantity_names(), std::back_inserter(keys));
@@ -95,6 +97,15 @@ class RunCheckReader {
     if_present("inputs", [&](const toml::node& node) { wanted.inputs = texts(node, "inputs"); });
     if_present("capture",
                [&](const toml::node& node) { wanted.capture = file_.text(node, "capture"); });
+    if_present("metrics", [&](const toml::node& node) {
+      std::set<std::string> needed;
+      for (const std::string& text : texts(node, "metrics")) {
+        const MetricClaim claim = MetricClaim::parse(text);
+        claim.left.add_needs(needed);
+        claim.right.add_needs(needed);
+      }
+      wanted.profile.emplace().choose({needed.begin(), needed.end()}, "");
+    });
     wanted.validate();
     return wanted;
   }
@@ -143,6 +154,14 @@ class RunCheckReader {
         [&](const toml::node& node) { return assert_instances(bound(node, "instances")); });
     add("calls", [&](const toml::node& node) { return assert_calls(texts(node, "calls")); });
     add("kernels", [&](const toml::node& node) { return assert_kernels(texts(node, "kernels")); });
+    if_present("metrics", [&](const toml::node& claims) {
+      for (const toml::node* item : file_.items(claims, "metrics")) {
+        file_.at(*item, [&] {
+          check_.items.push_back({assert_metrics(MetricClaim::parse(file_.text(*item, "metrics"))),
+                                  item->source().begin.line});
+        });
+      }
+    });
     if_present("call_count", [&](const toml::node& counts) {
       for (const auto& entry : file_.table(counts, "call_count", R"({ "cudaMalloc*" = 0 })")) {
         const std::string glob(entry.first.str());

@@ -111,6 +111,7 @@ TraceAssertion assert_instances(const Bound& bound) {
     subject.require_all_records();
     const run::Scope& scope = subject.scope();
     if (scope.is_whole()) base::fail("'instances' needs a range");
+    subject.require_trace();
     const std::size_t count = scope.members().size();
     if (bound.holds(static_cast<double>(count))) return {1, 0};
     return {0, 1,
@@ -122,6 +123,7 @@ TraceAssertion assert_instances(const Bound& bound) {
 TraceAssertion assert_calls(const std::vector<std::string>& names) {
   return [names](const TraceSubject& subject) {
     subject.require_all_records();
+    subject.require_trace();
     subject.require_no_kernel_filter("calls");
     Sequence sequence = {"call", names, {}, subject.run().call_names()};
     std::vector<bool> counts;

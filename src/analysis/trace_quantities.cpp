@@ -257,6 +257,7 @@ Measure trace_quantity(std::string_view name) {
   if (found == kQuantities.end())
     base::fail("a run has no quantity '{}'{}", name, base::suggest(name, trace_quantity_names()));
   return [found](const TraceSubject& subject, const Tally& tally) {
+    if (found->name != "launches") subject.require_trace();
     if (!found->takes_kernels) subject.require_no_kernel_filter(found->name);
     if (subject.has_kernel_filter() && found->name != "launches") require_launches(subject);
     found->measure(subject, tally);
@@ -284,6 +285,7 @@ std::vector<bool> calls_fitting(const run::Run& run, std::string_view glob, Chat
 
 Measure call_count(const std::string& glob) {
   return [glob](const TraceSubject& subject, const Tally& tally) {
+    subject.require_trace();
     subject.require_no_kernel_filter(glob);
     const std::vector<bool> fits = calls_fitting(subject.run(), glob);
     count_calls(subject, fits, tally);

@@ -62,6 +62,13 @@ void TraceSubject::require_all_records() const {
   base::fail("{}: {}", run().name(), fmt::join(doubts, "\n"));
 }
 
+void TraceSubject::require_trace() const {
+  if (run().is_profile())
+    base::fail(
+        "{}: is a profile, which holds only the launches that were profiled; this needs a trace",
+        run().name());
+}
+
 void TraceSubject::require_work_of(std::string_view calls_glob) const {
   scope_.for_each_row("r.call_id", "silent_call_rows", [&](std::size_t, const run::Statement& row) {
     const std::optional<run::Call> call = run().call(row.integer(0));
@@ -102,6 +109,8 @@ std::string TraceSubject::describe_call(std::int64_t id) const {
 }
 
 std::string TraceSubject::describe(const run::Work& work) const {
+  if (run().is_profile())
+    return fmt::format("launch {} ({})", work.id, binary::shorten(run().name_of(work)));
   return fmt::format("{}{} on stream {}, from {}", binary::shorten(run().name_of(work)),
                      work.bytes == 0 ? "" : fmt::format(" of {} bytes", work.bytes), work.stream,
                      describe_call(work.call_id));

@@ -27,6 +27,7 @@ class TraceSubject {
 
   // Each raises if the answer to a question could be wrong.
   void require_all_records() const;
+  void require_trace() const;
   void require_graph_contents() const;
   void require_work_of(std::string_view calls_glob) const;
   void require_no_kernel_filter(std::string_view question) const;

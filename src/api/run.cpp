@@ -7,6 +7,28 @@
 #include "run/user_query.hpp"
 
 namespace assay {
+namespace {
+
+record::TraceResult record_as_asked(const std::vector<std::string>& command,
+                                    const TraceOptions& options,
+                                    const std::optional<record::ProfileOptions>& profile) {
+  record::TraceResult result =
+      record::trace({.launch = {command,
+                                options.working_folder,
+                                {options.environment.begin(), options.environment.end()}},
+                     .tool = record::tool_named(options.tool),
+                     .tool_options = options.tool_options,
+                     .capture = options.capture,
+                     .keeps_chatter = options.all_calls,
+                     .uses_cache = options.cache,
+                     .inputs = options.inputs,
+                     .profile = profile},
+                    options.output);
+  if (options.cache) result.notes.push_back(result.cache_note());
+  return result;
+}
+
+}  // namespace
 
 Run::Run(const Source& source)
     : Scope({std::make_shared<Impl::Shared>(),
@@ -19,19 +41,20 @@ Run::Run(const std::filesystem::path& path, int exit_status)
     : Run(Source{importer::open_run(path), exit_status}) {}
 
 Run Run::trace(const std::vector<std::string>& command, const TraceOptions& options) {
-  record::TraceResult result =
-      record::trace({.launch = {command,
-                                options.working_folder,
-                                {options.environment.begin(), options.environment.end()}},
-                     .tool = record::tool_named(options.tool),
-                     .tool_options = options.tool_options,
-                     .capture = options.capture,
-                     .keeps_chatter = options.all_calls,
-                     .uses_cache = options.cache,
-                     .inputs = options.inputs},
-                    options.output);
-  if (options.cache) result.notes.push_back(result.cache_note());
+  const record::TraceResult result = record_as_asked(command, options, std::nullopt);
   return Run(Source{result.run, options.exit_status, result.notes});
+}
+
+Run Run::profile(const std::vector<std::string>& command, const ProfileOptions& options) {
+  record::ProfileOptions wanted = {.kernels = options.kernels,
+                                   .included_ranges = options.include,
+                                   .excluded_ranges = options.exclude,
+                                   .skip = options.skip,
+                                   .count = options.count,
+                                   .repeats = std::max<std::size_t>(options.repeats, 1)};
+  wanted.choose(options.metrics, "");
+  const record::TraceResult result = record_as_asked(command, options.recording, wanted);
+  return Run(Source{result.run, options.recording.exit_status, result.notes});
 }
 
 Scope Run::range(const std::string& path, Threads threads) const {

@@ -1,4 +1,4 @@
-#include "analysis/trace_assertion.hpp"
+#include "analysis/metric_claim.hpp"
 #include "analysis/trace_quantities.hpp"
 #include "api/run_internal.hpp"
 #include "base/error.hpp"
@@ -99,6 +99,7 @@ std::vector<Range> Scope::ranges() const {
 
 std::vector<Call> Scope::calls() const {
   const auto lock = impl_->lock_whole();
+  impl_->subject.require_trace();
   impl_->subject.require_no_kernel_filter("calls");
   std::vector<Call> found;
   impl_->subject.scope().together().for_each_call([&](std::size_t, const run::Call& call) {
@@ -114,6 +115,7 @@ std::vector<Work> Scope::launches() const {
 
 std::vector<Work> Scope::copies() const {
   const auto lock = impl_->lock_whole();
+  impl_->subject.require_trace();
   impl_->subject.require_no_kernel_filter("copies");
   impl_->subject.require_work_of("*Memcpy*");
   return work_in(impl_->subject, run::WorkKind::kCopy);
@@ -124,6 +126,16 @@ std::int64_t Scope::total(const std::string& quantity) const {
   return analysis::totals_of(analysis::trace_quantity(quantity),
                              impl_->subject.with(impl_->subject.scope().together()))
       .front();
+}
+
+double Scope::metric(const std::string& expression) const {
+  const auto lock = impl_->lock_whole();
+  return analysis::evaluate_metric(run::Expression::parse(expression), impl_->subject);
+}
+
+Result Scope::check_metrics(const std::string& claim) const {
+  const auto lock = impl_->lock_whole();
+  return result_of(analysis::assert_metrics(analysis::MetricClaim::parse(claim))(impl_->subject));
 }
 
 Result Scope::check_quantity(const std::string& name, const std::string& bound) const {

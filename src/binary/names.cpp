@@ -120,6 +120,16 @@ std::string signature_of(const std::string& mangled) { return demangle(mangled, 
 
 std::string name_of(const std::string& mangled) { return demangle(mangled, 0); }
 
+std::string_view without_signature(std::string_view name) {
+  base::consume(name, "void ");
+  int depth = 0;
+  for (std::size_t at = name.size(); at-- > 0 && name.ends_with(')');) {
+    depth += static_cast<int>(name[at] == ')') - static_cast<int>(name[at] == '(');
+    if (depth == 0) return name.substr(0, at);
+  }
+  return name;
+}
+
 std::string stable_name(std::string_view mangled) {
   std::string name(without_static_prefix(mangled));
   for (const std::string_view marker : {"_GLOBAL__N_", "_INTERNAL_"}) {

@@ -23,6 +23,9 @@ std::string stable_name(std::string_view mangled);
 // Fits a name into `width` characters by eliding the deepest template arguments first.
 std::string shorten(std::string_view name, std::size_t width = 72);
 
+// "scale<float>" for "void scale<float>(float *)", where another tool has done the demangling.
+std::string_view without_signature(std::string_view name);
+
 // `name` without any template arguments.
 std::string without_templates(std::string_view name);
 

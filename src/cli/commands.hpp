@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "analysis/compare.hpp"
 #include "cli/console.hpp"
 #include "record/request.hpp"
+#include "run/scope.hpp"
 #include "sass/selection.hpp"
 
 namespace assay::cli {
@@ -23,6 +25,8 @@ struct Input {
 struct RangeOptions {
   std::string path;
   bool any_thread = false;
+
+  [[nodiscard]] run::Scope open(const std::string& file) const;
 };
 
 struct TraceOptions {
@@ -31,7 +35,23 @@ struct TraceOptions {
   std::string output = "run.assay";
 };
 
+struct ProfileOptions {
+  record::ProfileOptions selection;
+  std::vector<std::string> metrics;
+  std::string set;
+};
+
+struct MetricOptions {
+  Input input;
+  RangeOptions range;
+  std::vector<std::string> metrics;
+  std::string binary;
+  bool instructions = false;
+  bool all = false;
+};
+
 struct ImportOptions {
+  std::string decimal;
   std::string file;
   std::string output;
 };
@@ -135,6 +155,11 @@ int run_check(const CheckOptions& options, Console& console);
 int run_baseline(CheckSource source, Console& console);
 int run_diff(const DiffOptions& options, Console& console);
 int run_trace(TraceOptions options, Console& console);
+int run_profile(TraceOptions options, const ProfileOptions& wanted, Console& console);
+int run_metrics(const MetricOptions& options, Console& console);
+int run_triage(const MetricOptions& options, Console& console);
+int run_compare(analysis::CompareOptions options, const std::vector<std::string>& commands,
+                Console& console);
 int run_import(const ImportOptions& options, Console& console);
 int run_show_run(const std::string& file, const ShowRunOptions& options, Console& console);
 int run_sql(const SqlOptions& options, Console& console);

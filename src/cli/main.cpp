@@ -32,7 +32,10 @@ class CommandLine {
     add_diff();
     add_lint();
     add_trace();
+    add_profile();
     add_run_readers();
+    add_counter_readers();
+    add_compare();
     add_images();
     add_environment();
     add_upkeep();
@@ -74,7 +77,7 @@ class CommandLine {
  private:
   // The traced program's words are not CLI11's to read: it would split "[a,b]".
   static std::span<char*> take_program(std::span<char*>& words) {
-    if (words.size() < 2 || std::string_view(words[1]) != "trace") return {};
+    if (words.size() < 2 || !base::has_item("trace profile compare", words[1])) return {};
     const auto dashes = std::ranges::find(words, std::string_view("--"));
     if (dashes == words.end()) return {};
     const std::span<char*> program(dashes + 1, words.end());
@@ -299,16 +302,86 @@ class CommandLine {
     CLI::App& sub = command("trace", "Record a program's CUDA calls, GPU work and NVTX ranges",
                             "-o run.assay -- ./app --size 1024",
                             [this](Console& console) { return run_trace(trace_, console); });
+    sub.add_option(
+        "--capture", trace_.request.capture,
+        "Record only within this range (NAME or NAME@DOMAIN), or from cudaProfilerStart");
+    sub.add_flag("--all-calls", trace_.request.keeps_chatter, "Keep cudaGetDevice and the like");
+    add_recording(sub, "nsys");
+  }
+
+  void add_profile() {
+    CLI::App& sub = command("profile", "Record the hardware counters of a program's kernels",
+                            "--kernel 'gemm*' -o run.assay -- ./app", [this](Console& console) {
+                              return run_profile(trace_, profile_, console);
+                            });
+    record::ProfileOptions& selection = profile_.selection;
+    sub.add_option("--metrics", profile_.metrics,
+                   "NVIDIA's names, or names and groups of `assay metrics`")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    sub.add_option("--set", profile_.set,
+                   "triage (the default), a group, or with ncu one of its sets");
+    add_repeated(sub, "-k,--kernel", selection.kernels, "Only this kernel: a name or a glob");
+    add_repeated(sub, "--include", selection.included_ranges, "Only within this NVTX range");
+    add_repeated(sub, "--exclude", selection.excluded_ranges, "Not within this NVTX range");
+    sub.add_option("--skip", selection.skip, "Pass over this many of the chosen launches")
+        ->check(CLI::NonNegativeNumber);
+    sub.add_option("--count", selection.count, "Then profile this many")
+        ->check(CLI::PositiveNumber);
+    sub.add_option("--repeat", selection.repeats, "Run the program this often, and keep medians")
+        ->check(CLI::Range(1, 1000));
+    sub.add_option("--capture", trace_.request.capture,
+                   "cudaProfilerStart: only from that call on");
+    add_recording(sub, "ncu");
+  }
+
+  void add_counter_readers() {
+    CLI::App& metrics = command("metrics", "List the named metrics, or show a profile's",
+                                "run.assay --metrics global_loads", [this](Console& console) {
+                                  return run_metrics(metrics_, console);
+                                });
+    add_repeated(metrics, "-m,--metrics", metrics_.metrics, "A metric, a group or an expression");
+    CLI::App& triage = command("triage", "Say what holds each kernel back, and what to try",
+                               "run.assay --range step",
+                               [this](Console& console) { return run_triage(metrics_, console); });
+    for (CLI::App* sub : {&metrics, &triage}) {
+      sub->add_option("RUN", metrics_.input.file, "A run file, a report of Nsight, or ncu's CSV")
+          ->required(sub == &triage);
+      add_range(*sub, metrics_.range);
+      add_repeated(*sub, "-k,--kernel", metrics_.input.kernels, "Only this kernel");
+    }
+    triage.add_option("--binary", metrics_.binary, "The program, to find spills from a trace");
+    triage.add_flag("--instructions", metrics_.instructions, "Disassemble the hot instructions");
+    triage.add_flag("--all", metrics_.all, "Show every launch, not the 10 longest");
+  }
+
+  void add_compare() {
+    CLI::App& sub = command("compare", "Tell whether one command is faster than another",
+                            "--shape 1024 --shape 4096 -- ./old {} --versus ./new {}",
+                            [this](Console& console) {
+                              return run_compare(compare_, trace_.request.launch.command, console);
+                            });
+    add_repeated(sub, "--shape", compare_.shapes, "Takes the place of {} in both commands");
+    auto* range = sub.add_option("--range", compare_.range, "Time only this NVTX range");
+    sub.add_flag("--any-thread", compare_.any_thread, "Count the calls of every thread in a range");
+    sub.add_flag("--wall", compare_.uses_wall_time, "Time the range itself, not its GPU work")
+        ->needs(range);
+    sub.add_option("--rounds", compare_.rounds, "Runs of each command (default: 10)")
+        ->check(CLI::Range(3, 10000));
+    sub.add_option("--warm-up", compare_.warm_ups, "Runs before those (default: 1)")
+        ->check(CLI::Range(0, 100));
+    sub.add_option("--margin", compare_.margin,
+                   "The percentage that counts as the same (default: 2)")
+        ->check(CLI::Range(0.01, 100.0));
+  }
+
+  void add_recording(CLI::App& sub, const std::string& other_tool) {
     record::TraceRequest& request = trace_.request;
     sub.add_option("PROGRAM", request.launch.command, "The program and its arguments, after --");
     sub.add_option("-o,--output", trace_.output, "The run file to write (default: run.assay)");
-    sub.add_option(
-        "--capture", request.capture,
-        "Record only within this range (NAME or NAME@DOMAIN), or from cudaProfilerStart");
-    sub.add_flag("--all-calls", request.keeps_chatter, "Keep cudaGetDevice and the like");
-    sub.add_option("--tool", trace_.tool, "What records: assay (the default) or nsys");
+    sub.add_option("--tool", trace_.tool, "What records: assay (the default) or " + other_tool);
     add_repeated(sub, "--tool-option", request.tool_options,
-                 "For nsys, as in --tool-option=--cuda-graph-trace=graph");
+                 "For " + other_tool + ", as in --tool-option=--name=value");
     auto* cache = sub.add_flag("--cache", request.uses_cache,
                                "Reuse a stored run if nothing that it depends on has changed");
     add_repeated(sub, "--input", request.inputs, "A file, folder or glob that the run depends on")
@@ -319,7 +392,7 @@ class CommandLine {
   }
 
   void add_run_readers() {
-    constexpr const char* kRun = "A .assay, .sqlite or .nsys-rep file";
+    constexpr const char* kRun = "A run file, a report of Nsight, or ncu's CSV";
     CLI::App& sql = command("sql", "Query a run", "run.assay 'SELECT name, stream FROM launches'",
                             [this](Console& console) { return run_sql(sql_, console); });
     sql.add_option("RUN", sql_.file, kRun)->required();
@@ -329,6 +402,8 @@ class CommandLine {
         command("import", "Convert a report to a run file", "report.nsys-rep -o run.assay",
                 [this](Console& console) { return run_import(import_, console); });
     convert.add_option("FILE", import_.file, kRun)->required();
+    convert.add_option("--decimal", import_.decimal, "Of a CSV whose numbers do not show it")
+        ->check(CLI::IsMember({"point", "comma"}));
     convert.add_option("-o,--output", import_.output, "The run file to write")->required();
   }
 
@@ -389,6 +464,9 @@ class CommandLine {
   LintOptions lint_;
   TraceOptions trace_;
   ImportOptions import_;
+  ProfileOptions profile_;
+  MetricOptions metrics_;
+  analysis::CompareOptions compare_;
   ShowRunOptions show_run_;
   SqlOptions sql_;
   EnvironmentOptions environment_;

@@ -1,6 +1,7 @@
 // The commands that record, convert and read runs.
 #include "cli/commands.hpp"
 #include "import/open.hpp"
+#include "report/profile.hpp"
 #include "report/trace.hpp"
 
 namespace assay::cli {
@@ -8,17 +9,21 @@ namespace {
 
 constexpr std::size_t kRowsShown = 25;
 
-run::Scope open_scope(const std::string& file, const RangeOptions& options) {
-  return {importer::open_run(file), options.path,
-          options.any_thread ? run::Threads::kAny : run::Threads::kOwn};
-}
-
 void report_recording(const record::TraceResult& result, bool asked_cache, Console& console) {
   console.tell(report::recording_text(result, asked_cache));
   if (console.format().json) console.print(report::recording_json(result, asked_cache));
 }
 
 }  // namespace
+
+run::Scope RangeOptions::open(const std::string& file) const {
+  return {importer::open_run(file), path, any_thread ? run::Threads::kAny : run::Threads::kOwn};
+}
+
+int run_profile(TraceOptions options, const ProfileOptions& wanted, Console& console) {
+  options.request.profile.emplace(wanted.selection).choose(wanted.metrics, wanted.set);
+  return run_trace(std::move(options), console);
+}
 
 int run_trace(TraceOptions options, Console& console) {
   record::TraceRequest& request = options.request;
@@ -33,17 +38,21 @@ int run_trace(TraceOptions options, Console& console) {
     console.finish();
     record::SignalRelay::die_of(result.exit.signal);
   }
-  return result.exit.status;
+  const bool is_empty_profile = request.profile && !result.run->used_cuda();
+  return result.exit.status == 0 && is_empty_profile ? 2 : result.exit.status;
 }
 
 int run_import(const ImportOptions& options, Console& console) {
-  importer::convert_run(options.file, options.output);
+  const importer::Decimal decimal =
+      options.decimal == "comma" ? importer::Decimal::kComma : importer::Decimal::kPoint;
+  importer::convert_run(options.file, options.output,
+                        options.decimal.empty() ? std::nullopt : std::optional(decimal));
   report_recording({importer::open_run_file(options.output, options.output)}, false, console);
   return 0;
 }
 
 int run_show_run(const std::string& file, const ShowRunOptions& options, Console& console) {
-  report::write_trace(open_scope(file, options.range), options.sections, console.format(),
+  report::write_trace(options.range.open(file), options.sections, console.format(),
                       options.all ? SIZE_MAX : kRowsShown, console.sink());
   return 0;
 }
@@ -67,8 +76,17 @@ int run_sql(const SqlOptions& options, Console& console) {
 }
 
 int run_diff_runs(const DiffOptions& options, Console& console) {
-  const analysis::TraceDiff found = analysis::diff_traces(
-      open_scope(options.input.file, options.range), open_scope(options.new_file, options.range));
+  const run::Scope old = options.range.open(options.input.file);
+  const run::Scope now = options.range.open(options.new_file);
+  if (old.run().is_profile() || now.run().is_profile()) {
+    constexpr std::size_t kMovesShown = 12;
+    if (options.markdown) base::fail("--markdown is for binaries and traces");
+    const analysis::ProfileDiff moved = analysis::diff_profiles(old, now);
+    console.print(report::render_profile_diff(moved, console.format(),
+                                              options.full ? SIZE_MAX : kMovesShown));
+    return static_cast<int>(moved.verdict());
+  }
+  const analysis::TraceDiff found = analysis::diff_traces(old, now);
   if (console.format().json) {
     console.print(report::trace_diff_json(found));
   } else {

@@ -163,55 +163,64 @@ std::vector<fs::path> chunk_files(const fs::path& folder) {
   return files;
 }
 
-// Returns whether there was one.
-bool add_write_error(const fs::path& folder, run::Writer& writer) {
-  const std::string bytes = base::read_file(folder / chunk::kWriteErrorFile);
-  const auto error = base::load<std::int32_t>(bytes, 0, chunk::kWriteErrorFile);
-  if (error != 0) writer.add_loss(incomplete(std::nullopt, explain_write_error(error)));
-  return error != 0;
-}
-
 }  // namespace
 
-std::set<std::string> import_chunks(const fs::path& folder, run::Writer& writer) {
-  const Facts manifest = decode_facts(base::read_file(folder / kManifestFile));
-  const auto origin = base::parse_integer(find_fact(manifest, kStartKey).value_or(""));
+FolderSummary read_chunk_folder(
+    const fs::path& folder,
+    const std::function<void(const ChunkFile&, Notes&, std::int64_t)>& visit) {
+  FolderSummary summary = {decode_facts(base::read_file(folder / kManifestFile))};
+  Facts& facts = summary.facts;
+  const auto origin = base::parse_integer(find_fact(facts, kStartKey).value_or(""));
   if (!origin || *origin < 0) base::fail("{}: damaged: its manifest has no start", folder.string());
-  for (const auto& [name, value] : manifest) {
-    if (name != kStartKey) writer.set(name, value);
-  }
-  const std::optional<std::string> capture = find_fact(manifest, run::kCaptureKey);
-  const bool could_not_write = add_write_error(folder, writer);
-  if (!find_fact(manifest, run::kExitStatusKey))
-    writer.add_loss(incomplete(std::nullopt, "the recording was killed, or is still going on"));
+  std::erase_if(facts, [](const auto& fact) { return fact.first == kStartKey; });
+  const std::optional<std::string> capture = find_fact(facts, run::kCaptureKey);
+  const auto lose = [&](std::optional<run::Pid> pid, std::string detail) {
+    summary.losses.push_back(incomplete(pid, std::move(detail)));
+  };
+  const auto write_error = base::load<std::int32_t>(
+      base::read_file(folder / chunk::kWriteErrorFile), 0, chunk::kWriteErrorFile);
+  if (write_error != 0) lose(std::nullopt, explain_write_error(write_error));
+  if (!find_fact(facts, run::kExitStatusKey))
+    lose(std::nullopt, "the recording was killed, or is still going on");
 
-  std::set<std::string> libraries;
   bool was_captured = false;
-  bool has_migrations = true;
   for (const fs::path& path : chunk_files(folder)) {
-    const auto file = base::about(path.string(), [&] { return std::make_unique<ChunkFile>(path); });
-    Notes notes = base::about(path.string(), [&] { return read_notes(*file, *origin, capture); });
-    notes.is_complete = notes.is_complete && !file->is_cut();
-    for (run::Loss& loss : notes.losses) writer.add_loss(std::move(loss));
-    if (!notes.is_complete && !could_not_write) {
-      writer.add_loss(incomplete(notes.process.pid,
-                                 "its last records are missing: it was killed, crashed, called "
-                                 "_exit or exec, or outlived the program"));
-    }
-    if (notes.process.used_cuda) writer.set("driver_cuda", cuda_version(notes.versions.driver));
-    if (notes.versions.cupti != 0) writer.set("cupti", cupti_release(notes.versions.cupti));
-    libraries.insert(notes.libraries.begin(), notes.libraries.end());
-    was_captured = was_captured || notes.was_captured;
-    has_migrations = has_migrations && notes.has_migrations;
-    base::about(folder.string(), [&] { ProcessImporter(*file, notes, *origin, writer).run(); });
+    base::about(path.string(), [&] {
+      const ChunkFile file(path);
+      Notes notes = read_notes(file, *origin, capture);
+      notes.is_complete = notes.is_complete && !file.is_cut();
+      std::ranges::move(notes.losses, std::back_inserter(summary.losses));
+      if (!notes.is_complete && write_error == 0) {
+        lose(notes.process.pid,
+             "its last records are missing: it was killed, crashed, called _exit or exec, or "
+             "outlived the program");
+      }
+      if (notes.process.used_cuda)
+        facts.emplace_back("driver_cuda", cuda_version(notes.versions.driver));
+      if (notes.versions.cupti != 0)
+        facts.emplace_back("cupti", cupti_release(notes.versions.cupti));
+      summary.libraries.insert(notes.libraries.begin(), notes.libraries.end());
+      was_captured = was_captured || notes.was_captured;
+      visit(file, notes, *origin);
+    });
   }
-  if (capture && !was_captured) {
-    writer.add_loss(
-        incomplete(std::nullopt, fmt::format("nothing was captured: '{}' never came", *capture)));
-  }
+  if (capture && !was_captured)
+    lose(std::nullopt, fmt::format("nothing was captured: '{}' never came", *capture));
+  return summary;
+}
+
+std::set<std::string> import_chunks(const fs::path& folder, run::Writer& writer) {
+  bool has_migrations = true;
+  FolderSummary summary =
+      read_chunk_folder(folder, [&](const ChunkFile& file, Notes& notes, std::int64_t origin) {
+        has_migrations = has_migrations && notes.has_migrations;
+        ProcessImporter(file, notes, origin, writer).run();
+      });
+  for (const auto& [name, value] : summary.facts) writer.set(name, value);
+  for (run::Loss& loss : summary.losses) writer.add_loss(std::move(loss));
   writer.set(run::kAllocationsKey, run::kRecorded);
   if (has_migrations) writer.set(run::kMigrationsKey, run::kRecorded);
-  return libraries;
+  return std::move(summary.libraries);
 }
 
 }  // namespace assay::importer

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/text.hpp"
 #include "import/cupti_names.hpp"
 
 namespace assay::importer {
@@ -14,6 +15,8 @@ namespace {
 constexpr int kNotCompatible = 14;
 constexpr int kNotInitialized = 15;
 constexpr int kOutOfMemory = 8;
+constexpr int kNotImplemented = 11;
+constexpr int kHardwareBusy = 26;
 constexpr int kInsufficientPrivileges = 35;
 constexpr int kMultipleSubscribers = 39;
 
@@ -33,12 +36,21 @@ std::string explain_result(std::int64_t result, const Versions& versions) {
           cupti_release(versions.cupti), cuda_version(versions.driver));
     case kInsufficientPrivileges:
       return "profiling is restricted to administrators; run as root, or load the driver with "
-             "NVreg_RestrictProfilingToAdminUsers=0";
+             "NVreg_RestrictProfilingToAdminUsers=0. Without counters, `assay triage` still reads "
+             "a trace";
+    case kHardwareBusy:
+      return "another profiler holds the GPU's counters; stop it, or DCGM with `dcgmi profile "
+             "--pause`";
+    case kNotImplemented:
+      return fmt::format(
+          "the CUPTI of CUDA {} is too old for this; use one from 12.6 on, or --tool ncu",
+          cupti_release(versions.cupti));
     case kOutOfMemory:
       return "CUPTI ran out of memory; leave it some, on the GPU and on the host";
     default:
-      return fmt::format("the CUPTI of CUDA {} failed, on a driver for CUDA {}; try --tool nsys",
-                         cupti_release(versions.cupti), cuda_version(versions.driver));
+      return fmt::format(
+          "the CUPTI of CUDA {} failed, on a driver for CUDA {}; try --tool nsys or ncu",
+          cupti_release(versions.cupti), cuda_version(versions.driver));
   }
 }
 
@@ -54,6 +66,16 @@ std::string explain_fault(const chunk::Note& fault, std::string_view what, std::
       return fmt::format("{} ({}: {})", explain_result(fault.b, versions), what, words);
     case chunk::Fault::kTakenOver:
       return std::string(kOtherTool);
+    case chunk::Fault::kUnknownMetric: {
+      const std::string_view stem = what.substr(0, what.find('.'));
+      if (base::has_item(words, stem))
+        return fmt::format(
+            "'{}' needs another suffix, such as .sum, .ratio or "
+            ".avg.pct_of_peak_sustained_elapsed, or --tool ncu",
+            what);
+      return fmt::format("this GPU has no metric '{}'{}", what,
+                         base::suggest(stem, base::split(words)));
+    }
     case chunk::Fault::kNoGpu:
       return fmt::format("the CUDA driver found no GPU; {}", kGpuRemedy);
     default:

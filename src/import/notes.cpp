@@ -20,6 +20,7 @@ class NoteReader {
   void read(const chunk::Note& note, std::string_view text, std::string_view detail) {
     const Time time = since(origin_, note.time);
     notes_.last_time = std::max(notes_.last_time, time);
+    if (note.kind >= NoteKind::kProfiled && note.kind <= NoteKind::kDeviceName) return;
     if (note.kind >= NoteKind::kPush) {
       read_annotation(note, time, text, detail);
     } else if (note.kind >= NoteKind::kName) {

@@ -1,6 +1,7 @@
 #include "import/nsys_process.hpp"
 
 #include "base/text.hpp"
+#include "binary/names.hpp"
 #include "import/cupti_names.hpp"
 #include "run/process_writer.hpp"
 
@@ -36,17 +37,6 @@ run::WorkRecord work_of(const Statement& row) {
 // Nsight Systems counts the kinds of memory from 0, and CUPTI from 1.
 std::string_view memory_at(const Statement& row, int column) {
   return memory_kind(row.is_null(column) ? 0 : std::int64_t{small(row, column)} + 1);
-}
-
-// "scale<float>" for "void scale<float>(float *)". Some exports have no mangled names.
-std::string_view without_signature(std::string_view name) {
-  base::consume(name, "void ");
-  int depth = 0;
-  for (std::size_t at = name.size(); at-- > 0 && name.ends_with(')');) {
-    depth += static_cast<int>(name[at] == ')') - static_cast<int>(name[at] == '(');
-    if (depth == 0) return name.substr(0, at);
-  }
-  return name;
 }
 
 class ProcessImporter {
@@ -195,7 +185,7 @@ class ProcessImporter {
                 std::string_view symbol;
                 for (int column = 0; column < 3 && symbol.empty(); ++column)
                   symbol = source_.string_at(row, kAfterWork + column);
-                out.add_launch(work_of(row), without_signature(symbol),
+                out.add_launch(work_of(row), binary::without_signature(symbol),
                                {{at(3), at(4), at(5)},
                                 {at(6), at(7), at(8)},
                                 {at(9), at(10), at(11)},

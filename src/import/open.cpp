@@ -1,12 +1,12 @@
 #include "import/open.hpp"
 
-#include <array>
-#include <fstream>
-
 #include "base/file.hpp"
 #include "import/chunk_folder.hpp"
 #include "import/chunks.hpp"
+#include "import/ncu_csv.hpp"
+#include "import/ncu_report.hpp"
 #include "import/nsys_tool.hpp"
+#include "import/profile_chunks.hpp"
 #include "run/schema.hpp"
 
 namespace assay::importer {
@@ -16,26 +16,44 @@ using run::Database;
 
 namespace {
 
-enum class Kind : std::uint8_t { kOther, kChunks, kSqlite, kNsysReport };
+enum class Kind : std::uint8_t { kOther, kChunks, kSqlite, kNsysReport, kNcuReport, kNcuCsv };
 
 Kind kind_of(const fs::path& path) {
   if (is_chunk_folder(path)) return Kind::kChunks;
   if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return Kind::kOther;
-  std::array<char, 32> bytes = {};
-  std::ifstream(path, std::ios::binary).read(bytes.data(), bytes.size());
-  const std::string_view start(bytes.data(), bytes.size());
-  if (start.starts_with("SQLite format 3")) return Kind::kSqlite;
-  return start.starts_with("NVIDIA Tegra Profiler Report") ? Kind::kNsysReport : Kind::kOther;
+  return base::about(path.string(), [&] {
+    const base::MappedFile file(path);
+    if (file.bytes().starts_with("SQLite format 3")) return Kind::kSqlite;
+    if (file.bytes().starts_with("NVIDIA Tegra Profiler Report")) return Kind::kNsysReport;
+    if (is_ncu_report(file.bytes())) return Kind::kNcuReport;
+    return is_ncu_csv(file.bytes()) ? Kind::kNcuCsv : Kind::kOther;
+  });
 }
 
 bool is_run_file(const fs::path& path) {
   return kind_of(path) == Kind::kSqlite && run::is_run(Database::open_for_reading(path, path));
 }
 
-void import_foreign(const fs::path& path, run::Writer& writer) {
-  switch (kind_of(path)) {
+void import_foreign(const fs::path& path, run::Writer& writer,
+                    std::optional<Decimal> decimal = {}) {
+  switch (const Kind kind = kind_of(path)) {
     case Kind::kChunks:
-      import_chunks(path, writer);
+      if (find_fact(decode_facts(base::read_file(path / kManifestFile)), run::kKindKey) ==
+          run::kProfileKind) {
+        write_profile(read_profile_chunks(path).profile, writer);
+      } else {
+        import_chunks(path, writer);
+      }
+      break;
+    case Kind::kNcuReport:
+    case Kind::kNcuCsv:
+      write_profile(base::about(path.string(),
+                                [&] {
+                                  const base::MappedFile file(path);
+                                  return kind == Kind::kNcuCsv ? read_ncu_csv(file.bytes(), decimal)
+                                                               : read_ncu_report(file.bytes());
+                                }),
+                    writer);
       break;
     case Kind::kNsysReport:
       base::about(path.string(), [&] { import_nsys_report(path, Ending::kUnknown, writer); });
@@ -50,7 +68,8 @@ void import_foreign(const fs::path& path, run::Writer& writer) {
     default:
       // This names the cause if the file cannot be read at all.
       base::about(path.string(), [&] { const base::MappedFile file(path); });
-      base::fail("{}: is not a run: expected a .assay, .sqlite or .nsys-rep file", path.string());
+      base::fail("{}: is not a run: expected a .assay file, a report of Nsight, or ncu's CSV",
+                 path.string());
   }
 }
 
@@ -90,13 +109,13 @@ void write_run(const fs::path& path, const std::function<void(run::Writer&)>& fi
   draft.commit();
 }
 
-void convert_run(const fs::path& source, const fs::path& target) {
+void convert_run(const fs::path& source, const fs::path& target, std::optional<Decimal> decimal) {
   require_replaceable(target);
   const fs::path newest = newest_form_of(source);
   if (is_run_file(newest)) {
     open_run_file(newest, newest)->database().save_as(target);
   } else {
-    write_run(target, [&](run::Writer& writer) { import_foreign(newest, writer); });
+    write_run(target, [&](run::Writer& writer) { import_foreign(newest, writer, decimal); });
   }
   remove_stale_chunks(target);
 }

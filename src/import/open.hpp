@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 
+#include "import/csv.hpp"
 #include "import/nsys.hpp"
 #include "run/run.hpp"
 #include "run/writer.hpp"
@@ -25,7 +26,8 @@ void require_replaceable(const std::filesystem::path& path);
 void write_run(const std::filesystem::path& path, const std::function<void(run::Writer&)>& fill);
 
 // Writes any run as a run file.
-void convert_run(const std::filesystem::path& source, const std::filesystem::path& target);
+void convert_run(const std::filesystem::path& source, const std::filesystem::path& target,
+                 std::optional<Decimal> decimal = {});
 
 // Fills `writer` from a .nsys-rep or .qdstrm file.
 void import_nsys_report(const std::filesystem::path& report, Ending ending, run::Writer& writer);

@@ -50,7 +50,8 @@ InProcessRecording::~InProcessRecording() {
 std::shared_ptr<const run::Run> InProcessRecording::stop() {
   if (stop_collector_ == nullptr) base::fail("this recorder has stopped already");
   std::exchange(stop_collector_, nullptr)();
-  recording_.finish(0);
+  recording_.end(0);
+  recording_.write_trace();
   return importer::open_run_file(folder_.path() / kRunName, "the recording");
 }
 

@@ -30,21 +30,6 @@ std::vector<std::string> default_options(const TraceRequest& request) {
   return options;
 }
 
-// nsys refuses an option that is given twice, so the user's replace ours.
-std::vector<std::string> options_for(const TraceRequest& request) {
-  std::vector<std::string> options = default_options(request);
-  for (const std::string& given : request.tool_options) {
-    std::string name = given.substr(0, given.find('='));
-    if (name.starts_with("-t")) name = "--trace";
-    if (name.starts_with("-s")) name = "--sample";
-    if (name == "--output" || name.starts_with("-o"))
-      base::fail("Assay chooses where nsys writes; use its own -o");
-    std::erase_if(options, [&](const std::string& ours) { return ours.starts_with(name + "="); });
-  }
-  options.insert(options.end(), request.tool_options.begin(), request.tool_options.end());
-  return options;
-}
-
 fs::path report_in(const fs::path& folder, const Exit& exit) {
   for (const char* pattern : {"*.nsys-rep", "*.qdstrm"}) {
     const std::vector<fs::path> reports = base::expand_glob(folder, pattern);
@@ -66,7 +51,8 @@ Exit trace_with_nsys(const TraceRequest& request, const fs::path& output) {
   const base::TemporaryFolder folder;
   Launch launch = request.launch;
   launch.command = {tool.path(), "profile", "--output=" + (folder.path() / "run").string()};
-  std::ranges::copy(options_for(request), std::back_inserter(launch.command));
+  std::ranges::copy(with_users_options(default_options(request), request.tool_options),
+                    std::back_inserter(launch.command));
   std::ranges::copy(request.launch.command, std::back_inserter(launch.command));
   launch.environment.emplace_back("NSYS_NVTX_PROFILER_REGISTER_ONLY", "0");
 

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "binary/container.hpp"
 #include "binary/toolchain.hpp"
-#include "run/writer.hpp"
+#include "run/profile.hpp"
 
 namespace assay::record {
 namespace {
@@ -26,10 +26,14 @@ std::optional<int> toolkit_of(const base::MappedFile& file) {
 }  // namespace
 
 importer::Facts describe_request(const TraceRequest& request) {
-  importer::Facts facts = {
-      {"tool", request.tool == Tool::kNsys ? "nsys" : "assay"},
-      {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
-      {std::string(run::kChatterKey), request.keeps_chatter ? "kept" : "omitted"}};
+  constexpr std::array kTools = {"assay", "nsys", "ncu"};
+  importer::Facts facts = {{"tool", kTools.at(static_cast<std::size_t>(request.tool))},
+                           {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))}};
+  if (request.profile) {
+    facts.emplace_back(run::kKindKey, run::kProfileKind);
+  } else {
+    facts.emplace_back(run::kChatterKey, request.keeps_chatter ? "kept" : "omitted");
+  }
   if (!request.launch.command.empty())
     facts.emplace(facts.begin(), "command", base::command_text(request.launch.command));
   if (!request.tool_options.empty())

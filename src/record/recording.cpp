@@ -28,6 +28,28 @@ std::int64_t memory_limit() {
   return static_cast<std::int64_t>(*megabytes * (1 << 20));
 }
 
+void add_profile_settings(const ProfileOptions& options, Facts& settings) {
+  // The collector works these out from the launch itself.
+  const auto is_counter = [](const std::string& name) {
+    return !name.starts_with("launch__") && !name.starts_with("device__") &&
+           name != "sm__maximum_warps_per_active_cycle_pct";
+  };
+  const auto add = [&](const char* key, const auto& values) {
+    for (const std::string& value : values) {
+      if (is_counter(value)) settings.emplace_back(key, value);
+    }
+  };
+  add(chunk::kMetricKey, options.metrics);
+  add(chunk::kOptionalMetricKey, options.optional_metrics);
+  for (const std::string& name : options.kernels) settings.emplace_back(chunk::kKernelKey, name);
+  for (const std::string& path : options.included_ranges)
+    settings.emplace_back(chunk::kIncludeKey, path);
+  for (const std::string& path : options.excluded_ranges)
+    settings.emplace_back(chunk::kExcludeKey, path);
+  settings.emplace_back(chunk::kSkipKey, std::to_string(options.skip));
+  if (options.count) settings.emplace_back(chunk::kCountKey, std::to_string(*options.count));
+}
+
 Facts settings_for(const TraceRequest& request) {
   Facts settings = {{chunk::kMemoryKey, std::to_string(memory_limit())}};
   if (const auto chosen = base::environment("ASSAY_CUPTI"))
@@ -39,6 +61,7 @@ Facts settings_for(const TraceRequest& request) {
       request.capture == run::kProfilerSpan ? chunk::kCaptureProfilerKey : chunk::kCaptureRangeKey,
       request.capture);
   if (!request.watches_migrations) settings.emplace_back(chunk::kSkipMigrationsKey, "");
+  if (request.profile) add_profile_settings(*request.profile, settings);
   if (request.uses_cache) settings.emplace_back(chunk::kListLibrariesKey, "");
   if (!request.keeps_chatter) {
     for (const std::string_view glob : run::chatter_globs())
@@ -108,11 +131,30 @@ Recording::Recording(const fs::path& output, const TraceRequest& request)
   }
 }
 
-Facts Recording::injection() const {
-  const std::string collector = collector_path();
-  return {{chunk::kFolderVariable, folder_},
-          {"CUDA_INJECTION64_PATH", collector},
-          {"NVTX_INJECTION64_PATH", collector}};
+Exit Recording::run(Launch launch) {
+  bool has_started = false;
+  try {
+    const fs::path executable = find_executable(launch);
+    const std::string collector = collector_path();
+    launch.environment.insert(launch.environment.end(), {{chunk::kFolderVariable, folder_},
+                                                         {"CUDA_INJECTION64_PATH", collector},
+                                                         {"NVTX_INJECTION64_PATH", collector}});
+    const Exit exit = run_child(launch, [&] {
+      has_started = true;
+      add_facts(describe_executable(executable));
+    });
+    end(exit.status);
+    return exit;
+  } catch (const Error&) {
+    if (!has_started) discard();
+    throw;
+  }
+}
+
+void Recording::end(int exit_status) {
+  std::error_code ignored;
+  fs::remove(folder_ / chunk::kSettingsFile, ignored);
+  add_facts({{std::string(run::kExitStatusKey), std::to_string(exit_status)}});
 }
 
 // Appending a few bytes needs no new block, and so still works when the disk has filled.
@@ -122,13 +164,9 @@ void Recording::add_facts(const Facts& facts) {
   });
 }
 
-std::set<std::string> Recording::finish(int exit_status) {
+std::set<std::string> Recording::write_trace() {
   std::set<std::string> libraries;
   try {
-    // Without it, processes that start from now on record nothing.
-    std::error_code ignored;
-    fs::remove(folder_ / chunk::kSettingsFile, ignored);
-    add_facts({{std::string(run::kExitStatusKey), std::to_string(exit_status)}});
     importer::write_run(output_, [&](run::Writer& writer) {
       libraries = importer::import_chunks(folder_, writer);
     });
@@ -137,9 +175,13 @@ std::set<std::string> Recording::finish(int exit_status) {
     base::fail("{}\nthe records are kept in {}; `assay import {} -o RUN` converts them",
                error.what(), kept, base::command_text({kept}));
   }
+  clean_up();
+  return libraries;
+}
+
+void Recording::clean_up() const {
   if (!kept_chunks_.empty()) keep_chunks();
   discard();
-  return libraries;
 }
 
 void Recording::keep_chunks() const {

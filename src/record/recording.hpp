@@ -22,13 +22,19 @@ class Recording {
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
-  // The variables that make a program load the collector.
-  [[nodiscard]] importer::Facts injection() const;
+  // Runs a program that loads the collector, and ends the recording.
+  Exit run(Launch launch);
+
+  // Processes that start from now on record nothing.
+  void end(int exit_status);
 
   void add_facts(const importer::Facts& facts);
 
-  // Writes the run file and removes the folder. Returns the libraries that the program loaded.
-  std::set<std::string> finish(int exit_status);
+  // Writes the trace and cleans up. Returns the libraries that the program loaded.
+  std::set<std::string> write_trace();
+
+  // Removes the folder, or moves it to where the chunks are to be kept.
+  void clean_up() const;
   void discard() const;
 
  private:

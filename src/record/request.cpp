@@ -1,19 +1,63 @@
 #include "record/request.hpp"
 
+#include <fmt/ranges.h>
+
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "run/catalogue.hpp"
+#include "run/profile.hpp"
 
 namespace assay::record {
 
 Tool tool_named(std::string_view name) {
   const std::string lower = base::to_lower(name);
-  if (lower != "assay" && lower != "nsys") base::fail("the tool is assay or nsys, not '{}'", name);
-  return lower == "nsys" ? Tool::kNsys : Tool::kCollector;
+  if (lower == "assay") return Tool::kCollector;
+  if (lower != "nsys" && lower != "ncu")
+    base::fail("the tool is assay, nsys or ncu, not '{}'", name);
+  return lower == "nsys" ? Tool::kNsys : Tool::kNcu;
+}
+
+void ProfileOptions::choose(const std::vector<std::string>& names, const std::string& set) {
+  metrics.emplace(run::kDurationMetric);
+  for (const std::string& name : names) metrics.merge(run::metrics_needed_for(name));
+  const bool is_ours =
+      set == "triage" || std::ranges::count(run::catalogue(), set, &run::NamedMetric::group) > 0;
+  if (is_ours || (set.empty() && names.empty()))
+    optional_metrics = run::metrics_needed_for(is_ours ? set : "triage");
+  if (!is_ours) ncu_set = set;
+  std::erase_if(optional_metrics, [&](const std::string& name) { return metrics.contains(name); });
+}
+
+std::vector<std::string> with_users_options(std::vector<std::string> ours,
+                                            const std::vector<std::string>& users) {
+  for (const std::string& given : users) {
+    std::string name = given.substr(0, given.find('='));
+    if (name == "-t") name = "--trace";
+    if (name == "--output" || name == "-o")
+      base::fail("Assay chooses where the tool writes; use its own -o");
+    std::erase_if(ours, [&](const std::string& option) { return option.starts_with(name + "="); });
+  }
+  ours.insert(ours.end(), users.begin(), users.end());
+  return ours;
 }
 
 void TraceRequest::validate() const {
-  if (!tool_options.empty() && tool != Tool::kNsys) base::fail("tool options need the tool nsys");
-  if (!kept_chunks.empty() && tool == Tool::kNsys) base::fail("nsys leaves no chunks to keep");
+  if (tool == (profile ? Tool::kNsys : Tool::kNcu))
+    base::fail("nsys is for tracing, and ncu for profiling");
+  if (!tool_options.empty() && tool == Tool::kCollector)
+    base::fail("tool options need the tool nsys or ncu");
+  if (!kept_chunks.empty() && tool != Tool::kCollector)
+    base::fail("only Assay's collector leaves chunks");
+  if (profile && !capture.empty() && capture != run::kProfilerSpan)
+    base::fail("a profile can capture from cudaProfilerStart; for a range, use --include");
+  if (profile && tool == Tool::kCollector) {
+    if (!profile->ncu_set.empty())
+      base::fail("the sets are triage and the groups of `assay metrics`; '{}' needs --tool ncu",
+                 profile->ncu_set);
+    if (std::ranges::any_of(profile->kernels,
+                            [](const std::string& name) { return name.starts_with('/'); }))
+      base::fail("Assay's collector takes names and globs of kernels; a /regex/ needs --tool ncu");
+  }
   if (!inputs.empty() && !uses_cache) base::fail("inputs mean nothing without the cache");
   if (std::error_code ignored;
       !kept_chunks.empty() && std::filesystem::exists(kept_chunks, ignored))
@@ -21,8 +65,12 @@ void TraceRequest::validate() const {
 }
 
 std::string TraceRequest::options_text() const {
-  return fmt::format("{} {} {} {}", static_cast<int>(tool), keeps_chatter,
-                     base::command_text({capture}), base::command_text(tool_options));
+  const ProfileOptions wanted = profile.value_or(ProfileOptions());
+  return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {}", static_cast<int>(tool),
+                     keeps_chatter, base::command_text({capture}), tool_options, wanted.metrics,
+                     wanted.optional_metrics, wanted.ncu_set, wanted.kernels,
+                     wanted.included_ranges, wanted.excluded_ranges, wanted.skip,
+                     wanted.count.value_or(0), wanted.repeats);
 }
 
 }  // namespace assay::record

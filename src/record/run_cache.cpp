@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "import/nsys_tool.hpp"
 #include "record/driver.hpp"
+#include "record/ncu_profile.hpp"
 #include "record/provenance.hpp"
 #include "record/recording.hpp"
 
@@ -87,6 +88,11 @@ std::set<fs::path> input_files(const TraceRequest& request) {
   return files;
 }
 
+std::string version_of(Tool tool) {
+  if (tool == Tool::kCollector) return digest_of_file(collector_path());
+  return tool == Tool::kNsys ? importer::NsysTool::find().version() : ncu_version();
+}
+
 struct Entry {
   Facts key;
   base::Bytes run;
@@ -112,13 +118,12 @@ RunCache::RunCache(const TraceRequest& request) : cache_(base::Cache::from_envir
   const Launch& launch = request.launch;
   const fs::path executable = find_executable(launch);
   group_ = fmt::format("runs/{:016x}", base::hash(executable.filename().native()));
-  const bool is_nsys = request.tool == Tool::kNsys;
   key_ = {{"the executable", digest(executable)},
           {"the command line", hidden(base::command_text(launch.command))},
           {"the working folder", fs::absolute(launch.folder / ".").lexically_normal()},
           {"an option", request.options_text()},
           {"Assay's version", ASSAY_VERSION},
-          {"the tool", is_nsys ? importer::NsysTool::find().version() : digest(collector_path())}};
+          {"the tool", version_of(request.tool)}};
   add_machine(key_);
   add_variables(launch, key_);
   for (const fs::path& library : linked_libraries(executable))

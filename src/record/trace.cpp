@@ -6,7 +6,7 @@
 #include "import/open.hpp"
 #include "record/driver.hpp"
 #include "record/nsys_trace.hpp"
-#include "record/provenance.hpp"
+#include "record/profile.hpp"
 #include "record/recording.hpp"
 #include "record/run_cache.hpp"
 
@@ -15,27 +15,6 @@ namespace assay::record {
 namespace fs = std::filesystem;
 
 namespace {
-
-Exit trace_with_collector(const TraceRequest& request, const fs::path& output,
-                          std::set<std::string>& libraries) {
-  const fs::path executable = find_executable(request.launch);
-  Recording recording(output, request);
-  bool has_started = false;
-  Exit exit;
-  try {
-    Launch launch = request.launch;
-    std::ranges::copy(recording.injection(), std::back_inserter(launch.environment));
-    exit = run_child(launch, [&] {
-      has_started = true;
-      recording.add_facts(describe_executable(executable));
-    });
-  } catch (const Error&) {
-    if (!has_started) recording.discard();
-    throw;
-  }
-  libraries = recording.finish(exit.status);
-  return exit;
-}
 
 std::string why_no_cuda() {
   try {
@@ -75,11 +54,22 @@ TraceResult trace_into(TraceRequest request, const fs::path& output, std::string
     result.notes.push_back(fmt::format("the tool {} was left out of the program", *other));
 
   std::set<std::string> libraries;
-  result.exit = request.tool == Tool::kNsys ? trace_with_nsys(request, output)
-                                            : trace_with_collector(request, output, libraries);
+  find_executable(request.launch);
+  if (request.profile) {
+    result.exit = profile(request, *request.profile, output, libraries, result.notes);
+  } else if (request.tool == Tool::kNsys) {
+    result.exit = trace_with_nsys(request, output);
+  } else {
+    Recording recording(output, request);
+    result.exit = recording.run(request.launch);
+    libraries = recording.write_trace();
+  }
   result.run = importer::open_run_file(output, std::move(name));
-  const bool is_whole = result.run->losses().empty();
-  if (!result.run->used_cuda()) result.notes.push_back(why_no_cuda());
+  const bool is_whole =
+      result.run->losses().empty() && (result.run->used_cuda() || !request.profile);
+  const bool saw_cuda =
+      result.run->used_cuda() || result.run->fact("driver_cuda") || request.tool == Tool::kNcu;
+  if (!saw_cuda) result.notes.push_back(why_no_cuda());
   if (cache) {
     std::optional<std::string> why_not;
     if (result.exit.status != 0 || !is_whole) {

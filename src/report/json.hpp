@@ -24,6 +24,11 @@ Json or_null(const std::optional<T>& value) {
 
 inline Json or_null(const std::string& text) { return text.empty() ? Json(nullptr) : Json(text); }
 
+inline std::string_view diff_status(analysis::Verdict verdict) {
+  constexpr std::array<std::string_view, 3> kStatuses = {"same", "different", "cannot_tell"};
+  return kStatuses.at(static_cast<std::size_t>(verdict));
+}
+
 Json identity_json(const binary::Function& function);
 Json attributes_json(base::Bytes section);
 Json source_json(const binary::SourceLocation& location);

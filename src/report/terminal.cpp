@@ -61,6 +61,13 @@ std::string printable(std::string_view text, bool keep_newlines) {
   return safe;
 }
 
+std::string warnings(const std::vector<std::string>& messages, const Style& style) {
+  std::string text;
+  for (const std::string& message : messages)
+    text += style.paint(Tone::kDoubt, "warning: ") + printable(message) + "\n";
+  return text;
+}
+
 void Table::add(std::vector<std::string> cells) {
   for (std::string& cell : cells) cell = printable(cell);
   cells.resize(rows_.front().size());

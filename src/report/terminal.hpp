@@ -19,6 +19,9 @@ struct Style {
 // Replaces control characters and invalid UTF-8, which could forge lines or drive a terminal.
 std::string printable(std::string_view text, bool keep_newlines = false);
 
+// One line for each.
+std::string warnings(const std::vector<std::string>& messages, const Style& style);
+
 class Table {
  public:
   explicit Table(std::vector<std::string> headings) : rows_{std::move(headings)} {}

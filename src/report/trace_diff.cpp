@@ -127,8 +127,7 @@ std::string trace_diff_json(const TraceDiff& diff) {
                       {"gpu_ns", pair_json(range.gpu_ns)},
                       {"changes", changes}});
   }
-  constexpr std::array<std::string_view, 3> kStatuses = {"same", "different", "cannot_tell"};
-  return dump({{"status", kStatuses.at(static_cast<std::size_t>(diff.verdict()))},
+  return dump({{"status", diff_status(diff.verdict())},
                {"doubts", diff.doubts},
                {"ranges", ranges}}) +
          "\n";

@@ -205,6 +205,7 @@ const std::vector<std::string>& trace_sections() {
 void write_trace(const Scope& scope, std::vector<std::string> sections, const Format& format,
                  std::size_t most_rows, const Sink& write) {
   if (sections.empty()) sections.assign(trace_sections().begin(), trace_sections().end() - 1);
+  if (scope.run().is_profile()) std::erase(sections, "idle");
   std::vector<std::string> doubts = scope.doubts();
   if (const auto doubt = analysis::exit_doubt(scope.run(), 0)) doubts.push_back(*doubt);
   Json result = {{"losses", losses_json(scope.run())}, {"doubts", doubts}};
@@ -224,18 +225,20 @@ void write_trace(const Scope& scope, std::vector<std::string> sections, const Fo
     write("}\n");
     return;
   }
-  for (const std::string& doubt : doubts)
-    write(format.style.paint(Tone::kDoubt, "warning: ") + printable(doubt) + "\n");
+  write(warnings(doubts, format.style));
 }
 
 std::string recording_text(const record::TraceResult& result, bool asked_cache) {
   const run::Run& run = *result.run;
   std::string text = asked_cache ? result.cache_note() + "\n" : "";
-  text += fmt::format("wrote {}: {}, {}, {}, {}\n", run.name(),
-                      base::counted(rows_in(run, "call_rows"), "call"),
-                      base::counted(rows_in(run, "launch_rows"), "launch", "launches"),
-                      base::counted(rows_in(run, "copies"), "copy", "copies"),
-                      base::counted(rows_in(run, "ranges"), "range"));
+  const std::string launches = base::counted(rows_in(run, "launch_rows"), "launch", "launches");
+  text += run.is_profile()
+              ? fmt::format("wrote {}: {} of {}\n", run.name(),
+                            base::counted(rows_in(run, "metric_names"), "metric"), launches)
+              : fmt::format("wrote {}: {}, {}, {}, {}\n", run.name(),
+                            base::counted(rows_in(run, "call_rows"), "call"), launches,
+                            base::counted(rows_in(run, "copies"), "copy", "copies"),
+                            base::counted(rows_in(run, "ranges"), "range"));
   constexpr std::size_t kLossesShown = 8;
   for (std::size_t at = 0; at < std::min(run.losses().size(), kLossesShown); ++at)
     text += "records were lost: " + run::describe(run.losses()[at]) + "\n";

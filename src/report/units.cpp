@@ -27,4 +27,21 @@ std::string size_text(std::int64_t bytes) {
   return scaled(bytes, 1024, {"B", "KiB", "MiB", "GiB"});
 }
 
+std::string amount_text(double value, std::string_view unit) {
+  if (unit == "ns") return duration_text(std::llround(value));
+  if (unit == "%") return fmt::format("{:.1f}%", value);
+  std::string text;
+  if (unit.ends_with("/s") || unit == "hz") {
+    std::string_view prefixes = " KMGTP";
+    for (; std::abs(value) >= 1000 && prefixes.size() > 1; prefixes.remove_prefix(1)) value /= 1000;
+    return fmt::format("{:.4g} {}{}", value, prefixes.front() == ' ' ? "" : prefixes.substr(0, 1),
+                       unit);
+  }
+  text =
+      fmt::format("{:.{}f}", value, value == std::floor(value) || std::abs(value) >= 1000 ? 0 : 2);
+  for (std::size_t at = std::min(text.find('.'), text.size()); at > (value < 0 ? 4U : 3U);)
+    text.insert(at -= 3, ",");
+  return unit.empty() ? text : fmt::format("{} {}", text, unit);
+}
+
 }  // namespace assay::report

@@ -11,4 +11,7 @@ std::string duration_text(std::int64_t nanoseconds);
 // "512 B", "4.00 MiB".
 std::string size_text(std::int64_t bytes);
 
+// "8,388,608", "89.1%", "2.99 Tbyte/s".
+std::string amount_text(double value, std::string_view unit);
+
 }  // namespace assay::report

@@ -167,6 +167,14 @@ void ProcessWriter::add_launch(const WorkRecord& work, std::string_view symbol,
   add_work(launch_rows_, work, writer_.kernel_id(symbol), writer_.shape_id(shape));
 }
 
+// A profile has no calls, and the launch itself lies within its ranges.
+void ProcessWriter::add_profiled_launch(const WorkRecord& work, Tid tid, std::string_view symbol,
+                                        const Shape& shape) {
+  launch_rows_.add(kNull, process_.pid, tid, work.device, work.stream, work.start, work.end, kNull,
+                   range_id(index_.innermost({process_.pid, tid, work.start})), kNull,
+                   writer_.kernel_id(symbol), writer_.shape_id(shape));
+}
+
 void ProcessWriter::add_copy(const WorkRecord& work, std::string_view kind, std::uint64_t bytes,
                              std::string_view source_memory, std::string_view target_memory) {
   add_work(writer_.table("copies"), work, kind, bytes, source_memory, target_memory);

@@ -26,6 +26,8 @@ class ProcessWriter {
 
   // `symbol` is mangled, or else a plain name.
   void add_launch(const WorkRecord& work, std::string_view symbol, const Shape& shape);
+  void add_profiled_launch(const WorkRecord& work, Tid tid, std::string_view symbol,
+                           const Shape& shape);
   void add_copy(const WorkRecord& work, std::string_view kind, std::uint64_t bytes,
                 std::string_view source_memory, std::string_view target_memory);
   void add_memset(const WorkRecord& work, std::uint64_t bytes, std::uint32_t value,

@@ -30,6 +30,8 @@ struct Label {
   std::string name;
   std::string domain;  // empty for the default one
 
+  bool operator==(const Label&) const = default;
+
   // "name" or "name@domain".
   [[nodiscard]] std::string text() const;
 };

@@ -1,6 +1,7 @@
 #include "run/run.hpp"
 
 #include "base/error.hpp"
+#include "run/profile.hpp"
 #include "run/schema.hpp"
 
 namespace assay::run {
@@ -51,6 +52,8 @@ std::optional<std::string> Run::fact(std::string_view name) const {
   }
   return std::nullopt;
 }
+
+bool Run::is_profile() const { return fact(kKindKey) == kProfileKind; }
 
 std::size_t Run::place_of(std::int64_t id, std::size_t count, std::string_view what) const {
   if (id < 1 || static_cast<std::size_t>(id) > count)
@@ -156,9 +159,9 @@ void Run::for_each_work(WorkKind kind, std::optional<CallSpan> span,
       "w.name_id, shape_id FROM launch_rows", "bytes, kind FROM copies", "bytes, '' FROM memsets",
       "0, '' FROM graph_runs"};
   Statement row = database_.query(fmt::format(
-      "SELECT w.id, call_id, w.pid, c.tid, c.start_ns, w.range_id, device, stream, w.start_ns, "
+      "SELECT w.id, call_id, w.pid, w.tid, {}.start_ns, w.range_id, device, stream, w.start_ns, "
       "w.end_ns, {} w LEFT JOIN call_rows c ON c.id = call_id {}",
-      kSources.at(static_cast<std::size_t>(kind)),
+      is_profile() ? 'w' : 'c', kSources.at(static_cast<std::size_t>(kind)),
       span ? fmt::format("WHERE call_id BETWEEN {} AND {} ORDER BY call_id, w.id", span->first,
                          span->last)
            : "ORDER BY w.id"));

@@ -67,6 +67,9 @@ class Run {
   [[nodiscard]] const std::vector<KernelName>& kernels() const { return kernels_; }
   [[nodiscard]] bool used_cuda() const { return used_cuda_; }
 
+  // Whether it holds the counters of chosen launches, and no calls.
+  [[nodiscard]] bool is_profile() const;
+
   // Read when first needed.
   [[nodiscard]] const RangeList& ranges() const;
 

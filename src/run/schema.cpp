@@ -75,18 +75,23 @@ CREATE VIEW synchronisations AS
   JOIN calls ON calls.id = call_id;
 )";
 
-// Samples are kept as module and offset, so that they can be given names on another machine.
+// Samples are kept as file and offset, so that they can be given names on another machine.
 constexpr std::string_view kProfile = R"(
 CREATE TABLE metric_names(id INTEGER PRIMARY KEY, name TEXT UNIQUE, unit TEXT);
-CREATE TABLE metric_rows(launch_id INTEGER, name_id INTEGER, value, PRIMARY KEY(launch_id, name_id))
-  WITHOUT ROWID;
-CREATE VIEW metrics AS SELECT launch_id, name, value, unit
+CREATE TABLE metric_rows(launch_id INTEGER, name_id INTEGER, value, spread REAL,
+  PRIMARY KEY(launch_id, name_id)) WITHOUT ROWID;
+CREATE VIEW metrics AS SELECT launch_id, name, value, unit, spread
   FROM metric_rows JOIN metric_names n ON n.id = name_id;
-CREATE TABLE module_rows(id INTEGER PRIMARY KEY, kind TEXT, name TEXT, digest TEXT, content BLOB);
-CREATE TABLE path_rows(id INTEGER PRIMARY KEY, parent_id INTEGER, module_id INTEGER, offset INTEGER);
+CREATE TABLE detail_rows(launch_id INTEGER, name_id INTEGER, key, value);
+CREATE VIEW metric_details AS SELECT launch_id, name, key, value
+  FROM detail_rows JOIN metric_names n ON n.id = name_id;
+CREATE TABLE rules(launch_id INTEGER, rule TEXT, kind TEXT, message TEXT);
+CREATE TABLE files(id INTEGER PRIMARY KEY, kind TEXT, name TEXT, content BLOB);
+CREATE TABLE launch_code_rows(launch_id INTEGER PRIMARY KEY, file_id INTEGER);
+CREATE TABLE path_rows(id INTEGER PRIMARY KEY, parent_id INTEGER, file_id INTEGER, offset INTEGER);
 CREATE TABLE cpu_sample_rows(pid INTEGER, tid INTEGER, time_ns INTEGER, path_id INTEGER,
   weight_ns INTEGER, range_id INTEGER);
-CREATE TABLE gpu_sample_rows(launch_id INTEGER, module_id INTEGER, function TEXT, offset INTEGER,
+CREATE TABLE gpu_sample_rows(launch_id INTEGER, file_id INTEGER, function TEXT, offset INTEGER,
   reason TEXT, count INTEGER);
 )";
 
@@ -108,6 +113,7 @@ void create_indexes(const Database& database) {
   for (const std::string_view table :
        {"launch_rows", "copies", "memsets", "graph_runs", "allocations", "wait_rows"})
     database.execute(fmt::format("CREATE INDEX {0}_by_call ON {0}(call_id)", table));
+  database.execute("CREATE INDEX details_by_launch ON detail_rows(launch_id, name_id)");
 }
 
 bool is_run(const Database& database) {

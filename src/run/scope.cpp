@@ -65,7 +65,7 @@ std::string Scope::describe(std::size_t index) const {
 }
 
 std::optional<CallSpan> Scope::call_span() const {
-  if (is_whole()) return std::nullopt;
+  if (is_whole() || run_->is_profile()) return std::nullopt;
   std::map<Pid, std::pair<Time, Time>> times;
   for (const RangeNumber number : members_) {
     const Range& range = run_->ranges().ranges[number];
@@ -125,7 +125,7 @@ void Scope::fail_as_too_deep() const {
 
 std::optional<std::string> Scope::capture_doubt() const {
   const std::optional<std::string> capture = run_->fact(kCaptureKey);
-  if (!is_whole() || !capture) return std::nullopt;
+  if (!is_whole() || !capture || run_->is_profile()) return std::nullopt;
   return fmt::format("only '{}' was captured, so ask about that range and not the whole run",
                      *capture);
 }
@@ -142,7 +142,8 @@ std::vector<std::string> Scope::doubts() const {
     break;
   }
   if (!run_->used_cuda() && found.empty())
-    found.emplace_back("no process of this run was seen to use CUDA");
+    found.emplace_back(run_->is_profile() ? "no launch was profiled"
+                                          : "no process of this run was seen to use CUDA");
   return found;
 }
 

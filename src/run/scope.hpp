@@ -16,6 +16,7 @@ class Scope {
   [[nodiscard]] const std::shared_ptr<const Run>& shared_run() const { return run_; }
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] Threads threads() const { return threads_; }
+  [[nodiscard]] bool is_together() const { return is_together_; }
   [[nodiscard]] bool is_whole() const { return members_.empty(); }
   [[nodiscard]] const std::vector<RangeNumber>& members() const { return members_; }
   [[nodiscard]] std::size_t size() const {

@@ -20,7 +20,9 @@ using Value = std::variant<std::monostate, std::int64_t, double, std::string>;
 
 template <class T>
 Value to_value(const T& item) {
-  if constexpr (std::is_integral_v<T>) {
+  if constexpr (std::is_same_v<T, Value>) {
+    return item;
+  } else if constexpr (std::is_integral_v<T>) {
     return static_cast<std::int64_t>(item);
   } else if constexpr (std::is_floating_point_v<T>) {
     return static_cast<double>(item);

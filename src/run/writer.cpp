@@ -23,6 +23,11 @@ void Writer::set(std::string_view name, std::string_view value) {
   database_.query("INSERT OR REPLACE INTO provenance VALUES (?, ?)", name, value).next();
 }
 
+void Writer::add_file(std::string_view kind, std::string_view name, std::string_view content) {
+  database_.query("INSERT INTO files VALUES (NULL, ?, ?, CAST(? AS BLOB))", kind, name, content)
+      .next();
+}
+
 // Losses that are close in time, or too many to list, become one that spans them.
 void Writer::add_loss(Loss loss) {
   constexpr Time kClose = 100'000;
@@ -78,7 +83,7 @@ std::int64_t Writer::shape_id(const Shape& shape) {
 }
 
 std::size_t Writer::gpu_number(const DeviceRecord& device) {
-  gpu_names_.insert(device.name);
+  if (!device.name.empty()) gpu_names_.insert(device.name);
   return gpus_.try_emplace(device.identity, gpus_.size()).first->second;
 }
 

@@ -33,6 +33,8 @@ class Writer {
 
   void set(std::string_view name, std::string_view value);
   void add_loss(Loss loss);
+  void add_file(std::string_view kind, std::string_view name, std::string_view content);
+  Inserter& table(const std::string& name);
   void finish();
 
  private:
@@ -44,7 +46,6 @@ class Writer {
     int opened_captures;  // of streams into graphs
   };
 
-  Inserter& table(const std::string& name);
   const CallName& call_name(std::string_view spelling);
   std::int64_t kernel_id(std::string_view symbol);
   std::int64_t shape_id(const Shape& shape);

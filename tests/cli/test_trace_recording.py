@@ -193,7 +193,7 @@ def test_mistakes_are_refused_before_the_program_runs(tmp_path):
         (["-o", "source.cu", *touch], "source.cu: is not a run file"),
         (["-o", "missing/run.assay", *touch], "missing/run.assay"),
         (["-o", ".", *touch], "not an ordinary file"),
-        (["--tool", "nvprof", *touch], "assay or nsys"),
+        (["--tool", "nvprof", *touch], "assay, nsys or ncu"),
         (["--tool-option=--x", *touch], "need the tool nsys"),
         (["--cache", "--input", "none*", *touch], "no input file matches"),
         (["--", "./absent"], "./absent: no such program"),

@@ -1,0 +1,108 @@
+#include "collector/launch_filter.hpp"
+
+#include <cxxabi.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <memory>
+
+namespace assay::collector {
+namespace {
+
+using chunk::NoteKind;
+
+bool fits(const std::string& glob, const std::string& text) {
+  return glob == text || ::fnmatch(glob.c_str(), text.c_str(), 0) == 0;
+}
+
+// "space::scale<float>", "space::scale", "scale<float>" and "scale", and the mangled name.
+std::vector<std::string> spellings_of(const char* mangled) {
+  const std::unique_ptr<char, void (*)(void*)> demangled(
+      abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr), std::free);
+  if (demangled == nullptr || !std::string_view(mangled).starts_with("_Z")) return {mangled};
+  std::string_view signature = demangled.get();
+  if (signature.starts_with("void ")) signature.remove_prefix(5);
+  std::vector<std::size_t> starts = {0};
+  std::vector<std::size_t> ends;
+  int depth = 0;
+  for (std::size_t at = 0; at < signature.size(); ++at) {
+    const char c = signature[at];
+    if (depth == 0 && signature.substr(at).starts_with("::")) starts.push_back(at + 2);
+    if ((c == '<' || c == '(') && depth++ == 0) ends.push_back(at);
+    if (c == '>' || c == ')') --depth;
+  }
+  std::vector<std::string> spellings;
+  for (const std::size_t start : starts) {
+    for (const std::size_t end : ends) {
+      if (end > starts.back()) spellings.emplace_back(signature.substr(start, end - start));
+    }
+  }
+  return spellings;
+}
+
+}  // namespace
+
+void LaunchFilter::hear(const Journal::Entry& annotation) {
+  if (settings_.included_ranges.empty() && settings_.excluded_ranges.empty()) return;
+  const std::scoped_lock lock(mutex_);
+  Open range = {std::string(annotation.text), std::string(annotation.detail)};
+  std::vector<Open>& stack = pushed_[thread_id()];
+  if (annotation.kind == NoteKind::kPop) {
+    const auto last = std::ranges::find(stack.rbegin(), stack.rend(), range.domain, &Open::domain);
+    if (last != stack.rend()) stack.erase(std::prev(last.base()));
+  } else if (annotation.kind == NoteKind::kPush) {
+    stack.push_back(std::move(range));
+  } else if (annotation.kind == NoteKind::kStart) {
+    started_[annotation.a] = std::move(range);
+  } else if (annotation.kind == NoteKind::kEnd) {
+    started_.erase(annotation.a);
+  }
+}
+
+// Every step of a path must name an open range. A name may itself hold slashes.
+bool LaunchFilter::is_within(const std::vector<std::string>& paths) {
+  const auto is_open = [&](const std::string& step) {
+    const auto is_it = [&](const Open& range) {
+      return fits(step, range.name) ||
+             (step.find('@') != std::string::npos && fits(step, range.name + "@" + range.domain));
+    };
+    return step == "**" || std::ranges::any_of(pushed_[thread_id()], is_it) ||
+           std::ranges::any_of(started_, [&](const auto& entry) { return is_it(entry.second); });
+  };
+  const auto holds = [&](const std::string& path, const auto& self) -> bool {
+    for (std::size_t cut = path.find('/'); cut != std::string::npos;
+         cut = path.find('/', cut + 1)) {
+      if (is_open(path.substr(0, cut)) && self(path.substr(cut + 1), self)) return true;
+    }
+    return is_open(path);
+  };
+  return std::ranges::any_of(paths, [&](const std::string& path) { return holds(path, holds); });
+}
+
+bool LaunchFilter::is_wanted_here() {
+  return (matched_ < settings_.skip || matched_ - settings_.skip < settings_.count) &&
+         (settings_.included_ranges.empty() || is_within(settings_.included_ranges)) &&
+         !is_within(settings_.excluded_ranges);
+}
+
+bool LaunchFilter::names(const char* mangled) const {
+  if (settings_.kernels.empty()) return true;
+  const std::vector<std::string> spellings = spellings_of(mangled);
+  return std::ranges::any_of(settings_.kernels, [&](const std::string& glob) {
+    return (glob.starts_with("_Z") && fits(glob, mangled)) ||
+           std::ranges::any_of(spellings,
+                               [&](const std::string& name) { return fits(glob, name); });
+  });
+}
+
+bool LaunchFilter::accepts(const char* mangled) {
+  const std::scoped_lock lock(mutex_);
+  return is_wanted_here() && names(mangled) && matched_++ >= settings_.skip;
+}
+
+bool LaunchFilter::is_open() {
+  const std::scoped_lock lock(mutex_);
+  return is_wanted_here();
+}
+
+}  // namespace assay::collector

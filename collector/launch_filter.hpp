@@ -1,0 +1,42 @@
+// Chooses the launches to profile. Safe to use from any thread.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "collector/journal.hpp"
+#include "collector/settings.hpp"
+
+namespace assay::collector {
+
+class LaunchFilter {
+ public:
+  explicit LaunchFilter(const Settings& settings) : settings_(settings) {}
+
+  // Follows the NVTX ranges that are open.
+  void hear(const Journal::Entry& annotation);
+
+  // Of a launch by this thread, now. It counts towards the skip and the count.
+  bool accepts(const char* mangled);
+
+  // Whether a launch here could still be chosen, whatever its kernel.
+  bool is_open();
+
+ private:
+  struct Open {
+    std::string name;
+    std::string domain;
+  };
+
+  [[nodiscard]] bool is_within(const std::vector<std::string>& paths);
+  [[nodiscard]] bool is_wanted_here();
+  [[nodiscard]] bool names(const char* mangled) const;
+
+  const Settings& settings_;
+  std::mutex mutex_;
+  std::map<std::uint32_t, std::vector<Open>> pushed_;  // by thread
+  std::map<std::int64_t, Open> started_;
+  std::uint64_t matched_ = 0;
+};
+
+}  // namespace assay::collector

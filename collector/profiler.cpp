@@ -1,0 +1,117 @@
+#include "collector/profiler.hpp"
+
+#include <utility>
+
+#include "collector/launch_facts.hpp"
+#include "collector/shield.hpp"
+
+namespace assay::collector {
+
+using chunk::NoteKind;
+using chunk::Unprofiled;
+
+bool Profiler::attach() {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  if (!cupti_.require(ASSAY_CUPTI(cuptiSubscribe), &subscriber, on_event, this)) return false;
+  const auto enable = ASSAY_CUPTI(cuptiEnableCallback);
+  for (const auto id :
+       {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz,
+        CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz,
+        CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel,
+        CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz,
+        CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz,
+        CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop})
+    cupti_.require(enable, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  return cupti_.require(enable, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+}
+
+void Profiler::on_event(void* profiler, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const void* data) {
+  auto& self = *static_cast<Profiler*>(profiler);
+  shielded([&] {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+      self.on_call(id, *static_cast<const CUpti_CallbackData*>(data));
+      return;
+    }
+    const std::scoped_lock lock(self.launch_mutex_);
+    if (static_cast<const CUpti_ResourceData*>(data)->context == self.context_)
+      self.leave_context();
+  });
+}
+
+void Profiler::on_call(CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  const bool is_entering = call.callbackSite == CUPTI_API_ENTER;
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||
+      id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop) {
+    if (!is_entering && settings_.capture_profiler)
+      on_profiler_(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
+    return;
+  }
+  const bool is_graph = id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch ||
+                        id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz;
+  if (is_entering) {
+    launch_mutex_.lock();
+    if (!is_capturing_ || has_failed_) return;
+    if (!is_graph) before_launch(id, call);
+    if (is_graph && filter_.is_open()) note_unprofiled(Unprofiled::kGraph, {});
+  } else {
+    const std::scoped_lock lock(std::adopt_lock, launch_mutex_);
+    if (std::exchange(is_measuring_, false)) after_launch(id, call);
+  }
+}
+
+void Profiler::note_unprofiled(Unprofiled why, std::string_view kernel) {
+  journal_.note({NoteKind::kUnprofiled, static_cast<int>(why), 0, kernel});
+}
+
+void Profiler::before_launch(CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  CUfunction function = nullptr;
+  if (call.symbolName == nullptr ||
+      is_being_captured(launch_of(id, call.functionParams, function).hStream))
+    return;
+  const std::string_view name = call.symbolName;
+  if (!filter_.accepts(call.symbolName)) {
+    // For the message about a selection that matched nothing.
+    if (passed_over_.emplace(name).second) note_unprofiled(Unprofiled::kNotChosen, name);
+    return;
+  }
+  // These wait for other processes, which do not replay along with them.
+  if (name.find("ncclDevKernel") != std::string_view::npos ||
+      name.find("ncclKernel") != std::string_view::npos) {
+    note_unprofiled(Unprofiled::kCommunicates, name);
+    return;
+  }
+  if (call.context != context_) {
+    leave_context();
+    context_ = call.context;
+    has_failed_ = !counters_.emplace(cupti_, journal_).open(context_, current_device(), settings_);
+  }
+  is_measuring_ = !has_failed_ && counters_ && counters_->start();
+  has_failed_ = !is_measuring_;
+}
+
+void Profiler::after_launch(CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  has_failed_ = !counters_ || !counters_->stop();
+  if (has_failed_ || *static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS)
+    return;
+  std::string values;
+  has_failed_ = !counters_ || !counters_->read(values);
+  if (has_failed_) return;
+  CUfunction function = nullptr;
+  const CUlaunchConfig launch = launch_of(id, call.functionParams, function);
+  const int device = current_device();
+  add_launch_facts(values, function, launch, device);
+  std::uint32_t stream = 0;
+  cupti_.call(ASSAY_CUPTI(cuptiGetStreamIdEx), call.context, launch.hStream, std::uint8_t{0},
+              &stream);
+  journal_.note({NoteKind::kDeviceName, device, 0, device_name(device)});
+  journal_.note({NoteKind::kProfiled, device, stream, call.symbolName, values});
+}
+
+void Profiler::leave_context() {
+  if (counters_) counters_->close();
+  context_ = nullptr;
+}
+
+}  // namespace assay::collector

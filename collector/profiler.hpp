@@ -1,0 +1,52 @@
+// Reads the counters of the chosen launches, which then run one at a time.
+#pragma once
+
+#include <atomic>
+#include <set>
+
+#include "collector/counters.hpp"
+#include "collector/engine.hpp"
+#include "collector/launch_filter.hpp"
+
+namespace assay::collector {
+
+class Profiler : public Engine {
+ public:
+  Profiler(Cupti cupti, Journal& journal, const Settings& settings, LaunchFilter& filter,
+           ProfilerListener on_profiler)
+      : cupti_(cupti),
+        journal_(journal),
+        settings_(settings),
+        filter_(filter),
+        on_profiler_(std::move(on_profiler)) {}
+
+  bool attach() override;
+  void set_capturing(bool on) override { is_capturing_ = on; }
+
+ private:
+  static void on_event(void* profiler, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                       const void* data);
+
+  void on_call(CUpti_CallbackId id, const CUpti_CallbackData& call);
+  void before_launch(CUpti_CallbackId id, const CUpti_CallbackData& call);
+  void after_launch(CUpti_CallbackId id, const CUpti_CallbackData& call);
+  void leave_context();
+  void note_unprofiled(chunk::Unprofiled why, std::string_view kernel);
+
+  Cupti cupti_;
+  Journal& journal_;
+  const Settings& settings_;
+  LaunchFilter& filter_;
+  ProfilerListener on_profiler_;
+  std::atomic<bool> is_capturing_ = false;
+
+  // Held from the start of a launch to its end, or another thread's kernel would be counted.
+  std::mutex launch_mutex_;
+  CUcontext context_ = nullptr;  // only one can have the counters
+  std::optional<Counters> counters_;
+  bool is_measuring_ = false;
+  bool has_failed_ = false;
+  std::set<std::string> passed_over_;
+};
+
+}  // namespace assay::collector

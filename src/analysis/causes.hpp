@@ -1,0 +1,32 @@
+// From one launch's metrics to what holds it back. docs/triage.md explains each rule.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace assay::analysis {
+
+// A metric by its name in the catalogue, or "stack_bytes".
+using MetricSource = std::function<std::optional<double>(std::string_view)>;
+
+struct Cause {
+  std::string_view id;
+  double weight = 0;        // roughly the share of the time that it accounts for
+  bool is_symptom = false;  // other causes produce it too
+  std::string evidence;
+  std::string_view next_step;
+  std::string detail;                // the pipe, or the level of memory
+  std::string_view per_instruction;  // the metric that shows where
+};
+
+struct Diagnosed {
+  std::optional<std::string_view> bound;  // "memory", "compute" or "latency"
+  std::vector<Cause> causes;              // the main one first
+  std::vector<std::string_view> not_measured;
+};
+
+Diagnosed find_causes(const MetricSource& metrics);
+
+}  // namespace assay::analysis

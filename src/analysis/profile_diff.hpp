@@ -1,0 +1,43 @@
+// What moved between two profiles, launch by launch.
+#pragma once
+
+#include "analysis/diff.hpp"
+#include "analysis/finding.hpp"
+#include "run/scope.hpp"
+
+namespace assay::analysis {
+
+struct MetricMove {
+  std::string name;
+  std::string unit;
+  double old = 0;
+  double now = 0;
+  bool decides = false;  // whether it alone makes the launches differ
+
+  // From 0 to 1.
+  [[nodiscard]] double size() const;
+};
+
+struct LaunchDiff {
+  std::string range;
+  std::string kernel;
+  std::optional<run::Time> old_ns;  // none if only the other profile has it
+  std::optional<run::Time> new_ns;
+  std::vector<MetricMove> moves;  // the largest first
+  std::optional<Change> code;     // none unless both profiles hold it
+  std::vector<Delta> mix;
+
+  [[nodiscard]] bool differs() const;
+};
+
+struct ProfileDiff {
+  std::vector<LaunchDiff> launches;  // the largest change of time first
+  std::vector<std::string> doubts;
+
+  [[nodiscard]] Verdict verdict() const;
+};
+
+// Pairs the launches of one kernel in one range in their order.
+ProfileDiff diff_profiles(const run::Scope& old, const run::Scope& now);
+
+}  // namespace assay::analysis

@@ -1,0 +1,37 @@
+#include "analysis/stored_code.hpp"
+
+#include "base/text.hpp"
+
+namespace assay::analysis {
+
+StoredCode::Kernel StoredCode::kernel_of(const run::Work& launch) {
+  const std::optional<std::int64_t> file = reader_.cubin_of(launch.id);
+  if (!file) return {};
+  const auto [entry, is_new] = programs_.try_emplace(*file);
+  std::unique_ptr<sass::Program>& program = entry->second;
+  try {
+    if (is_new) {
+      const auto path =
+          (folder_ ? *folder_ : folder_.emplace()).path() / fmt::format("{}.cubin", *file);
+      base::write_atomically(path, reader_.file_content(*file), base::Durability::kUnsynced);
+      program = std::make_unique<sass::Program>(path);
+    }
+    for (const binary::Function* function : program ? program->functions() : sass::FunctionList()) {
+      if (function->mangled == run_.kernels()[launch.kernel].mangled)
+        return {program.get(), function};
+    }
+  } catch (const Error&) {
+    program.reset();
+  }
+  return {};
+}
+
+std::string StoredCode::source_line(const binary::SourceFrame& frame) const {
+  run::Statement row = run_.database().query(
+      "SELECT content FROM files WHERE kind = 'source' AND name = ?", frame.file);
+  std::string_view text = row.next() ? row.text(0) : "";
+  for (int line = 1; line < frame.line && !text.empty(); ++line) base::take_until(text, '\n');
+  return std::string(base::trim(base::take_until(text, '\n')));
+}
+
+}  // namespace assay::analysis

@@ -1,0 +1,31 @@
+// The cubins and sources that a profile holds.
+#pragma once
+
+#include "run/metric_reader.hpp"
+#include "sass/program.hpp"
+
+namespace assay::analysis {
+
+class StoredCode {
+ public:
+  explicit StoredCode(const run::Run& run) : run_(run), reader_(run) {}
+
+  struct Kernel {
+    sass::Program* program = nullptr;
+    const binary::Function* function = nullptr;
+  };
+
+  // Empty if the run lacks the code, or it cannot be read.
+  Kernel kernel_of(const run::Work& launch);
+
+  // Empty unless the run holds that source file.
+  [[nodiscard]] std::string source_line(const binary::SourceFrame& frame) const;
+
+ private:
+  const run::Run& run_;
+  run::MetricReader reader_;
+  std::optional<base::TemporaryFolder> folder_;
+  std::map<std::int64_t, std::unique_ptr<sass::Program>> programs_;
+};
+
+}  // namespace assay::analysis

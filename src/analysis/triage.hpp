@@ -1,0 +1,61 @@
+// Where a run's GPU time goes, and what holds each launch back.
+#pragma once
+
+#include "analysis/causes.hpp"
+#include "analysis/range_tree.hpp"
+#include "analysis/trace_subject.hpp"
+#include "analysis/trace_summary.hpp"
+#include "binary/line_table.hpp"
+
+namespace assay::analysis {
+
+struct HotSpot {
+  std::uint32_t offset = 0;
+  double share = 0;
+  std::optional<binary::SourceFrame> source;
+  std::string source_text;
+  std::string instruction;
+};
+
+struct Roofline {
+  std::string_view precision;
+  double flops = 0;
+  double bandwidth = 0;
+  std::optional<double> intensity;
+  double ridge = 0;
+  double roof = 0;  // the FLOP/s that this intensity allows
+};
+
+struct TriagedLaunch {
+  run::Work launch;
+  std::int64_t count = 1;  // a trace's launches of one kernel and shape are taken together
+  run::Time total_ns = 0;
+  Diagnosed diagnosis;
+  std::vector<std::vector<HotSpot>> places;  // by cause
+  std::optional<Roofline> roofline;
+};
+
+// Short kernels in one range, where launching takes as long as running.
+struct TinyKernels {
+  std::string range;
+  std::int64_t count = 0;
+  run::Time total_ns = 0;
+  std::set<std::string> names;
+};
+
+struct Triage {
+  std::vector<RangeNode> ranges;  // by GPU time
+  run::Time kernel_ns = 0;
+  std::vector<TinyKernels> tiny;
+  std::optional<IdleSummary> idle;  // only a trace shows it
+  std::vector<TriagedLaunch> launches;
+};
+
+struct TriageOptions {
+  std::string binary;  // for a run that holds no code
+  bool disassembles = false;
+};
+
+Triage triage(const TraceSubject& subject, const TriageOptions& options);
+
+}  // namespace assay::analysis

@@ -1,0 +1,14 @@
+// What `ncu --csv` prints, for the details page or the raw one.
+#pragma once
+
+#include "import/csv.hpp"
+#include "run/profile.hpp"
+
+namespace assay::importer {
+
+bool is_ncu_csv(base::Bytes bytes);
+
+// Without `decimal`, the numbers must show which convention they follow.
+run::Profile read_ncu_csv(base::Bytes bytes, std::optional<Decimal> decimal);
+
+}  // namespace assay::importer

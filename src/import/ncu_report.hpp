@@ -1,0 +1,14 @@
+// Nsight Compute's reports, format 7. Its Customization Guide describes the blocks, and the .proto
+// files that come with it give the field numbers.
+#pragma once
+
+#include "base/bytes.hpp"
+#include "run/profile.hpp"
+
+namespace assay::importer {
+
+// Also in zstd, as a .ncu-repz.
+bool is_ncu_report(base::Bytes bytes);
+run::Profile read_ncu_report(base::Bytes bytes);
+
+}  // namespace assay::importer

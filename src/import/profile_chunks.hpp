@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <set>
+
+#include "run/profile.hpp"
+
+namespace assay::importer {
+
+struct CollectedProfile {
+  run::Profile profile;
+  std::set<std::string> libraries;
+  std::set<std::string> kernels_not_chosen;  // mangled
+};
+
+// Reads what the collector left in `folder` while profiling.
+CollectedProfile read_profile_chunks(const std::filesystem::path& folder);
+
+}  // namespace assay::importer

@@ -1,0 +1,146 @@
+#include "record/ncu_profile.hpp"
+
+#include <fmt/ranges.h>
+
+#include "base/file.hpp"
+#include "base/process.hpp"
+#include "base/search_paths.hpp"
+#include "base/text.hpp"
+#include "import/ncu_report.hpp"
+#include "record/provenance.hpp"
+
+namespace assay::record {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+namespace {
+
+std::string regex_of(std::string_view glob) {
+  std::string regex;
+  for (const char c : glob) {
+    if (c == '*' || c == '?') {
+      regex += c == '*' ? ".*" : ".";
+    } else {
+      regex += base::contains(".+()[]{}^$|\\", {&c, 1}) ? std::string{'\\', c} : std::string(1, c);
+    }
+  }
+  return regex;
+}
+
+void add_kernels(const Words& kernels, Words& options) {
+  if (kernels.empty()) return;
+  const bool are_mangled =
+      std::ranges::all_of(kernels, [](const std::string& name) { return name.starts_with("_Z"); });
+  Words choices;
+  for (const std::string& name : kernels) {
+    const bool is_regex = name.size() > 2 && name.front() == '/' && name.back() == '/';
+    choices.push_back(is_regex ? name.substr(1, name.size() - 2)
+                               : fmt::format("(^|[ :]){}([<(]|$)", regex_of(name)));
+  }
+  options.push_back(fmt::format("--kernel-name-base={}", are_mangled ? "mangled" : "demangled"));
+  options.push_back(fmt::format("--kernel-name=regex:{}", fmt::join(choices, "|")));
+}
+
+std::string escaped(std::string_view name) {
+  std::string text;
+  for (const char c : name)
+    text += base::contains("@,[]/*+", {&c, 1}) ? std::string{'\\', c} : std::string(1, c);
+  return text;
+}
+
+// ncu wants a start/end range written one way and a push/pop range another, so both are given.
+void add_ranges(std::string_view option, const Words& paths, Words& options) {
+  for (const std::string& path : paths) {
+    if (path.find_first_of("*?") != std::string::npos)
+      base::fail("'{}': ncu takes no globs for ranges", path);
+    std::string_view rest = path;
+    const std::string_view names = base::take_until(rest, '@');
+    const std::string domain = rest.empty() ? "" : escaped(rest) + "@";
+    Words steps;
+    for (const std::string_view step : base::split(names, '/')) steps.push_back(escaped(step));
+    const std::set<std::string> forms = {escaped(names), escaped(names) + "/",
+                                         fmt::format("{}/", fmt::join(steps, "/*/"))};
+    for (const std::string& form : forms)
+      options.push_back(fmt::format("{}={}{}", option, domain, form));
+  }
+}
+
+Words options_for(const TraceRequest& request, const ProfileOptions& wanted) {
+  Words options = {"--nvtx", "--target-processes=all", "--clock-control=none"};
+  if (!wanted.ncu_set.empty()) options.push_back("--set=" + wanted.ncu_set);
+  std::set<std::string> metrics = wanted.metrics;
+  metrics.insert(wanted.optional_metrics.begin(), wanted.optional_metrics.end());
+  options.push_back(fmt::format("--metrics={}", fmt::join(metrics, ",")));
+  if (wanted.skip > 0) options.push_back(fmt::format("--launch-skip={}", wanted.skip));
+  if (wanted.count) options.push_back(fmt::format("--launch-count={}", *wanted.count));
+  if (!request.capture.empty()) options.emplace_back("--profile-from-start=off");
+  add_kernels(wanted.kernels, options);
+  add_ranges("--nvtx-include", wanted.included_ranges, options);
+  add_ranges("--nvtx-exclude", wanted.excluded_ranges, options);
+  return with_users_options(std::move(options), request.tool_options);
+}
+
+std::string explain(std::string_view log) {
+  if (base::contains(log, "ERR_NVGPUCTRPERM"))
+    return "counters are restricted to administrators; run as root, or load the driver with "
+           "NVreg_RestrictProfilingToAdminUsers=0";
+  if (base::contains(log, "driver resource was unavailable"))
+    return "another profiler holds the GPU's counters; stop it, or DCGM with `dcgmi profile "
+           "--pause`";
+  std::string errors;
+  for (std::string_view line : base::split(log, '\n')) {
+    if (base::consume(line, "==ERROR== ") &&
+        !base::contains(line, "application returned an error code"))
+      errors += fmt::format("{}{}", errors.empty() ? "ncu says: " : " ", line);
+  }
+  return errors;
+}
+
+}  // namespace
+
+fs::path find_ncu() {
+  if (const auto chosen = base::environment("ASSAY_NCU")) return fs::absolute(*chosen);
+  for (const auto& found : {base::find_files(base::path_folders(), "ncu"),
+                            base::find_files(base::toolkit_roots(), "bin/ncu"),
+                            base::find_files({"/opt/nvidia"}, "nsight-compute/*/ncu")}) {
+    if (!found.empty()) return found.front();
+  }
+  base::fail("this needs ncu; install Nsight Compute and put it on PATH, or set ASSAY_NCU");
+}
+
+std::string ncu_version() {
+  const std::string text = base::run_process({find_ncu(), "--version"}).out;
+  return std::string(
+      base::trim(std::string_view(text).substr(std::min(text.rfind("Version"), text.size()))));
+}
+
+run::Profile profile_with_ncu(const TraceRequest& request, const ProfileOptions& options,
+                              Exit& exit) {
+  const base::TemporaryFolder folder;
+  const fs::path log = folder.path() / "log";
+  Launch launch = request.launch;
+  launch.command = {find_ncu(), "--export=" + (folder.path() / "run").string(),
+                    "--log-file=" + log.string()};
+  std::ranges::copy(options_for(request, options), std::back_inserter(launch.command));
+  std::ranges::copy(request.launch.command, std::back_inserter(launch.command));
+  importer::Facts facts = describe_request(request);
+  std::ranges::copy(describe_executable(find_executable(request.launch)),
+                    std::back_inserter(facts));
+  exit = run_child(launch);
+  facts.emplace_back(run::kExitStatusKey, std::to_string(exit.status));
+
+  run::Profile profile;
+  for (const fs::path& report : base::expand_glob(folder.path(), "*.ncu-rep*"))
+    profile = base::about("ncu's report", [&] {
+      return importer::read_ncu_report(base::MappedFile(report).bytes());
+    });
+  profile.facts.insert(profile.facts.end(), facts.begin(), facts.end());
+  std::error_code ignored;
+  if (std::string problem = explain(fs::exists(log, ignored) ? base::read_file(log) : "");
+      !problem.empty())
+    profile.losses.push_back({.name = std::string(run::kIncomplete), .detail = std::move(problem)});
+  return profile;
+}
+
+}  // namespace assay::record

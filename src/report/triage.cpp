@@ -1,0 +1,175 @@
+#include <fmt/ranges.h>
+
+#include "base/text.hpp"
+#include "report/json.hpp"
+#include "report/profile.hpp"
+#include "report/source_text.hpp"
+#include "report/units.hpp"
+
+namespace assay::report {
+namespace {
+
+using analysis::TriagedLaunch;
+
+std::string range_of(const run::Run& run, const TriagedLaunch& entry) {
+  return entry.launch.range == run::kNoRange ? "" : run.ranges().path_of(entry.launch.range);
+}
+
+Json launch_json(const run::Run& run, const TriagedLaunch& entry) {
+  Json causes = Json::array();
+  for (std::size_t at = 0; at < entry.diagnosis.causes.size(); ++at) {
+    const analysis::Cause& cause = entry.diagnosis.causes[at];
+    Json places = Json::array();
+    for (const analysis::HotSpot& spot : entry.places[at]) {
+      places.push_back({{"offset", spot.offset},
+                        {"share", spot.share},
+                        {"file", spot.source ? Json(spot.source->file) : Json()},
+                        {"line", spot.source ? Json(spot.source->line) : Json()},
+                        {"source", or_null(spot.source_text)},
+                        {"instruction", or_null(spot.instruction)}});
+    }
+    causes.push_back({{"id", cause.id},
+                      {"detail", or_null(cause.detail)},
+                      {"evidence", cause.evidence},
+                      {"next_step", cause.next_step},
+                      {"places", places}});
+  }
+  Json roofline;
+  if (const auto& place = entry.roofline) {
+    roofline = {{"precision", place->precision}, {"flops", place->flops},
+                {"bandwidth", place->bandwidth}, {"intensity", or_null(place->intensity)},
+                {"ridge", place->ridge},         {"roof", place->roof}};
+  }
+  return {{"id", entry.launch.id},
+          {"kernel", run.name_of(entry.launch)},
+          {"range", or_null(range_of(run, entry))},
+          {"count", entry.count},
+          {"total_ns", entry.total_ns},
+          {"bound", entry.diagnosis.bound.value_or("unknown")},
+          {"causes", causes},
+          {"roofline", roofline},
+          {"not_measured", entry.diagnosis.not_measured}};
+}
+
+Json triage_json(const analysis::Triage& triage, const run::Scope& scope) {
+  Json json = {{"ranges", Json::array()},
+               {"tiny_kernels", Json::array()},
+               {"gaps", Json::array()},
+               {"launches", Json::array()},
+               {"doubts", scope.doubts()}};
+  for (const analysis::RangeNode& node : triage.ranges)
+    json["ranges"].push_back({{"path", node.path},
+                              {"instances", node.instances},
+                              {"launches", node.launches},
+                              {"gpu_ns", node.gpu_ns}});
+  for (const analysis::TinyKernels& tiny : triage.tiny)
+    json["tiny_kernels"].push_back({{"range", or_null(tiny.range)},
+                                    {"count", tiny.count},
+                                    {"total_ns", tiny.total_ns},
+                                    {"kernels", tiny.names}});
+  for (const analysis::IdleGap& gap : triage.idle.value_or(analysis::IdleSummary()).longest_gaps)
+    json["gaps"].push_back({{"gpu", gap.gpu},
+                            {"idle_ns", gap.time.length()},
+                            {"next_range", or_null(gap.next_range)},
+                            {"next_work", gap.next_work}});
+  for (const TriagedLaunch& entry : triage.launches)
+    json["launches"].push_back(launch_json(scope.run(), entry));
+  return json;
+}
+
+std::string overview_text(const analysis::Triage& triage, const Style& style) {
+  constexpr std::size_t kShown = 8;
+  Table ranges({"gpu", "launches", "range"});
+  for (const auto& node : std::span(triage.ranges).first(std::min(triage.ranges.size(), kShown)))
+    ranges.add({duration_text(node.gpu_ns), std::to_string(node.launches), node.path});
+  std::string text = triage.ranges.empty() ? "" : ranges.render(style) + "\n";
+  const std::size_t before = text.size();
+  for (const auto& tiny :
+       std::span(triage.tiny).first(std::min<std::size_t>(triage.tiny.size(), 3))) {
+    text += printable(fmt::format("{} under 5 us{}: fuse them, or launch them as a graph",
+                                  base::counted(tiny.count, "launch", "launches"),
+                                  tiny.range.empty() ? "" : " in " + tiny.range)) +
+            "\n";
+  }
+  if (const auto& idle = triage.idle) {
+    for (const auto& [gpu, times] : idle->gpus)
+      text += fmt::format("GPU {} idles for {} of {}\n", gpu, duration_text(times.idle_ns),
+                          duration_text(times.span_ns));
+    for (const auto& gap :
+         std::span(idle->longest_gaps).first(std::min<std::size_t>(idle->longest_gaps.size(), 3))) {
+      text += printable(fmt::format("  {} before {}{}", duration_text(gap.time.length()),
+                                    binary::shorten(gap.next_work),
+                                    gap.next_range.empty() ? "" : " in " + gap.next_range)) +
+              "\n";
+    }
+  }
+  return text.size() > before ? text + "\n" : text;
+}
+
+std::string places_text(const std::vector<analysis::HotSpot>& spots) {
+  std::string text;
+  for (const analysis::HotSpot& spot : spots) {
+    text += printable(fmt::format("      {:3.0f}% /*{:04x}*/ {}{}{}", 100 * spot.share, spot.offset,
+                                  spot.instruction.empty() ? "" : spot.instruction + " ;  ",
+                                  spot.source ? place_of(*spot.source) : "",
+                                  spot.source_text.empty() ? "" : ":  " + spot.source_text)) +
+            "\n";
+  }
+  return text;
+}
+
+std::string launch_text(const run::Run& run, const TriagedLaunch& entry, run::Time all_ns,
+                        const Style& style) {
+  const std::string range = entry.count == 1 ? range_of(run, entry) : "";
+  const auto& [bound, causes, not_measured] = entry.diagnosis;
+  std::string text =
+      fmt::format("{}{}: {}{}, {:.0f}% of the kernel time{}\n",
+                  style.paint(Tone::kStrong, printable(binary::shorten(run.name_of(entry.launch)))),
+                  range.empty() ? "" : " in " + printable(range),
+                  entry.count == 1 ? "" : fmt::format("{} launches, ", entry.count),
+                  duration_text(entry.total_ns),
+                  100.0 * static_cast<double>(entry.total_ns) /
+                      static_cast<double>(std::max<run::Time>(all_ns, 1)),
+                  bound ? fmt::format(", {}-bound", *bound) : "");
+  if (const auto& place = entry.roofline; place && place->flops > 0) {
+    text += fmt::format(
+        "  roofline: {} {} at {}, {:.0f}% of its roof; the ridge is at {:.3g} flop/byte\n",
+        place->precision, amount_text(place->flops, "flop/s"),
+        place->intensity ? amount_text(place->intensity.value_or(0), "flop/byte")
+                         : "no DRAM traffic",
+        100 * place->flops / place->roof, place->ridge);
+  }
+  for (std::size_t at = 0; at < causes.size(); ++at) {
+    text +=
+        fmt::format("  {}: {}\n", style.paint(at == 0 ? Tone::kBad : Tone::kDoubt, causes[at].id),
+                    causes[at].evidence);
+    if (at == 0)
+      text += fmt::format("    next: {}\n{}", causes[at].next_step, places_text(entry.places[at]));
+  }
+  return text + (causes.empty() ? "  no cause stands out\n\n" : "\n");
+}
+
+}  // namespace
+
+std::string render_triage(const analysis::Triage& triage, const run::Scope& scope,
+                          const Format& format, std::size_t most_launches) {
+  if (format.json) return dump(triage_json(triage, scope)) + "\n";
+  std::vector<const TriagedLaunch*> by_time;
+  for (const TriagedLaunch& entry : triage.launches) by_time.push_back(&entry);
+  std::ranges::stable_sort(by_time, std::greater(), &TriagedLaunch::total_ns);
+  std::string text = overview_text(triage, format.style);
+  std::set<std::string_view> not_measured;
+  for (const TriagedLaunch* entry :
+       std::span(by_time).first(std::min(by_time.size(), most_launches))) {
+    text += launch_text(scope.run(), *entry, triage.kernel_ns, format.style);
+    not_measured.insert(entry->diagnosis.not_measured.begin(), entry->diagnosis.not_measured.end());
+  }
+  if (by_time.size() > most_launches)
+    text += fmt::format("and {} more; --all shows them\n", by_time.size() - most_launches);
+  if (!not_measured.empty())
+    text += fmt::format("not measured: {}; `assay profile` collects their counters\n",
+                        fmt::join(not_measured, ", "));
+  return text + warnings(scope.doubts(), format.style);
+}
+
+}  // namespace assay::report

@@ -1,0 +1,30 @@
+// Arithmetic on metrics, as in "load_sectors / load_requests". docs/profiling.md has the grammar.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace assay::run {
+
+struct Expression {
+  enum class Kind : std::uint8_t { kNumber, kMetric, kOperator, kFunction };
+
+  Kind kind = Kind::kNumber;
+  double number = 0;
+  std::string name;  // of the metric, operator or function
+  std::string text;  // an opcode in brackets, or a function's quoted argument
+  std::vector<Expression> operands;
+
+  // Removes an expression from the front of `source`.
+  static Expression take(std::string_view& source);
+  static Expression parse(std::string_view source);
+
+  // NVIDIA's names of what must be collected for it.
+  void add_needs(std::set<std::string>& metrics) const;
+};
+
+double apply_operator(std::string_view name, double left, double right);
+
+}  // namespace assay::run

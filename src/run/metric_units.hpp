@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace assay::run {
+
+// The base unit that a metric's name implies, such as "byte/s". Reports do not store units.
+std::string unit_of(std::string_view metric);
+
+struct BaseUnit {
+  std::string name;
+  double factor = 1;
+};
+
+// {"byte/s", 1e9} for "Gbyte/s". Time is in nanoseconds, but rates are per second.
+BaseUnit base_unit_of(std::string_view unit);
+
+}  // namespace assay::run

@@ -1,0 +1,97 @@
+// The counters of some launches, in memory: what every source of a profile hands to the writer.
+#pragma once
+
+#include <map>
+
+#include "run/writer.hpp"
+
+namespace assay::run {
+
+// In the provenance of a profile.
+constexpr std::string_view kKindKey = "kind";
+constexpr std::string_view kProfileKind = "profile";
+constexpr std::string_view kInstancesKey = "range_instances";  // "merged" if repeats look like one
+
+constexpr std::string_view kDurationMetric = "gpu__time_duration.sum";
+
+struct MetricValue {
+  std::uint32_t name = 0;  // a place in Profile::names
+  Value value;             // empty if the metric failed
+  std::optional<double> spread;
+};
+
+// A metric's value for one opcode, or for the instruction at one offset.
+struct MetricDetail {
+  std::uint32_t name = 0;
+  Value key;
+  double value = 0;
+};
+
+struct RuleResult {
+  std::string rule;
+  std::string kind;
+  std::string message;
+};
+
+struct OpenRange {
+  Label label;
+  bool is_start_end = false;
+  std::pair<std::uint64_t, std::uint64_t> instance;  // differs between two of one name
+
+  bool operator==(const OpenRange&) const = default;
+};
+
+struct ProfiledLaunch {
+  std::string symbol;  // mangled, or else a plain name
+  Pid pid = 0;
+  Tid tid = 0;
+  std::uint32_t device = 0;
+  std::uint32_t stream = 0;
+  Shape shape;
+  std::vector<OpenRange> ranges;  // the outermost first
+  std::vector<MetricValue> metrics;
+  std::vector<MetricDetail> details;
+  std::vector<RuleResult> rules;
+  std::optional<std::size_t> cubin;  // a place in Profile::files
+};
+
+struct StoredFile {
+  std::string_view kind;  // "cubin" or "source"
+  std::string name;
+  std::string content;
+};
+
+class Profile {
+ public:
+  struct Name {
+    std::string name;
+    std::string unit;
+  };
+
+  std::vector<std::pair<std::string, std::string>> facts;
+  std::vector<ProfiledLaunch> launches;
+  std::vector<StoredFile> files;
+  std::vector<Loss> losses;
+  std::map<Pid, std::string> process_names;
+
+  // Without a unit, it takes the one that NVIDIA's naming implies.
+  std::uint32_t name_number(std::string_view name, std::optional<std::string_view> unit = {});
+  [[nodiscard]] const std::vector<Name>& names() const { return names_; }
+
+  [[nodiscard]] const Value* find(const ProfiledLaunch& launch, std::string_view name) const;
+  [[nodiscard]] std::optional<double> number(const ProfiledLaunch& launch,
+                                             std::string_view name) const;
+
+ private:
+  std::vector<Name> names_;
+  std::map<std::string, std::uint32_t, std::less<>> numbers_;
+};
+
+// Whole numbers stay whole, and NaN is missing.
+Value metric_value(double number);
+std::optional<double> number_in(const Value& value);
+
+// Replay leaves launches no true place in time, so they are laid end to end, within their ranges.
+void write_profile(const Profile& profile, Writer& writer);
+
+}  // namespace assay::run
