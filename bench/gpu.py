@@ -1,4 +1,4 @@
-"""Time recording beside Nsight Systems, on a machine with a GPU, and print the ratios."""
+"""Time recording beside the Nsight tools, on a machine with a GPU, and print the ratios."""
 
 import argparse
 import json
@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("ASSAY_BUILD_DIR", ROOT / "build")).resolve()
 ASSAY = BUILD / "bin/assay"
 STORM = BUILD / "programs/storm"
+BOTTLENECKS = BUILD / "programs/bottlenecks"
+WORKLOAD = BUILD / "programs/workload"
 
 Command = Sequence[str | Path]
 
@@ -165,8 +168,78 @@ def scale() -> None:
     )
 
 
+def ratio_row(work: str, peer: str, times: dict[str, float], target: str) -> None:
+    ours, theirs = times["ours"], times["peer"]
+    row(work, f"{ours:.2f} s", f"{peer} {theirs:.2f} s", f"{theirs / ours:.1f}x", target)
+
+
+def counts_in(file: str) -> list[object]:
+    command: Command = [ASSAY, "metrics", file, "-m", "instructions", "-m", "load_sectors"]
+    return [one["metrics"] for one in json.loads(run([*command, "--json"]).printed)["launches"]]
+
+
+def profile() -> None:
+    ncu: Command = [tool_path("ncu"), "--clock-control", "none", "-f", "-o", "peer"]
+    five = (
+        "gpu__time_duration.sum,smsp__inst_executed.sum,"
+        "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum,"
+        "sm__throughput.avg.pct_of_peak_sustained_elapsed,"
+        "dram__throughput.avg.pct_of_peak_sustained_elapsed"
+    )
+    times = interleaved(
+        3,
+        ours=lambda: run([ASSAY, "profile", "--metrics", five, "--", BOTTLENECKS]).seconds,
+        peer=lambda: run([*ncu, "--metrics", five, BOTTLENECKS]).seconds,
+    )
+    if counts_in("run.assay") != counts_in("peer.ncu-rep"):
+        sys.exit("the counts differ from ncu's")
+    ratio_row("Five metrics of `bottlenecks.cu`", "ncu", times, "2x, with equal counts")
+
+    def verdict() -> float:
+        seconds = run([ASSAY, "profile", "--", BOTTLENECKS]).seconds
+        triage = run([ASSAY, "triage", "run.assay", "--range", "cases", "--json"])
+        first = " ".join(
+            sorted(x["causes"][0]["id"] for x in json.loads(triage.printed)["launches"])
+        )
+        if first != "bandwidth bank_conflicts compute local_memory memory_latency uncoalesced":
+            sys.exit(f"wrong first causes: {first}")
+        return seconds + triage.seconds
+
+    times = interleaved(
+        3, ours=verdict, peer=lambda: run([*ncu, "--set", "full", BOTTLENECKS]).seconds
+    )
+    ratio_row("From program to verdict", "`--set full`", times, "4x, six first causes right")
+
+    def triage_afresh() -> float:
+        with tempfile.TemporaryDirectory() as cache:
+            env = {**os.environ, "ASSAY_CACHE_DIR": cache}
+            return run([ASSAY, "triage", "peer.ncu-rep"], env).seconds
+
+    dump: Command = [ncu[0], "--import", "peer.ncu-rep", "--page", "raw"]
+    times = interleaved(3, ours=triage_afresh, peer=lambda: run(dump).seconds)
+    ratio_row("Triage of that full report, empty cache", "`--import --page raw`", times, "5x")
+
+
+def compare() -> None:
+    def verdict(percent: int) -> str:
+        both: Command = [WORKLOAD, "2000", "--versus", WORKLOAD, "2000", str(percent)]
+        done = subprocess.run(
+            [ASSAY, "compare", "--json", "--rounds", "4", "--", *both],
+            capture_output=True,
+            check=False,
+        )
+        return str(json.loads(done.stdout)["verdict"])
+
+    for work, percent, trials, target in (
+        ("A program compared with itself", 0, 20, "at most 1 faster or slower"),
+        ("With a planted slowdown of 5%", 5, 3, "slower"),
+    ):
+        verdicts = Counter(verdict(percent) for _ in range(trials))
+        row(work, ", ".join(f"{count} {name}" for name, count in verdicts.items()), "", "", target)
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (storm, train, scale)}
+    parts = {part.__name__: part for part in (storm, train, scale, profile, compare)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)} (default: all)")
     chosen = parser.parse_args().parts or parts

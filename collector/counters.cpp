@@ -6,6 +6,7 @@
 #include <cupti_target.h>
 
 #include <span>
+#include <thread>
 
 #define ASSAY_PARAMS(type, name) type name = {type##_STRUCT_SIZE}
 
@@ -23,12 +24,8 @@ bool Counters::open(CUcontext context, int device, const Settings& settings) {
   if (!cupti_.require(ASSAY_CUPTI(cuptiProfilerInitialize), &initialize) ||
       !cupti_.require(ASSAY_CUPTI(cuptiDeviceGetChipName), &chip))
     return false;
-  ASSAY_PARAMS(CUpti_Profiler_Host_Initialize_Params, host);
-  host.profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER;
-  host.pChipName = chip.pChipName;
-  if (!cupti_.require(ASSAY_CUPTI(cuptiProfilerHostInitialize), &host)) return false;
-  host_ = host.pHostObject;
-  if (!choose_metrics(settings)) return false;
+  context_ = context;
+  if (!choose_metrics(chip.pChipName, settings)) return false;
 
   ASSAY_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params, size);
   size.pHostObject = host_;
@@ -38,43 +35,50 @@ bool Counters::open(CUcontext context, int device, const Settings& settings) {
   get.pHostObject = host_;
   get.configImageSize = configuration_.size();
   get.pConfigImage = configuration_.data();
-  ASSAY_PARAMS(CUpti_RangeProfiler_Enable_Params, enable);
-  enable.ctx = context;
-  if (!cupti_.require(ASSAY_CUPTI(cuptiProfilerHostGetConfigImage), &get) ||
-      !cupti_.require(ASSAY_CUPTI(cuptiRangeProfilerEnable), &enable))
-    return false;
-  profiler_ = enable.pRangeProfilerObject;
-
-  ASSAY_PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params, need);
-  need.pRangeProfilerObject = profiler_;
-  need.pMetricNames = names_.data();
-  need.numMetrics = names_.size();
-  need.maxNumOfRanges = need.maxNumRangeTreeNodes = 1;
-  if (!cupti_.require(ASSAY_CUPTI(cuptiRangeProfilerGetCounterDataSize), &need)) return false;
-  image_.resize(need.counterDataSize);
-  return true;
+  return cupti_.require(ASSAY_CUPTI(cuptiProfilerHostGetConfigImage), &get);
 }
 
-// One by one, because CUPTI does not say which name of several it refuses.
-bool Counters::choose_metrics(const Settings& settings) {
-  const auto add = [&](const std::string& metric) {
-    const char* name = metric.c_str();
+bool Counters::renew_host(const char* chip) {
+  ASSAY_PARAMS(CUpti_Profiler_Host_Deinitialize_Params, old);
+  old.pHostObject = host_;
+  if (host_ != nullptr) cupti_.call(ASSAY_CUPTI(cuptiProfilerHostDeinitialize), &old);
+  ASSAY_PARAMS(CUpti_Profiler_Host_Initialize_Params, host);
+  host.profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER;
+  host.pChipName = chip;
+  const bool is_open = cupti_.require(ASSAY_CUPTI(cuptiProfilerHostInitialize), &host);
+  host_ = host.pHostObject;
+  return is_open;
+}
+
+// They must be added in one call: added one by one they take six times the passes, and those that
+// patch the code read each other's counts. But only one by one does CUPTI show which it refuses,
+// and after a refusal the host object may refuse everything.
+bool Counters::choose_metrics(const char* chip, const Settings& settings) {
+  const auto add = [&](std::span<const char*> names) {
     ASSAY_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params, params);
     params.pHostObject = host_;
-    params.ppMetricNames = &name;
-    params.numMetrics = 1;
-    if (cupti_.call(ASSAY_CUPTI(cuptiProfilerHostConfigAddMetrics), &params) != CUPTI_SUCCESS)
-      return false;
-    names_.push_back(name);
-    return true;
+    params.ppMetricNames = names.data();
+    params.numMetrics = names.size();
+    return cupti_.call(ASSAY_CUPTI(cuptiProfilerHostConfigAddMetrics), &params);
   };
-  for (const std::string& metric : settings.metrics) {
-    if (add(metric)) continue;
-    note_unknown(metric);
-    return false;
+  for (const std::string& metric : settings.metrics) names_.push_back(metric.c_str());
+  for (const std::string& metric : settings.optional_metrics) names_.push_back(metric.c_str());
+  if (!renew_host(chip)) return false;
+  if (add(names_) == CUPTI_SUCCESS) return true;
+  if (!renew_host(chip)) return false;
+  for (std::size_t at = names_.size(); at-- > 0;) {
+    if (add({&names_[at], 1}) == CUPTI_SUCCESS) continue;
+    if (!renew_host(chip)) return false;
+    if (at < settings.metrics.size()) {
+      note_unknown(names_[at]);
+      return false;
+    }
+    names_.erase(names_.begin() + static_cast<std::ptrdiff_t>(at));
   }
-  for (const std::string& metric : settings.optional_metrics) add(metric);
-  return true;
+  if (!renew_host(chip)) return false;
+  const CUptiResult result = add(names_);
+  if (result != CUPTI_SUCCESS) cupti_.report("cuptiProfilerHostConfigAddMetrics", result);
+  return result == CUPTI_SUCCESS;
 }
 
 void Counters::note_unknown(const std::string& metric) {
@@ -92,7 +96,39 @@ void Counters::note_unknown(const std::string& metric) {
       {chunk::NoteKind::kFault, static_cast<int>(chunk::Fault::kUnknownMetric), 0, metric, known});
 }
 
+// Waits for another process of the program to let go of the counters.
 bool Counters::start() {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  while (configure()) {
+    ASSAY_PARAMS(CUpti_RangeProfiler_Start_Params, begin);
+    begin.pRangeProfilerObject = profiler_;
+    const CUptiResult result = cupti_.call(ASSAY_CUPTI(cuptiRangeProfilerStart), &begin);
+    if (result == CUPTI_SUCCESS) return true;
+    close();
+    if (result != CUPTI_ERROR_HARDWARE_BUSY || std::chrono::steady_clock::now() > deadline) {
+      cupti_.report("cuptiRangeProfilerStart", result);
+      break;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return false;
+}
+
+bool Counters::configure() {
+  ASSAY_PARAMS(CUpti_RangeProfiler_Enable_Params, enable);
+  enable.ctx = context_;
+  if (profiler_ == nullptr) {
+    if (!cupti_.require(ASSAY_CUPTI(cuptiRangeProfilerEnable), &enable)) return false;
+    profiler_ = enable.pRangeProfilerObject;
+    // Not just for the size: a profiler that was never asked this crashes on clearing the image.
+    ASSAY_PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params, need);
+    need.pRangeProfilerObject = profiler_;
+    need.pMetricNames = names_.data();
+    need.numMetrics = names_.size();
+    need.maxNumOfRanges = need.maxNumRangeTreeNodes = 1;
+    if (!cupti_.require(ASSAY_CUPTI(cuptiRangeProfilerGetCounterDataSize), &need)) return false;
+    image_.resize(need.counterDataSize);
+  }
   ASSAY_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, clear);
   clear.pRangeProfilerObject = profiler_;
   clear.counterDataSize = image_.size();
@@ -106,11 +142,8 @@ bool Counters::start() {
   set.range = CUPTI_AutoRange;
   set.replayMode = CUPTI_KernelReplay;
   set.maxRangesPerPass = set.numNestingLevels = set.minNestingLevel = set.targetNestingLevel = 1;
-  ASSAY_PARAMS(CUpti_RangeProfiler_Start_Params, begin);
-  begin.pRangeProfilerObject = profiler_;
   return cupti_.require(ASSAY_CUPTI(cuptiRangeProfilerCounterDataImageInitialize), &clear) &&
-         cupti_.require(ASSAY_CUPTI(cuptiRangeProfilerSetConfig), &set) &&
-         cupti_.require(ASSAY_CUPTI(cuptiRangeProfilerStart), &begin);
+         cupti_.require(ASSAY_CUPTI(cuptiRangeProfilerSetConfig), &set);
 }
 
 bool Counters::stop() {

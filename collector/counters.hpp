@@ -28,11 +28,14 @@ class Counters {
   void close();
 
  private:
-  bool choose_metrics(const Settings& settings);
+  bool renew_host(const char* chip);
+  bool choose_metrics(const char* chip, const Settings& settings);
+  bool configure();
   void note_unknown(const std::string& metric);
 
   const Cupti& cupti_;
   Journal& journal_;
+  CUcontext context_ = nullptr;
   CUpti_Profiler_Host_Object* host_ = nullptr;
   CUpti_RangeProfiler_Object* profiler_ = nullptr;
   std::vector<const char*> names_;

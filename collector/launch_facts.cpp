@@ -88,7 +88,7 @@ void add_launch_facts(std::string& values, CUfunction function, const CUlaunchCo
   if (!ASSAY_DRIVER(cuFuncGetAttribute, &number, CU_FUNC_ATTRIBUTE_NUM_REGS, function))
     ASSAY_DRIVER(cuKernelGetFunction, &function, reinterpret_cast<CUkernel>(function));
   if (ASSAY_DRIVER(cuFuncGetAttribute, &number, CU_FUNC_ATTRIBUTE_NUM_REGS, function))
-    add("launch__registers_per_thread", number);
+    add("launch__registers_per_thread", std::max(number, 16));  // as CUPTI and ncu count
   if (ASSAY_DRIVER(cuFuncGetAttribute, &number, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function))
     add("launch__shared_mem_per_block_static", number);
   if (!ASSAY_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &number, function,

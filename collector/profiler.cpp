@@ -61,6 +61,12 @@ void Profiler::on_call(CUpti_CallbackId id, const CUpti_CallbackData& call) {
   }
 }
 
+// Lets go of idle counters, so that the processes of a program can take turns.
+void Profiler::flush() {
+  const std::unique_lock lock(launch_mutex_, std::try_to_lock);
+  if (lock && !std::exchange(was_used_, false) && counters_) counters_->close();
+}
+
 void Profiler::note_unprofiled(Unprofiled why, std::string_view kernel) {
   journal_.note({NoteKind::kUnprofiled, static_cast<int>(why), 0, kernel});
 }
@@ -89,6 +95,7 @@ void Profiler::before_launch(CUpti_CallbackId id, const CUpti_CallbackData& call
   }
   is_measuring_ = !has_failed_ && counters_ && counters_->start();
   has_failed_ = !is_measuring_;
+  was_used_ = true;
 }
 
 void Profiler::after_launch(CUpti_CallbackId id, const CUpti_CallbackData& call) {

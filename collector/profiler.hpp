@@ -22,6 +22,7 @@ class Profiler : public Engine {
 
   bool attach() override;
   void set_capturing(bool on) override { is_capturing_ = on; }
+  void flush() override;
 
  private:
   static void on_event(void* profiler, CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -46,6 +47,7 @@ class Profiler : public Engine {
   std::optional<Counters> counters_;
   bool is_measuring_ = false;
   bool has_failed_ = false;
+  bool was_used_ = false;  // since the last flush
   std::set<std::string> passed_over_;
 };
 

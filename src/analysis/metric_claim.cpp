@@ -77,6 +77,8 @@ class Evaluator {
 
  private:
   double aggregate(const Expression& function, const Launches& all) {
+    if (const auto window = subject_.run().fact(run::kWindowKey); window && function.name == "sum")
+      base::fail("sum() could miss launches, because this profile was made with {}", *window);
     std::vector<double> values;
     for (const run::Work& launch : all) values.push_back(at(function.operands[0], all, launch));
     if (function.name == "min") return std::ranges::min(values);

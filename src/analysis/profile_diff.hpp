@@ -38,6 +38,6 @@ struct ProfileDiff {
 };
 
 // Pairs the launches of one kernel in one range in their order.
-ProfileDiff diff_profiles(const run::Scope& old, const run::Scope& now);
+ProfileDiff diff_profiles(const run::Scope& old_scope, const run::Scope& new_scope);
 
 }  // namespace assay::analysis

@@ -145,6 +145,7 @@ TraceAssertion assert_kernels(const std::vector<std::string>& names) {
   const std::vector<binary::NameFilter> filters(names.begin(), names.end());
   return [names, filters](const TraceSubject& subject) {
     subject.require_all_records();
+    subject.require_trace();
     subject.require_graph_contents();
     Sequence sequence = {"launch", names};
     for (const run::KernelName& kernel : subject.run().kernels())

@@ -257,7 +257,7 @@ Measure trace_quantity(std::string_view name) {
   if (found == kQuantities.end())
     base::fail("a run has no quantity '{}'{}", name, base::suggest(name, trace_quantity_names()));
   return [found](const TraceSubject& subject, const Tally& tally) {
-    if (found->name != "launches") subject.require_trace();
+    subject.require_trace();
     if (!found->takes_kernels) subject.require_no_kernel_filter(found->name);
     if (subject.has_kernel_filter() && found->name != "launches") require_launches(subject);
     found->measure(subject, tally);

@@ -19,11 +19,18 @@ Tool tool_named(std::string_view name) {
 
 void ProfileOptions::choose(const std::vector<std::string>& names, const std::string& set) {
   metrics.emplace(run::kDurationMetric);
-  for (const std::string& name : names) metrics.merge(run::metrics_needed_for(name));
-  const bool is_ours =
-      set == "triage" || std::ranges::count(run::catalogue(), set, &run::NamedMetric::group) > 0;
+  const auto is_group = [](const std::string& name) {
+    return name == "triage" ||
+           std::ranges::count(run::catalogue(), name, &run::NamedMetric::group) > 0;
+  };
+  // Not every chip has all the metrics of a group.
+  for (const std::string& name : names) {
+    const bool is_optional = is_group(name) && run::find_named_metric(name) == nullptr;
+    (is_optional ? optional_metrics : metrics).merge(run::metrics_needed_for(name));
+  }
+  const bool is_ours = is_group(set);
   if (is_ours || (set.empty() && names.empty()))
-    optional_metrics = run::metrics_needed_for(is_ours ? set : "triage");
+    optional_metrics.merge(run::metrics_needed_for(is_ours ? set : "triage"));
   if (!is_ours) ncu_set = set;
   std::erase_if(optional_metrics, [&](const std::string& name) { return metrics.contains(name); });
 }

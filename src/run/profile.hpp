@@ -11,6 +11,7 @@ namespace assay::run {
 constexpr std::string_view kKindKey = "kind";
 constexpr std::string_view kProfileKind = "profile";
 constexpr std::string_view kInstancesKey = "range_instances";  // "merged" if repeats look like one
+constexpr std::string_view kWindowKey = "launch_window";  // present if --skip or --count was given
 
 constexpr std::string_view kDurationMetric = "gpu__time_duration.sum";
 

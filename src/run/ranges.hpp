@@ -63,8 +63,8 @@ class RangeList {
   [[nodiscard]] std::string path_of(RangeNumber range) const;
 
   RangeList() = default;
-  RangeList(RangeList&&) =
-      default;  // NOLINT(performance-noexcept-move-constructor): nor is deque's
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): nor is deque's
+  RangeList(RangeList&&) = default;
   RangeList& operator=(RangeList&&) = default;
   ~RangeList() = default;
 

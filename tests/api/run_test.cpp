@@ -37,6 +37,16 @@ TEST(RunApi, NotMeansThatNoInstanceDoes) {
                           "3 of 6");
 }
 
+TEST(RunApi, JudgesTheCountersOfAProfile) {
+  const auto run = recording("profile-bottlenecks");
+  EXPECT_EQ(run.kernel("strided_copy").metric("load_sectors_per_request"), 32);
+  EXPECT_THAT(run.kernel("stream_copy"), Satisfies("store_sectors == load_sectors"));
+  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(run.range("cases"), Satisfies("local_load_sectors == 0")),
+                          "spilling");
+  EXPECT_THAT([&] { return run.metric("duration"); }, raises("sum()"));
+  EXPECT_THAT([&] { return run.check_metrics("l1_hit_rate > 0"); }, raises("not collected"));
+}
+
 TEST(RunApi, CorrelatesBothWays) {
   const auto run = recording("timeline");
   const Scope replay = run.range("replay");

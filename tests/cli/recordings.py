@@ -1,6 +1,7 @@
 """Runs for the tests: replayed from tests/recordings, or made afresh where there is a GPU.
 
-As a program, on a machine with a GPU and PyTorch, it records the replayed ones into a new folder.
+As a program, on a machine with a GPU and PyTorch, it records the replayed ones into a new folder:
+`recordings.py FOLDER [NAME...]`.
 """
 
 import functools
@@ -35,6 +36,11 @@ COMMANDS = {
     },
     **{name: f"-- ./scenarios {name}" for name in ("rival-subscribes", "rival-takes-buffers")},
 }
+PROFILES = {
+    "profile-bottlenecks": "-- ./bottlenecks",
+    "profile-planted": "-- ./planted",
+    "profile-timeline": "--metrics instructions -- ./timeline",
+}
 
 
 @functools.cache
@@ -64,8 +70,9 @@ def record(name, output, *options):
     if name == "dropped":
         env["ASSAY_TRACE_MEMORY_MB"] = 0.04
     folder = ROOT / "tests/programs" if name == "train" else PROGRAMS
-    words = COMMANDS.get(name, f"-- ./scenarios {name}").split()
-    return assay("trace", "-o", output, *options, *words, cwd=folder, env=env, status=None)
+    words = (COMMANDS | PROFILES).get(name, f"-- ./scenarios {name}").split()
+    command = "profile" if name in PROFILES else "trace"
+    return assay(command, "-o", output, *options, *words, cwd=folder, env=env, status=None)
 
 
 @functools.cache
@@ -131,6 +138,6 @@ def chunks_in(data):
 if __name__ == "__main__":
     target = Path(sys.argv[1]).resolve()
     target.mkdir()
-    for recording in COMMANDS:
+    for recording in sys.argv[2:] or COMMANDS | PROFILES:
         done = record(recording, Path(SCRATCH.name) / "run", "--keep-chunks", target / recording)
         os.write(2, done.stderr.encode())

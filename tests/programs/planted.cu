@@ -3,6 +3,8 @@
 #include <mma.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <utility>
+
 constexpr int kCount = 1 << 26;
 
 __device__ int thread_number() { return blockIdx.x * blockDim.x + threadIdx.x; }
@@ -231,11 +233,23 @@ __device__ __forceinline__ unsigned long_code(unsigned x, unsigned y) {
   return x + y;
 }
 
-__global__ void huge_loop(unsigned* out, int steps) {
+template <int kSeed>
+__device__ __noinline__ unsigned routine(unsigned x, unsigned y) {
+  return long_code<80, kSeed>(x, y);
+}
+
+template <int... kSeeds>
+__device__ unsigned call_one(int which, unsigned x, unsigned y,
+                             std::integer_sequence<int, kSeeds...>) {
+  static unsigned (*const table[])(unsigned, unsigned) = {routine<2 * kSeeds + 1>...};
+  return table[which](x, y);
+}
+
+__global__ void many_routines(unsigned* out, int steps) {
   unsigned x = threadIdx.x;
-  // The warps start apart, so each fetches for itself.
-  for (unsigned wait = scramble(thread_number() / 32) % 32; wait > 0; --wait) __nanosleep(4000);
-  for (int s = 0; s < steps; ++s) x = long_code<5000, 1>(x, s);
+  for (int s = 0; s < steps; ++s)
+    x = call_one(scramble(thread_number() / 32 + s * 31) % 64, x, s,
+                 std::make_integer_sequence<int, 64>());
   out[thread_number()] = x;
 }
 
@@ -346,7 +360,7 @@ int main() {
     syncs_every_step<<<1024, 1024>>>(out, 512);
   });
   plant("instruction_fetch", [&] {
-    huge_loop<<<1056, 256>>>(as<unsigned>(out), 4);
+    many_routines<<<1056, 256>>>(as<unsigned>(out), 32);
     code_per_warp<<<1056, 256>>>(as<unsigned>(out), 32);
   });
   plant("cache_misses", [&] {

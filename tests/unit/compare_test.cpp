@@ -1,0 +1,60 @@
+#include "analysis/compare.hpp"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+namespace assay::analysis {
+namespace {
+
+class CompareTest : public testing::Test {
+ protected:
+  Timings noisy(double ratio, double noise) {
+    std::lognormal_distribution<double> factor(0, noise);
+    Timings timings;
+    for (int round = 0; round < 10; ++round) {
+      timings.old[""].push_back(factor(random_));
+      timings.now[""].push_back(ratio * factor(random_));
+    }
+    return timings;
+  }
+
+  // Of 1,000 trials.
+  std::map<Speed, int> verdicts(double ratio, double noise) {
+    std::map<Speed, int> counts;
+    for (int trial = 0; trial < 1000; ++trial)
+      ++counts[judge_timings({noisy(ratio, noise)}, 2).overall.speed];
+    return counts;
+  }
+
+ private:
+  std::mt19937 random_{7};  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test must repeat
+};
+
+TEST(Statistics, QuantilesAreThoseOfTheTables) {
+  EXPECT_NEAR(base::t_quantile(0.95, 1), 12.706, 1e-3);
+  EXPECT_NEAR(base::t_quantile(0.99, 2), 9.925, 1e-3);
+  EXPECT_NEAR(base::t_quantile(0.99, 9), 3.250, 1e-3);
+  EXPECT_NEAR(base::t_quantile(0.95, 1000), 1.962, 1e-3);
+}
+
+TEST_F(CompareTest, NoiseIsSeldomCalledAChangeAndNeverTheSame) {
+  auto counts = verdicts(1, 0.1);
+  EXPECT_LT(counts[Speed::kFaster] + counts[Speed::kSlower], 25);
+  EXPECT_EQ(counts[Speed::kSame], 0);
+}
+
+TEST_F(CompareTest, QuietTimesGetAVerdict) {
+  EXPECT_EQ(verdicts(1, 0.002)[Speed::kSame], 1000);
+  EXPECT_EQ(verdicts(1.05, 0.005)[Speed::kSlower], 1000);
+  EXPECT_EQ(verdicts(0.95, 0.005)[Speed::kFaster], 1000);
+}
+
+TEST_F(CompareTest, ShapesAreJoinedByTheirGeometricMean) {
+  const Comparison result = judge_timings({noisy(4, 1e-6), noisy(1, 1e-6)}, 2);
+  EXPECT_NEAR(result.overall.ratio.mean, 2, 1e-4);
+  EXPECT_EQ(result.rows.at(1).speed, Speed::kSame);
+}
+
+}  // namespace
+}  // namespace assay::analysis
