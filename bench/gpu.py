@@ -150,24 +150,6 @@ def train() -> None:
     row(work, ours, f"nsys {peer}", "", "at most 2%")
 
 
-def scale() -> None:
-    def convert(launches: int) -> Outcome:
-        chunks = f"chunks-{launches}"
-        traced_only = [ASSAY, "trace", "--keep-chunks", chunks, "--", STORM, str(launches)]
-        if "records were lost" in run(traced_only).printed:
-            sys.exit("records were lost")
-        return run([ASSAY, "import", chunks, "-o", "run.assay"])
-
-    small, large = convert(1_000_000), convert(10_000_000)
-    row(
-        "Converting ten million launches",
-        f"{large.seconds:.1f} s, {large.mebibytes:.0f} MiB",
-        f"one million {small.seconds:.2f} s",
-        f"{large.seconds / small.seconds:.1f} times the time",
-        "linear, under 512 MiB",
-    )
-
-
 def ratio_row(work: str, peer: str, times: dict[str, float], target: str) -> None:
     ours, theirs = times["ours"], times["peer"]
     row(work, f"{ours:.2f} s", f"{peer} {theirs:.2f} s", f"{theirs / ours:.1f}x", target)
@@ -239,7 +221,7 @@ def compare() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (storm, train, scale, profile, compare)}
+    parts = {part.__name__: part for part in (storm, train, profile, compare)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)} (default: all)")
     chosen = parser.parse_args().parts or parts

@@ -171,7 +171,7 @@ class Module {
   template <class Handler>
   void set(unsigned id, Handler* handler) const {
     if (id < size_ && table_[id] != nullptr)
-      *table_[id] = std::bit_cast<NvtxFunctionPointer>(handler);
+      *table_[id] = reinterpret_cast<NvtxFunctionPointer>(handler);
   }
 
   template <class Name>

@@ -28,7 +28,7 @@ class CompareTest : public testing::Test {
   }
 
  private:
-  std::mt19937 random_{7};  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test must repeat
+  std::mt19937 random_{7};  // NOLINT(bugprone-random-generator-seed): it must repeat
 };
 
 TEST(Statistics, QuantilesAreThoseOfTheTables) {
