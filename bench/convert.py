@@ -38,9 +38,9 @@ def records_of(launches: range) -> bytes:
     calls, kernels, ranges = [], [], []
     for i in launches:
         time = time_of(i)
-        calls.append(CALL.pack(time, time + 3000, i + 1, PID, 1, 0))
+        calls.append(CALL.pack(time, time + 3000, i + 1, PID, 0, 0))
         work = (time + 4000, time + 4900, 0, i + 1, 0, 1, 7)
-        kernels.append(KERNEL.pack(*work, 1, 1, 1, 1, 1, 1, 0, 0, 0, 2, 0, 0, 0, 16, 0))
+        kernels.append(KERNEL.pack(*work, 1, 1, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 0, 16, 0))
     for i in launches[::PER_RANGE]:
         ranges += [note(PUSH, time_of(i) - 1, 0, b"batch"), note(POP, time_of(i + PER_RANGE) - 2)]
     return chunk(NOTES, ranges) + chunk(CALLS, calls) + chunk(KERNELS, kernels)
@@ -53,7 +53,7 @@ def convert(launches: int) -> Outcome:
         shutil.copytree(ROOT / "tests/recordings/timeline", folder, ignore=without_records)
         start = time_of(-1)
         opening = [note(PROCESS, start, PID, b"storm"), note(CUDA, start, 13000)]
-        names = [note(NAME, start, 1, b"cudaLaunchKernel"), note(NAME, start, 2, b"_Z7nothingv")]
+        names = [note(NAME, start, 0, b"cudaLaunchKernel"), note(NAME, start, 1, b"_Z7nothingv")]
         with (folder / f"{PID}-0.chunks").open("wb") as file:
             file.write(chunk(NOTES, opening + names))
             for first in range(0, launches, PER_CHUNK):

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 
 #include "collector/session.hpp"
 #include "collector/shield.hpp"
