@@ -29,6 +29,12 @@ std::string_view cell(const CsvRow& row, std::size_t column) {
   return column < row.size() ? std::string_view(row[column]) : "";
 }
 
+// pandas saves a column of whole numbers as "7.0" if one of its cells is empty.
+auto parse_whole(std::string_view text) {
+  if (text.ends_with(".0") || text.ends_with(",0")) text.remove_suffix(2);
+  return base::parse_integer(text);
+}
+
 // The program's output and ncu's warnings may come first.
 std::optional<char> skip_to_header(std::string_view& text) {
   for (; !text.empty(); base::take_until(text, '\n')) {
@@ -51,7 +57,7 @@ Table read_table(std::string_view text) {
   while (!text.empty()) {
     const bool looks_like_data = text.size() > 1 && text[0] == '"' && base::is_digit(text[1]);
     std::optional<CsvRow> row = take_row(text, *separator);
-    const bool is_data = row && row->size() > 4 && base::parse_integer(row->front());
+    const bool is_data = row && row->size() > 4 && parse_whole(row->front());
     if ((looks_like_data && !is_data) || (is_data && row->size() < needed && text.empty()))
       base::fail("truncated or damaged: row {} is not whole", table.rows.size() + 1);
     if (!row) continue;
@@ -130,7 +136,7 @@ void add_ranges(std::string_view text, bool is_start_end, std::vector<run::OpenR
 }
 
 std::uint32_t whole(std::string_view text) {
-  return static_cast<std::uint32_t>(base::parse_integer(text).value_or(0));
+  return static_cast<std::uint32_t>(parse_whole(text).value_or(0));
 }
 
 run::Dimensions dimensions_in(std::string_view text) {

@@ -73,6 +73,9 @@ SAVED_AS = {
     "below output": lambda table: b'==PROF== Connected\n"ID", please\n' + saved(table).encode(),
     "spreadsheet": lambda table: saved(table).encode("utf-8-sig"),
     "tabs in UTF-16": lambda table: saved(table, delimiter="\t").encode("utf-16"),
+    "pandas": lambda table: saved(
+        [[f"{cell}.0" if cell.isdigit() else cell for cell in row] for row in table]
+    ).encode(),
     "American": lambda table: saved(localised(table, ",", ".")).encode(),
     "German": lambda table: saved(localised(table, ".", ","), delimiter=";").encode(),
     "French": lambda table: saved(localised(table, "\u202f", ",")).encode(),
