@@ -57,22 +57,18 @@ class Evaluator {
       const double result =
           run::apply_operator(expression.name, at(expression.operands[0], all, launch),
                               at(expression.operands[1], all, launch));
-      if (!std::isfinite(result)) base::fail("for {}, it divides by zero", name_of(launch));
+      if (!std::isfinite(result))
+        base::fail("for {}, it divides by zero", subject_.describe(launch));
       return result;
     }
     if (expression.kind != Kind::kFunction || expression.name == "first") {
       if (const auto value = reader_.evaluate(launch.id, expression)) return *value;
-      base::fail("for {}, {}", name_of(launch), reader_.why_missing());
+      base::fail("for {}, {}", subject_.describe(launch), reader_.why_missing());
     }
     const auto key = std::pair(&expression, is_aggregate(expression) ? &all : nullptr);
     if (const auto known = known_.find(key); known != known_.end()) return known->second;
     return known_[key] =
                is_aggregate(expression) ? aggregate(expression, all) : elsewhere(expression);
-  }
-
-  [[nodiscard]] std::string name_of(const run::Work& launch) const {
-    return fmt::format("launch {} ({})", launch.id,
-                       binary::shorten(subject_.run().name_of(launch)));
   }
 
  private:
@@ -169,7 +165,7 @@ TraceAssertion assert_metrics(const MetricClaim& claim) {
         } else if (judgement.failed++ == 0) {
           judgement.explanation =
               fmt::format("in {}{}: {}\n  is {:.12g} {} {:.12g}", scope.describe(instance),
-                          is_per_launch ? ", " + evaluator.name_of(launch) : "", claim.text, left,
+                          is_per_launch ? ", " + subject.describe(launch) : "", claim.text, left,
                           claim.comparison, right);
         }
       }

@@ -19,9 +19,7 @@ class Side {
   explicit Side(const run::Scope& scope) : run(scope.run()), metrics(run), code(run) {
     if (!run.is_profile()) base::fail("{}: is a trace, but the other run is a profile", run.name());
     scope.together().for_each_work(run::WorkKind::kLaunch, [&](std::size_t, const run::Work& work) {
-      groups[{work.range == run::kNoRange ? "" : run.ranges().path_of(work.range),
-              run.name_of(work)}]
-          .push_back(work);
+      groups[{run.ranges().path_of(work.range), run.name_of(work)}].push_back(work);
     });
   }
 
@@ -113,9 +111,7 @@ ProfileDiff diff_profiles(const run::Scope& old_scope, const run::Scope& new_sco
   Side now(new_scope);
   ProfileDiff result;
   for (const run::Scope* scope : {&old_scope, &new_scope}) {
-    std::vector<std::string> doubts = scope->doubts();
-    if (const auto doubt = exit_doubt(scope->run(), 0)) doubts.push_back(*doubt);
-    for (const std::string& doubt : doubts)
+    for (const std::string& doubt : all_doubts(*scope))
       result.doubts.push_back(scope->run().name() + ": " + doubt);
   }
   const std::vector<run::NamedMetric> metrics = metrics_to_compare(old);

@@ -41,8 +41,7 @@ class Comparison {
     add_work(scope, side, row_of);
     diff_.ranges.front().instances.*side = 1;
 
-    std::vector<std::string> doubts = scope.doubts();
-    if (const auto doubt = exit_doubt(run, 0)) doubts.push_back(*doubt);
+    std::vector<std::string> doubts = all_doubts(scope);
     if (std::exchange(has_whole_graphs_, false))
       doubts.emplace_back("its graphs were traced whole; give nsys --cuda-graph-trace=node");
     for (const std::string& doubt : doubts) diff_.doubts.push_back(run.name() + ": " + doubt);

@@ -23,6 +23,12 @@ std::optional<std::string> exit_doubt(const run::Run& run, int expected_status) 
                      status, expected);
 }
 
+std::vector<std::string> all_doubts(const run::Scope& scope) {
+  std::vector<std::string> doubts = scope.doubts();
+  if (const auto doubt = exit_doubt(scope.run(), 0)) doubts.push_back(*doubt);
+  return doubts;
+}
+
 TraceSubject::TraceSubject(run::Scope scope, const std::vector<binary::NameFilter>& kernels)
     : scope_(std::move(scope)) {
   for (const binary::NameFilter& filter : kernels) {

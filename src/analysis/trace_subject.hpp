@@ -49,4 +49,7 @@ std::vector<bool> kernels_fitting(const run::Run& run, const binary::NameFilter&
 // Why the run may have stopped short, if its program did not end with this status.
 std::optional<std::string> exit_doubt(const run::Run& run, int expected_status);
 
+// The scope's doubts, and that one if the program failed.
+std::vector<std::string> all_doubts(const run::Scope& scope);
+
 }  // namespace assay::analysis

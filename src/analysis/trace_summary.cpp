@@ -33,7 +33,7 @@ void name_what_follows(const run::Run& run, std::vector<IdleGap>& gaps) {
         if (work.start != gap.time.end || run.gpu_of(work.moment.pid, work.device) != gap.gpu)
           continue;
         gap.next_work = run.name_of(work);
-        gap.next_range = work.range == run::kNoRange ? "" : run.ranges().path_of(work.range);
+        gap.next_range = run.ranges().path_of(work.range);
       }
     });
   }

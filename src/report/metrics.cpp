@@ -67,8 +67,7 @@ std::string render_metrics(const analysis::TraceSubject& subject,
           table.add({metric.name, value ? amount_text(*value, metric.unit) : "-",
                      spread > 0 ? fmt::format("{:.1f}%", 100 * spread) : ""});
         }
-        const std::string range =
-            work.range == run::kNoRange ? "" : run.ranges().path_of(work.range);
+        const std::string range = run.ranges().path_of(work.range);
         launches.push_back({{"id", work.id},
                             {"kernel", run.name_of(work)},
                             {"range", or_null(range)},

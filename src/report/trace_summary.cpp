@@ -206,8 +206,7 @@ void write_trace(const Scope& scope, std::vector<std::string> sections, const Fo
                  std::size_t most_rows, const Sink& write) {
   if (sections.empty()) sections.assign(trace_sections().begin(), trace_sections().end() - 1);
   if (scope.run().is_profile()) std::erase(sections, "idle");
-  std::vector<std::string> doubts = scope.doubts();
-  if (const auto doubt = analysis::exit_doubt(scope.run(), 0)) doubts.push_back(*doubt);
+  const std::vector<std::string> doubts = analysis::all_doubts(scope);
   Json result = {{"losses", losses_json(scope.run())}, {"doubts", doubts}};
   for (const std::string& section : trace_sections()) {
     if (section == "events" || std::ranges::count(sections, section) == 0) continue;

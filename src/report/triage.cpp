@@ -11,10 +11,6 @@ namespace {
 
 using analysis::TriagedLaunch;
 
-std::string range_of(const run::Run& run, const TriagedLaunch& entry) {
-  return entry.launch.range == run::kNoRange ? "" : run.ranges().path_of(entry.launch.range);
-}
-
 Json launch_json(const run::Run& run, const TriagedLaunch& entry) {
   Json causes = Json::array();
   for (std::size_t at = 0; at < entry.diagnosis.causes.size(); ++at) {
@@ -42,7 +38,7 @@ Json launch_json(const run::Run& run, const TriagedLaunch& entry) {
   }
   return {{"id", entry.launch.id},
           {"kernel", run.name_of(entry.launch)},
-          {"range", or_null(range_of(run, entry))},
+          {"range", or_null(run.ranges().path_of(entry.launch.range))},
           {"count", entry.count},
           {"total_ns", entry.total_ns},
           {"bound", entry.diagnosis.bound.value_or("unknown")},
@@ -120,7 +116,7 @@ std::string places_text(const std::vector<analysis::HotSpot>& spots) {
 
 std::string launch_text(const run::Run& run, const TriagedLaunch& entry, run::Time all_ns,
                         const Style& style) {
-  const std::string range = entry.count == 1 ? range_of(run, entry) : "";
+  const std::string range = entry.count == 1 ? run.ranges().path_of(entry.launch.range) : "";
   const auto& [bound, causes, not_measured] = entry.diagnosis;
   std::string text =
       fmt::format("{}{}: {}{}, {:.0f}% of the kernel time{}\n",
