@@ -1,6 +1,7 @@
 #include "run/paths.hpp"
 
 #include "base/text.hpp"
+#include "run/operators.hpp"
 #include "run/range_loss.hpp"
 #include "run/ranks.hpp"
 #include "run/writer.hpp"
@@ -19,7 +20,8 @@ std::optional<std::string_view> unless_empty(std::string_view text) {
 
 bool is_path_loss(std::string_view name) {
   return name == kCutStacks || name == kUnnamedFrames || name == kMissingCpuSamples ||
-         name == kMissingGpuSamples || name == kMissingRanges || name == kUncountedRanks;
+         name == kMissingGpuSamples || name == kMissingRanges || name == kUncountedRanks ||
+         name == kMissingOperators;
 }
 
 Contexts read_paths(const Run& run) {

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "run/call_classes.hpp"
 #include "run/checksum.hpp"
+#include "run/operators.hpp"
 #include "run/profile.hpp"
 #include "run/ranks.hpp"
 #include "run/schema.hpp"
@@ -51,7 +52,7 @@ Run::Run(Database database) : database_(std::move(database)) {
        });
   read("SELECT max(id) FROM ranges",
        [&](const SqlStatement& row) { range_count_ = small(row, 0); });
-  if (fact(kStacksKey) || is_merged())
+  if (fact(kStacksKey) || fact(kOperatorsKey) || fact(kSightingsKey) || is_merged())
     read("SELECT count(*) FROM path_rows",
          [&](const SqlStatement& row) { path_count_ = small(row, 0); });
 }

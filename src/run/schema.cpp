@@ -120,6 +120,19 @@ CREATE VIEW gpu_samples AS SELECT call_id, file_id, mangled, offset, name AS rea
   JOIN stall_names s ON s.id = reason_id;
 )";
 
+// run/operators.hpp names the keys of the provenance that promise these tables.
+constexpr std::string_view kOperators = R"(
+CREATE TABLE operator_names(id INTEGER PRIMARY KEY, name TEXT, inputs TEXT);
+CREATE TABLE operator_rows(id INTEGER PRIMARY KEY, name_id INTEGER, pid INTEGER, tid INTEGER,
+  start_ns INTEGER, end_ns INTEGER, parent_id INTEGER, forward_id INTEGER, path_id INTEGER);
+CREATE VIEW operators AS SELECT o.id, name, nullif(inputs, '') AS inputs, pid, tid, start_ns,
+  end_ns, parent_id, forward_id, path_id
+  FROM operator_rows o JOIN operator_names n ON n.id = name_id;
+CREATE TABLE tensors(pid INTEGER, tid INTEGER, time_ns INTEGER, device INTEGER, address INTEGER,
+  bytes INTEGER, allocated_bytes INTEGER, reserved_bytes INTEGER);
+CREATE TABLE sighting_rows(pid INTEGER, tid INTEGER, time_ns INTEGER, path_id INTEGER);
+)";
+
 constexpr std::string_view kRanks = R"(
 CREATE TABLE ranks(rank INTEGER PRIMARY KEY, start_ns INTEGER, exit_status INTEGER);
 CREATE TABLE rank_rows(rank INTEGER PRIMARY KEY, packed_values BLOB, packed_spans BLOB);
@@ -148,6 +161,7 @@ void create_tables(const Database& database) {
   database.execute("CREATE VIEW synchronisations AS " + synchronisations_query("call_names"));
   database.execute(std::string(kProfile));
   database.execute(std::string(kPaths));
+  database.execute(std::string(kOperators));
 }
 
 void create_rank_tables(const Database& database) { database.execute(std::string(kRanks)); }

@@ -73,6 +73,13 @@ std::int64_t Writer::kernel_id(std::string_view symbol) {
   return id;
 }
 
+std::int64_t Writer::operator_kind_id(std::string_view name, std::string_view inputs) {
+  const auto [entry, is_new] = operator_kinds_.try_emplace(
+      std::string(name).append(1, '\0').append(inputs), std::ssize(operator_kinds_) + 1);
+  if (is_new) table("operator_names").add(entry->second, name, inputs);
+  return entry->second;
+}
+
 std::int64_t Writer::shape_id(const Shape& shape) {
   constexpr std::size_t kMostRemembered = 100'000;
   if (shapes_.size() > kMostRemembered) shapes_.clear();

@@ -48,6 +48,7 @@ class Writer {
   void finish();
 
  private:
+  friend class OperatorWriter;
   friend class ProcessWriter;
 
   struct CallName {
@@ -57,6 +58,7 @@ class Writer {
 
   const CallName& call_name(const Api& api, std::string_view spelling);
   std::int64_t kernel_id(std::string_view symbol);
+  std::int64_t operator_kind_id(std::string_view name, std::string_view inputs);
   std::int64_t shape_id(const Shape& shape);
   std::int64_t add_shape(const Shape& shape);
   std::size_t gpu_number(const DeviceRecord& device);
@@ -65,10 +67,12 @@ class Writer {
   std::map<std::string, Inserter> tables_;
   std::map<std::string, CallName, std::less<>> call_names_;
   std::map<std::string, std::int64_t, std::less<>> kernels_;
+  std::map<std::string, std::int64_t> operator_kinds_;  // by name, a zero byte and inputs
   std::map<Shape, std::int64_t> shapes_;
   std::int64_t shape_count_ = 0;
   std::int64_t call_count_ = 0;
   std::int64_t range_count_ = 0;
+  std::int64_t operator_count_ = 0;
   std::map<std::uint64_t, std::size_t> gpus_;
   std::set<std::string> gpu_names_;
   structure::Contexts paths_;

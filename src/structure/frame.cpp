@@ -8,7 +8,8 @@ namespace {
 
 constexpr auto kKindNames = std::to_array<std::string_view>(
     {"root", "function", "python", "inlined", "range", "call", "capture", "kernel",
-     "device_function", "transfer", "unattributed", "loop", "line", "instruction"});
+     "device_function", "transfer", "unattributed", "loop", "line", "instruction", "module",
+     "operator"});
 
 }  // namespace
 

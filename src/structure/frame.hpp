@@ -25,6 +25,8 @@ enum class FrameKind : std::uint8_t {
   kLoop,
   kLine,
   kInstruction,
+  kModule,    // an instance of a PyTorch module, such as Linear_3
+  kOperator,  // such as aten::mm
 };
 
 std::string_view name_of(FrameKind kind);
@@ -62,7 +64,9 @@ struct Frame {
   }
 
   // Whether the frame is a part of a function, and not something called.
-  [[nodiscard]] bool is_detail() const { return kind >= FrameKind::kLoop; }
+  [[nodiscard]] bool is_detail() const {
+    return kind >= FrameKind::kLoop && kind <= FrameKind::kInstruction;
+  }
 
   void pack(base::Packer& out) const;
   static Frame unpack(base::Unpacker& in);

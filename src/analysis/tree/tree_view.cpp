@@ -20,7 +20,8 @@ struct Filtered {
 };
 
 bool is_too_fine(FrameKind kind, Detail detail) {
-  return static_cast<int>(kind) - static_cast<int>(FrameKind::kLoop) >= static_cast<int>(detail);
+  return kind <= FrameKind::kInstruction &&
+         static_cast<int>(kind) - static_cast<int>(FrameKind::kLoop) >= static_cast<int>(detail);
 }
 
 // A stripped library's own functions say nothing beyond the one that was called.
