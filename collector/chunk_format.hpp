@@ -27,6 +27,7 @@ constexpr const char* kOptionalMetricKey = "optional_metric";
 constexpr const char* kKernelKey = "kernel";  // a glob; repeats, as do the next two
 constexpr const char* kIncludeKey = "include";
 constexpr const char* kExcludeKey = "exclude";
+constexpr const char* kHelpersKey = "helpers";  // a helper thread is within the ranges it helps
 constexpr const char* kSkipKey = "skip";
 constexpr const char* kCountKey = "count";
 constexpr const char* kListLibrariesKey = "list_libraries";
@@ -37,6 +38,17 @@ constexpr const char* kCpuClock = "cpu";
 constexpr const char* kRealClock = "real";
 constexpr const char* kPerfClock = "perf";
 constexpr const char* kPcPeriodKey = "pc_period_cycles";
+
+// By these signs a thread is known to be a helper, even while it has ranges open.
+
+// NCCL opens a range in this domain around each of its calls, on whichever thread makes it.
+constexpr const char* kNcclDomain = "NCCL";
+
+// PyTorch gives the threads of its backward pass names that start like this.
+constexpr const char* kAutogradThread = "pt_autograd";
+
+// Autograd wraps each node that it runs in an operator, or a range, whose name starts like this.
+constexpr const char* kBackwardPrefix = "autograd::engine::evaluate_function: ";
 
 // This file holds one int32: the errno of a failed write, or 0. It is made before the program
 // starts, so that it can be overwritten on a full disk.

@@ -1,8 +1,10 @@
 #include "collector/launch_filter.hpp"
 
 #include <fnmatch.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
+#include <array>
 
 #include "collector/kernel_spellings.hpp"
 
@@ -13,6 +15,12 @@ using chunk::NoteKind;
 
 bool fits(const std::string& glob, const std::string& text) {
   return glob == text || ::fnmatch(glob.c_str(), text.c_str(), 0) == 0;
+}
+
+bool is_autograd_thread() {
+  std::array<char, 16> name = {};
+  ::prctl(PR_GET_NAME, name.data());
+  return std::string_view(name.data()).starts_with(chunk::kAutogradThread);
 }
 
 }  // namespace
@@ -26,6 +34,7 @@ void LaunchFilter::hear(const Journal::Entry& annotation) {
     const auto last = std::ranges::find(stack.rbegin(), stack.rend(), range.domain, &Open::domain);
     if (last != stack.rend()) stack.erase(std::prev(last.base()));
   } else if (annotation.kind == NoteKind::kPush) {
+    range.is_task = range.domain != chunk::kNcclDomain && !is_autograd_thread();
     stack.push_back(std::move(range));
   } else if (annotation.kind == NoteKind::kStart) {
     started_[annotation.a] = std::move(range);
@@ -34,10 +43,15 @@ void LaunchFilter::hear(const Journal::Entry& annotation) {
   }
 }
 
+bool LaunchFilter::is_helping() {
+  return settings_.counts_helpers && std::ranges::none_of(pushed_[thread_id()], &Open::is_task);
+}
+
 // The steps of a path must name open ranges, in the order that they began. A name may itself hold
 // slashes.
 bool LaunchFilter::is_within(const std::vector<std::string>& paths) {
   constexpr std::uint64_t kNone = UINT64_MAX;
+  const bool is_helper = is_helping();
   const auto first_after = [&](std::uint64_t earlier, const std::string& step) {
     std::uint64_t first = step == "**" ? earlier : kNone;
     const auto consider = [&](const Open& range) {
@@ -46,7 +60,11 @@ bool LaunchFilter::is_within(const std::vector<std::string>& paths) {
            (step.find('@') != std::string::npos && fits(step, range.name + "@" + range.domain))))
         first = std::min(first, range.order);
     };
-    for (const Open& range : pushed_[thread_id()]) consider(range);
+    for (const auto& [thread, stack] : pushed_) {
+      for (const Open& range : stack) {
+        if (thread == thread_id() || (is_helper && range.is_task)) consider(range);
+      }
+    }
     for (const auto& [id, range] : started_) consider(range);
     return first;
   };

@@ -28,8 +28,10 @@ class LaunchFilter {
     std::string name;
     std::string domain;
     std::uint64_t order = 0;  // from 1, in the order that the ranges began
+    bool is_task = true;      // whether it ends its thread's being a helper
   };
 
+  [[nodiscard]] bool is_helping();
   [[nodiscard]] bool is_within(const std::vector<std::string>& paths);
   [[nodiscard]] bool is_wanted_here();
   [[nodiscard]] bool names(const char* mangled) const;

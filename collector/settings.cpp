@@ -54,6 +54,7 @@ std::optional<Settings> Settings::read(const std::string& folder) {
     if (key == chunk::kCpuPeriodKey) settings.cpu_period_ns = static_cast<std::int64_t>(number);
     if (key == chunk::kCpuClockKey) settings.cpu_clock = value;
     if (key == chunk::kPcPeriodKey) settings.pc_period = number;
+    if (key == chunk::kHelpersKey) settings.counts_helpers = true;
     if (key == chunk::kSkipKey) settings.skip = number;
     if (key == chunk::kCountKey) settings.count = number;
     if (key == chunk::kCaptureRangeKey) settings.capture_range = value;

@@ -23,6 +23,7 @@ struct Settings {
   std::vector<std::string> kernels;
   std::vector<std::string> included_ranges;
   std::vector<std::string> excluded_ranges;
+  bool counts_helpers = false;
   std::uint64_t skip = 0;
   std::uint64_t count = UINT64_MAX;
   bool list_libraries = false;

@@ -67,8 +67,9 @@ struct Loss {
   std::string detail;
 };
 
-/// Whose calls a push/pop range holds: its own thread's, or those of any thread of its process.
-enum class Threads : std::uint8_t { kOwn, kAny };
+/// Whose calls a push/pop range holds: its own thread's, those of any thread of its process, or its
+/// own and those of helpers: threads with no range of their own, such as PyTorch's backward pass.
+enum class Threads : std::uint8_t { kOwn, kAny, kOwnAndHelpers };
 
 /// A whole run, or every instance of a range in it. GPU work belongs where its call does. Where an
 /// answer could be wrong, as when records were lost, these functions throw CannotTell.
@@ -161,7 +162,8 @@ struct ProfileOptions {
   std::uint64_t skip = 0;
   std::optional<std::uint64_t> count;
   std::size_t repeats = 1;
-  TraceOptions recording;  ///< its `tool` must be "assay" or "ncu"
+  TraceOptions recording;       ///< its `tool` must be "assay" or "ncu"
+  bool helper_threads = false;  ///< `include` and `exclude` hold the launches of helper threads too
 };
 
 /// A recorded run. It is also the Scope that covers the whole run.

@@ -59,6 +59,7 @@ def profile(
     kernel: Names = None,
     include: Names = None,
     exclude: Names = None,
+    helper_threads: bool = False,
     skip: int = 0,
     count: int | None = None,
     repeats: int = 1,
@@ -94,6 +95,7 @@ def profile(
         skip=skip,
         count=count,
         repeats=repeats,
+        helper_threads=helper_threads,
     )
     return Run._of(_core.profile(plan, options), output)
 

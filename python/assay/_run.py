@@ -33,12 +33,13 @@ class Run(Scope):
         run._native, run.path = native, None if path is None else Path(path).absolute()
         return run
 
-    def range(self, path: str, *, any_thread: bool = False) -> Scope:
+    def range(self, path: str, *, any_thread: bool = False, helper_threads: bool = False) -> Scope:
         """Every instance of a range, such as "step/solve".
 
         A push/pop range holds the calls of its own thread, or with `any_thread` of its process.
+        `helper_threads` adds only threads with no range of their own, as PyTorch's backward pass.
         """
-        return Scope(self._native.range(path, any_thread))
+        return Scope(self._native.range(path, any_thread, helper_threads))
 
     def work_of(self, call: Call) -> Table[Work]:
         """What a call had the GPU do."""

@@ -41,7 +41,8 @@ void add_counters(RecordingPlan& plan, const ProfileOptions& options) {
                                    .excluded_ranges = options.exclude,
                                    .skip = options.skip,
                                    .count = options.count,
-                                   .repeats = std::max<std::size_t>(options.repeats, 1)};
+                                   .repeats = std::max<std::size_t>(options.repeats, 1),
+                                   .counts_helpers = options.helper_threads};
   wanted.choose(options.metrics, "");
   plan.request.profile = std::move(wanted);
 }
@@ -77,7 +78,7 @@ Scope Run::range(const std::string& path, Threads threads) const {
   if (path.empty()) base::fail("the path of a range cannot be empty");
   const std::scoped_lock lock(impl_->shared->mutex);
   const run::Scope scope(impl_->subject.scope().shared_run(), path,
-                         threads == Threads::kAny ? run::Threads::kAny : run::Threads::kOwn);
+                         run::threads_chosen(threads == Threads::kAny, threads == Threads::kOwn));
   return Scope({impl_->shared, {scope, {}, {impl_->shared->exit_status}}});
 }
 

@@ -31,7 +31,7 @@ Call public_call(const run::Run& run, const run::Call& call) {
   return {call.id,          run.call_names()[call.name],
           call.moment.pid,  call.moment.tid,
           call.moment.time, call.end,
-          call.result,      id_of(call.range)};
+          call.result,      id_of(call.stored_range)};
 }
 
 Work public_work(const run::Run& run, const run::Work& work) {
@@ -49,7 +49,7 @@ Work public_work(const run::Run& run, const run::Work& work) {
           shape.grid,
           shape.block,
           work.call_id,
-          id_of(work.range)};
+          id_of(work.stored_range)};
 }
 
 void Scope::Impl::require(Needs needs) const {

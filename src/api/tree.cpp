@@ -24,7 +24,8 @@ void Scope::Impl::require_sound(const analysis::CallTree& tree) const {
 TreeNode Scope::tree() const {
   return impl_->answer(Needs::kFinishedProgram, [&] {
     impl_->subject.require_no_kernel_filter("tree");
-    const analysis::CallTree tree = analysis::call_tree_of(impl_->subject.scope());
+    const run::Scope& scope = impl_->subject.scope();
+    const analysis::CallTree tree = call_tree_of(scope, analysis::TreeShape::for_claims(scope));
     impl_->require_sound(tree);
     const analysis::TreeView view = analysis::view_of(tree, {});
     const std::vector<std::vector<analysis::NodeId>> children = view.rows.children();

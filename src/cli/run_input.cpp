@@ -7,21 +7,29 @@
 namespace assay::cli {
 
 run::Scope RangeOptions::open(const std::string& file) const {
-  return {importer::open_run(file), path, any_thread ? run::Threads::kAny : run::Threads::kOwn};
+  return {importer::open_run(file), path, run::threads_chosen(any_thread, own_thread)};
 }
 
 void add_range(CLI::App& sub, RangeOptions& range) {
   auto* path =
       sub.add_option("--range", range.path, "Of a run: only this NVTX range, such as step/solve");
-  sub.add_flag("--any-thread", range.any_thread, "Count the calls of every thread in the range")
-      ->needs(path);
+  add_threads(sub, range.any_thread, range.own_thread)->needs(path);
+}
+
+CLI::Option* add_threads(CLI::App& sub, bool& any_thread, bool& own_thread) {
+  auto* any =
+      sub.add_flag("--any-thread", any_thread, "Count the calls of every thread in a range");
+  sub.add_flag("--own-thread", own_thread, "Leave the calls of helper threads out of ranges")
+      ->excludes(any);
+  return any;
 }
 
 bool is_about_runs(const CLI::App& sub, const std::vector<std::string>& files) {
   const bool is_run = std::ranges::any_of(files, importer::looks_like_run);
   if (!is_run) std::ranges::for_each(files, importer::refuse_other_format);
-  const std::string_view foreign = is_run ? "--arch --kernel --block-size --register-use --allow"
-                                          : "--range --any-thread --section --tree --margin";
+  const std::string_view foreign =
+      is_run ? "--arch --kernel --block-size --register-use --allow"
+             : "--range --any-thread --own-thread --section --tree --margin";
   for (const std::string_view option : base::split(foreign)) {
     const CLI::Option* known = sub.get_option_no_throw(std::string(option));
     if (known != nullptr && !known->empty())

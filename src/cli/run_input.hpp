@@ -11,11 +11,15 @@ constexpr const char* kRunHelp = "A run file, a report of Nsight, or ncu's CSV";
 struct RangeOptions {
   std::string path;
   bool any_thread = false;
+  bool own_thread = false;
 
   [[nodiscard]] run::Scope open(const std::string& file) const;
 };
 
 void add_range(CLI::App& sub, RangeOptions& range);
+
+// Adds --any-thread and --own-thread, and returns the first.
+CLI::Option* add_threads(CLI::App& sub, bool& any_thread, bool& own_thread);
 
 // `show` and `diff` take binaries and runs, with other options for each. This returns whether the
 // files are runs, and raises if `sub` was given an option of the other kind.

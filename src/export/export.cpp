@@ -1,6 +1,7 @@
 #include "export/export.hpp"
 
 #include <utility>
+#include "analysis/trace/helper_threads.hpp"
 
 #include "base/file.hpp"
 #include "base/stop.hpp"
@@ -133,6 +134,7 @@ Exported export_run(const run::Scope& scope, const ExportRequest& request) {
   draft.write(buffer);
   draft.commit();
   result.doubts = timeline.doubts();
+  analysis::warn_of_helper_threads(scope, result.doubts);
   return result;
 }
 

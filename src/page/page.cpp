@@ -235,7 +235,7 @@ class PageWriter {
 }  // namespace
 
 run::Scope PageRequest::open_scope(const std::string& file) const {
-  return {importer::open_run(file), range, any_thread ? run::Threads::kAny : run::Threads::kOwn};
+  return {importer::open_run(file), range, run::threads_chosen(any_thread, own_thread)};
 }
 
 WrittenPage write_page(const PageRequest& request, const base::Progress& progress) {

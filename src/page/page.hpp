@@ -21,6 +21,7 @@ struct PageRequest {
   // These options apply to runs.
   std::string range;
   bool any_thread = false;
+  bool own_thread = false;
   std::string from;
   std::string to;
   std::string ranks;

@@ -42,8 +42,9 @@ void set_recording_option(RecordingPlan& plan, const std::string& name, nb::hand
     throw nb::type_error(fmt::format("{} cannot be {}", name, nb::repr(value).c_str()).c_str());
 }
 
-Scope range_of(const Run& run, const std::string& path, bool any_thread) {
-  return run.range(path, any_thread ? Threads::kAny : Threads::kOwn);
+Scope range_of(const Run& run, const std::string& path, bool any_thread, bool helper_threads) {
+  if (any_thread) return run.range(path, Threads::kAny);
+  return run.range(path, helper_threads ? Threads::kOwnAndHelpers : Threads::kOwn);
 }
 
 std::vector<Work> work_of(const Run& run, std::int64_t id, std::uint32_t pid, std::int64_t start_ns,
@@ -149,6 +150,7 @@ void bind_options(nb::module_& module) {
       .def_rw("exclude", &ProfileOptions::exclude)
       .def_rw("skip", &ProfileOptions::skip)
       .def_rw("count", &ProfileOptions::count)
+      .def_rw("helper_threads", &ProfileOptions::helper_threads)
       .def_rw("repeats", &ProfileOptions::repeats);
   nb::class_<TreeRequest>(module, "TreeRequest")
       .def(nb::init<>())

@@ -53,9 +53,10 @@ std::string why_empty(const ProfileOptions& options, const std::set<std::string>
     text +=
         fmt::format("; check the kernel's name{}", base::suggest(options.kernels.front(), names));
   if (!options.included_ranges.empty())
-    text +=
-        "; a push/pop range holds only the launches of its own thread, and `assay trace` shows the "
-        "ranges";
+    text += options.counts_helpers
+                ? "; `assay trace` shows the ranges"
+                : "; a push/pop range holds only the launches of its own thread, and `assay trace` "
+                  "shows the ranges";
   if (options.skip > 0) text += "; perhaps all were skipped";
   return text;
 }

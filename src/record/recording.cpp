@@ -43,6 +43,7 @@ void add_profile_settings(const ProfileOptions& options, Facts& settings) {
   add(chunk::kMetricKey, options.metrics);
   add(chunk::kOptionalMetricKey, options.optional_metrics);
   for (const std::string& name : options.kernels) settings.emplace_back(chunk::kKernelKey, name);
+  if (options.counts_helpers) settings.emplace_back(chunk::kHelpersKey, "1");
   for (const std::string& path : options.included_ranges)
     settings.emplace_back(chunk::kIncludeKey, path);
   for (const std::string& path : options.excluded_ranges)

@@ -57,10 +57,11 @@ void TraceRequest::validate() const {
 
 std::string TraceRequest::options_text() const {
   const ProfileOptions wanted = profile.value_or(ProfileOptions());
-  return fmt::format("{} {} {} {} {} {} {} {} {} {}{}", recording_options_text(*this),
+  return fmt::format("{} {} {} {} {} {} {} {} {} {}{}{}", recording_options_text(*this),
                      wanted.metrics, wanted.optional_metrics, wanted.ncu_set, wanted.kernels,
                      wanted.included_ranges, wanted.excluded_ranges, wanted.skip,
-                     wanted.count.value_or(0), wanted.repeats, task_numbers());
+                     wanted.count.value_or(0), wanted.repeats, task_numbers(),
+                     wanted.counts_helpers ? " helpers" : "");
 }
 
 }  // namespace assay::record

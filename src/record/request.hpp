@@ -22,6 +22,7 @@ struct ProfileOptions {
   std::uint64_t skip = 0;
   std::optional<std::uint64_t> count;
   std::size_t repeats = 1;
+  bool counts_helpers = false;  // a helper thread's launches are within the ranges that it helps
 
   // Chooses the named metrics and groups, and a set. With neither, it chooses what triage needs.
   void choose(const std::vector<std::string>& names, const std::string& set);

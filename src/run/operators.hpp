@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "collector/chunk_format.hpp"
 #include "run/run.hpp"
 
 namespace assay::run {
@@ -19,7 +20,7 @@ constexpr std::string_view kSightingsKey = "sightings";
 constexpr std::string_view kMissingOperators = "missing_operators";
 
 // Autograd wraps each node that it runs in an operator whose name starts like this.
-constexpr std::string_view kBackwardPrefix = "autograd::engine::evaluate_function: ";
+constexpr std::string_view kBackwardPrefix = chunk::kBackwardPrefix;
 
 struct OperatorRecord {
   std::string_view name;

@@ -39,6 +39,7 @@ struct OpenRange {
   Label label;
   bool is_start_end = false;
   std::pair<std::uint64_t, std::uint64_t> instance;  // tells apart two ranges of one name
+  std::optional<Tid> owner;  // the thread that pushed it, if the launch is a helper's
 
   bool operator==(const OpenRange&) const = default;
 };
@@ -76,6 +77,7 @@ class Profile {
   std::vector<StoredFile> files;
   std::vector<Loss> losses;
   std::map<Pid, std::string> process_names;
+  std::map<std::pair<Pid, Tid>, std::string> thread_names;
 
   // Returns a metric's index in names(), adding the name if it is new. Without `unit`, a new metric
   // gets the unit that NVIDIA's naming implies.

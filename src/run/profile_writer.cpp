@@ -80,19 +80,22 @@ class LaunchLayout {
  public:
   WorkRecord place(const ProfiledLaunch& launch, double duration) {
     std::vector<std::size_t> open;
+    std::map<Tid, std::size_t> innermost;  // by thread
     for (const OpenRange& range : launch.ranges) {
-      const Key key = {range.is_start_end ? 0 : launch.tid,
-                       range.is_start_end || open.empty() ? SIZE_MAX : open.back(),
+      const Tid owner = range.owner.value_or(launch.tid);
+      std::size_t& parent = innermost.try_emplace(owner, SIZE_MAX).first->second;
+      const Key key = {range.is_start_end ? 0 : owner, range.is_start_end ? SIZE_MAX : parent,
                        ranges.label_number(range.label.name, range.label.domain), range.instance};
       const auto [entry, is_new] = open_.try_emplace(key, ranges.ranges.size());
       if (is_new) {
         ranges.ranges.push_back({.start = now_,
                                  .pid = launch.pid,
-                                 .tid = launch.tid,
+                                 .tid = owner,
                                  .label = std::get<2>(key),
                                  .is_start_end = range.is_start_end});
       }
       open.push_back(entry->second);
+      if (!range.is_start_end) parent = entry->second;
     }
     // A range that is not around this launch of its thread has closed.
     std::erase_if(open_, [&](const auto& entry) {
@@ -212,6 +215,9 @@ void ProfileWriter::finish(const Profile& profile) {
         Process{pid, std::nullopt, name == profile.process_names.end() ? "" : name->second, true},
         std::move(process->layout.ranges), std::vector<GraphNodeRecord>());
     for (const auto& [number, device] : process->devices) out.add_device(device);
+    for (const auto& [thread, thread_name] : profile.thread_names) {
+      if (thread.first == pid) out.add_thread(thread.second, thread_name);
+    }
   }
   // The launches get their ids in this order, which is the one in which their metrics were written.
   for (const PlacedLaunch& launch : launches_) {

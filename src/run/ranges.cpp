@@ -2,6 +2,9 @@
 
 #include <numeric>
 
+#include "base/error.hpp"
+#include "collector/chunk_format.hpp"
+
 namespace assay::run {
 namespace {
 
@@ -34,22 +37,57 @@ std::string RangeList::path_of(RangeNumber range) const {
   return path;
 }
 
+void RangeList::mark_helpers(std::set<std::pair<Pid, Tid>> autograd_threads) {
+  for (const Range& range : ranges) {
+    if (range.tid != range.pid && labels_[range.label].name.starts_with(chunk::kBackwardPrefix))
+      autograd_threads.emplace(range.pid, range.tid);
+  }
+  for (Range& range : ranges) {
+    range.is_helpers = !range.is_start_end && (labels_[range.label].domain == chunk::kNcclDomain ||
+                                               autograd_threads.contains({range.pid, range.tid}));
+  }
+}
+
+RangeList RangeList::with_helpers_nested() const {
+  RangeList nested;
+  for (const Label& label : labels_) nested.label_number(label.name, label.domain);
+  nested.ranges = ranges;
+  const RangeIndex index(ranges, Threads::kOwnAndHelpers);
+  for (RangeNumber number = 0; number < ranges.size(); ++number) {
+    if (!ranges[number].is_helpers) continue;
+    const RangeNumber parent = ranges[number].parent;
+    if (parent == kNoRange || ranges[parent].is_start_end)
+      nested.ranges[number].parent = index.parent_of(number);
+  }
+  return nested;
+}
+
+Threads threads_chosen(bool any_thread, bool own_thread) {
+  if (any_thread && own_thread) base::fail("ask for any thread or for the own thread, not both");
+  if (any_thread) return Threads::kAny;
+  return own_thread ? Threads::kOwn : Threads::kOwnAndHelpers;
+}
+
 RangeIndex::RangeIndex(const std::vector<Range>& ranges, Threads threads)
     : RangeIndex(ranges, all_of(ranges), threads) {}
 
 RangeIndex::RangeIndex(const std::vector<Range>& ranges, std::span<const RangeNumber> members,
-                       Threads threads)
+                       Threads threads, const RangeIndex* sibling)
     : ranges_(&ranges) {
   for (const RangeNumber number : members) {
     const Range& range = ranges[number];
     const bool is_shared = range.is_start_end || threads == Threads::kAny;
     lanes_[{range.pid, is_shared ? kWholeProcess : range.tid}].push_back({number, -1});
-    if (threads == Threads::kOwnAndHelpers && !is_shared)
+    if (threads == Threads::kOwnAndHelpers && !is_shared && !range.is_helpers)
       lanes_[{range.pid, kHelpers}].push_back({number, -1});
   }
-  if (threads == Threads::kOwnAndHelpers) {
+  if (threads == Threads::kOwnAndHelpers && sibling != nullptr)
+    thread_ranges_ = sibling->thread_ranges_;
+  if (threads == Threads::kOwnAndHelpers && !thread_ranges_ && !members.empty()) {
     std::vector<RangeNumber> pushed = all_of(ranges);
-    std::erase_if(pushed, [&](RangeNumber number) { return ranges[number].is_start_end; });
+    std::erase_if(pushed, [&](RangeNumber number) {
+      return ranges[number].is_start_end || ranges[number].is_helpers;
+    });
     thread_ranges_ = std::make_shared<const RangeIndex>(ranges, pushed, Threads::kOwn);
   }
   for (auto& [owner, lane] : lanes_) {

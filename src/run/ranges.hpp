@@ -7,6 +7,7 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -49,6 +50,7 @@ struct Range {
   bool is_closed = true;
   bool is_captured = true;  // calls were recorded for the whole of it
   PathId path = 0;
+  bool is_helpers = false;  // it marks no task of its thread's own, so that thread stays a helper
 };
 
 // Parents come before their children, and the ranges of one process are in order of their start.
@@ -65,6 +67,13 @@ class RangeList {
   // Returns the labels from the root down to this range, joined by slashes.
   [[nodiscard]] std::string path_of(RangeNumber range) const;
 
+  // Marks the ranges that leave their thread a helper: NCCL's, and those of autograd's threads. A
+  // thread is autograd's if `autograd_threads` holds it, or if one of its ranges says so.
+  void mark_helpers(std::set<std::pair<Pid, Tid>> autograd_threads);
+
+  // Returns a copy in which a helper's outermost range has the range that it helps as its parent.
+  [[nodiscard]] RangeList with_helpers_nested() const;
+
   RangeList() = default;
   // NOLINTNEXTLINE(performance-noexcept-move-constructor): nor is deque's
   RangeList(RangeList&&) = default;
@@ -77,16 +86,21 @@ class RangeList {
 };
 
 // Says which threads' calls belong to a push/pop range. A helper is another thread of the process
-// while it has no push/pop range of its own open: PyTorch runs its backward pass on one.
+// while it has no task of its own, which a push/pop range marks. PyTorch runs its backward pass on
+// one.
 enum class Threads : std::uint8_t { kOwn, kAny, kOwnAndHelpers };
+
+// Returns the rule that the flags --any-thread and --own-thread choose.
+Threads threads_chosen(bool any_thread, bool own_thread);
 
 // Finds the ranges around a moment. Ranges need not nest: start/end ranges and ranges of different
 // domains may overlap.
 class RangeIndex {
  public:
-  // `members` are indexes into `ranges`, which must outlive this index.
+  // `members` are indexes into `ranges`, which must outlive this index. Another index of the
+  // same ranges, if given, saves looking at those that are not members.
   RangeIndex(const std::vector<Range>& ranges, std::span<const RangeNumber> members,
-             Threads threads);
+             Threads threads, const RangeIndex* sibling = nullptr);
   RangeIndex(const std::vector<Range>& ranges, Threads threads);
 
   // Calls `visit` with each range around `moment`.
@@ -139,7 +153,7 @@ class RangeIndex {
 
   const std::vector<Range>* ranges_;
   std::map<std::pair<Pid, std::int64_t>, Lane> lanes_;
-  std::shared_ptr<const RangeIndex> thread_ranges_;  // every push/pop range, if helpers count
+  std::shared_ptr<const RangeIndex> thread_ranges_;  // the threads' own tasks, if helpers count
 };
 
 }  // namespace assay::run

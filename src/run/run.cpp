@@ -1,6 +1,7 @@
 #include "run/run.hpp"
 
 #include "base/error.hpp"
+#include "collector/chunk_format.hpp"
 #include "run/call_classes.hpp"
 #include "run/checksum.hpp"
 #include "run/operators.hpp"
@@ -13,6 +14,22 @@ namespace {
 
 std::uint32_t small(const SqlStatement& row, int column) {
   return static_cast<std::uint32_t>(row.integer(column));
+}
+
+// The main thread runs the backward pass of tensors on the CPU, but that does not make it a helper.
+std::set<std::pair<Pid, Tid>> autograd_threads_of(const Run& run) {
+  std::string sql =
+      fmt::format("SELECT pid, tid FROM threads WHERE name GLOB '*{}*'", chunk::kAutogradThread);
+  if (run.fact(kOperatorsKey)) {
+    sql += fmt::format(
+        " UNION SELECT pid, tid FROM operator_rows WHERE pid <> tid AND name_id IN "
+        "(SELECT id FROM operator_names WHERE name GLOB '{}*')",
+        kBackwardPrefix);
+  }
+  std::set<std::pair<Pid, Tid>> threads;
+  for (SqlStatement row = run.database().query(sql); row.next();)
+    threads.emplace(small(row, 0), small(row, 1));
+  return threads;
 }
 
 }  // namespace
@@ -116,7 +133,22 @@ const RangeList& Run::ranges() const {
     for (SqlStatement pushed = database_.query("SELECT * FROM range_path_rows"); pushed.next();)
       list.ranges[place_of(pushed.integer(0), range_count_, "range")].path = path_at(pushed, 1);
   }
+  if (!list.ranges.empty()) list.mark_helpers(autograd_threads_of(*this));
   return ranges_.emplace(std::move(list));
+}
+
+const RangeList& Run::ranges_with_helpers() const {
+  if (ranges_with_helpers_) return *ranges_with_helpers_;
+  if (std::ranges::none_of(ranges().ranges, &Range::is_helpers)) return ranges();
+  return ranges_with_helpers_.emplace(ranges().with_helpers_nested());
+}
+
+RangeNumber Run::helped_range(const Moment& moment, RangeNumber stored) const {
+  const std::vector<Range>& all = ranges().ranges;
+  if (all.empty() || (stored != kNoRange && !all[stored].is_start_end)) return stored;
+  if (!helped_) helped_.emplace(all, Threads::kOwnAndHelpers);
+  const RangeNumber helped = helped_->innermost(moment);
+  return helped == kNoRange ? stored : helped;
 }
 
 std::int64_t Run::gpu_of(Pid pid, std::uint32_t device) const {
@@ -179,7 +211,8 @@ void Run::for_each_call(std::optional<CallSpan> span,
            row.integer(5),
            row.integer(6),
            range_at(row, 7),
-           path_at(row, 8)});
+           path_at(row, 8),
+           range_at(row, 7)});
   }
 }
 
@@ -205,7 +238,7 @@ void Run::for_each_work(WorkKind kind, std::optional<CallSpan> span,
     work.id = row.integer(0);
     work.call_id = row.integer(1);
     work.moment = {small(row, 2), small(row, 3), row.integer(4)};
-    work.range = range_at(row, 5);
+    work.range = work.stored_range = range_at(row, 5);
     work.device = small(row, 6);
     work.stream = small(row, 7);
     work.start = row.integer(8);

@@ -15,8 +15,9 @@ struct Call {
   Moment moment;
   Time end = 0;
   std::int64_t result = 0;
-  RangeNumber range = kNoRange;
+  RangeNumber range = kNoRange;  // the innermost; a Scope may give a helper the one that it helps
   PathId path = 0;
+  RangeNumber stored_range = kNoRange;  // the table's range_id
 };
 
 enum class WorkKind : std::uint8_t { kLaunch, kCopy, kMemset, kGraph };
@@ -42,6 +43,7 @@ struct Work {
   std::string direction;  // of a copy
   PathId path = 0;        // of the call
   std::int64_t graph_node = 0;
+  RangeNumber stored_range = kNoRange;  // as for a Call
 };
 
 struct KernelName {
@@ -96,6 +98,13 @@ class Run {
   // Returns the run's ranges, which are read from the file on first use.
   [[nodiscard]] const RangeList& ranges() const;
 
+  // Returns the same ranges, with those of helpers nested in the ranges that they help.
+  [[nodiscard]] const RangeList& ranges_with_helpers() const;
+
+  // Returns the innermost range around a moment if helpers count. `stored` is the one if they do
+  // not.
+  [[nodiscard]] RangeNumber helped_range(const Moment& moment, RangeNumber stored) const;
+
   // Returns a number that identifies the device's GPU, and is the same in every process.
   [[nodiscard]] std::int64_t gpu_of(Pid pid, std::uint32_t device) const;
   [[nodiscard]] Shape shape(std::int64_t id) const;
@@ -134,6 +143,8 @@ class Run {
   std::size_t path_count_ = 0;
   bool used_cuda_ = false;
   mutable std::optional<RangeList> ranges_;
+  mutable std::optional<RangeList> ranges_with_helpers_;
+  mutable std::optional<RangeIndex> helped_;
 };
 
 }  // namespace assay::run

@@ -40,12 +40,12 @@ Scope::Scope(std::shared_ptr<const Run> run, std::string path, Threads threads)
       index_(run_->ranges().ranges, members_, threads) {}
 
 Scope::Scope(std::shared_ptr<const Run> run, std::string path, Threads threads,
-             std::vector<RangeNumber> members)
+             std::vector<RangeNumber> members, const RangeIndex& sibling)
     : run_(std::move(run)),
       path_(std::move(path)),
       threads_(threads),
       members_(std::move(members)),
-      index_(run_->ranges().ranges, members_, threads) {}
+      index_(run_->ranges().ranges, members_, threads, &sibling) {}
 
 std::span<const RangeNumber> Scope::ranges_of(std::size_t index) const {
   return size() == 1 ? std::span(members_) : std::span(members_).subspan(index, 1);
@@ -53,7 +53,7 @@ std::span<const RangeNumber> Scope::ranges_of(std::size_t index) const {
 
 Scope Scope::instance(std::size_t index) const {
   if (size() == 1) return *this;
-  return {run_, path_, threads_, {members_.at(index)}};
+  return {run_, path_, threads_, {members_.at(index)}, index_};
 }
 
 Scope Scope::together() const {
@@ -63,7 +63,7 @@ Scope Scope::together() const {
 }
 
 Scope Scope::with_threads(Threads threads) const {
-  Scope other(run_, path_, threads, members_);
+  Scope other(run_, path_, threads, members_, index_);
   other.is_together_ = is_together_;
   return other;
 }
@@ -94,14 +94,28 @@ std::optional<CallSpan> Scope::call_span() const {
 
 void Scope::for_each_call(const std::function<void(std::size_t, const Call&)>& visit) const {
   run_->for_each_call(call_span(), [&](const Call& call) {
-    for_each_instance_at(call.moment, [&](std::size_t index) { visit(index, call); });
+    for_each_instance_at(call.moment, [&](std::size_t index) {
+      Call placed = call;
+      placed.range = range_at(call.moment, call.range);
+      visit(index, placed);
+    });
   });
 }
 
 void Scope::for_each_work(WorkKind kind,
                           const std::function<void(std::size_t, const Work&)>& visit) const {
   run_->for_each_work(kind, call_span(), [&](const Work& work) {
-    for_each_instance_at(work.moment, [&](std::size_t index) { visit(index, work); });
+    for_each_instance_at(work.moment, [&](std::size_t index) {
+      const bool is_placed = work.call_id != 0 || run_->is_profile();
+      const RangeNumber range = is_placed ? range_at(work.moment, work.range) : work.range;
+      if (range == work.range) {
+        visit(index, work);
+        return;
+      }
+      Work helped = work;
+      helped.range = range;
+      visit(index, helped);
+    });
   });
 }
 

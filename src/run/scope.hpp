@@ -24,6 +24,16 @@ class Scope {
     return is_together_ || is_whole() ? 1 : members_.size();
   }
 
+  // Returns the run's ranges, nested as this scope's rule for threads has them.
+  [[nodiscard]] const RangeList& ranges() const {
+    return threads_ == Threads::kOwn ? run_->ranges() : run_->ranges_with_helpers();
+  }
+
+  // Returns the innermost of ranges() around a moment. `stored` is the table's range_id for it.
+  [[nodiscard]] RangeNumber range_at(const Moment& moment, RangeNumber stored) const {
+    return threads_ == Threads::kOwn ? stored : run_->helped_range(moment, stored);
+  }
+
   [[nodiscard]] Scope instance(std::size_t index) const;
 
   // Returns a scope that treats the same ranges as a single instance.
@@ -57,6 +67,7 @@ class Scope {
   }
 
   // Both pass `visit` the instance's number. Work belongs where its call does, whenever it ran.
+  // The `range` of each call and piece of work is that of range_at().
   void for_each_call(const std::function<void(std::size_t, const Call&)>& visit) const;
   void for_each_work(WorkKind kind,
                      const std::function<void(std::size_t, const Work&)>& visit) const;
@@ -79,7 +90,7 @@ class Scope {
   static constexpr std::size_t kMostOpen = 1000;
 
   Scope(std::shared_ptr<const Run> run, std::string path, Threads threads,
-        std::vector<RangeNumber> members);
+        std::vector<RangeNumber> members, const RangeIndex& sibling);
 
   [[nodiscard]] std::optional<CallSpan> call_span() const;
   [[noreturn]] void fail_as_too_deep() const;

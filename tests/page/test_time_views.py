@@ -150,4 +150,5 @@ def test_a_summarised_timeline_says_so_and_still_adds_up(report, tmp_path):
 
 
 def test_the_page_warns_of_work_that_a_range_leaves_to_another_thread(report):
-    expect(report(run_of("train")).get_by_role("alert")).to_contain_text("'backward' leave out")
+    alone = report(run_of("train"), "--own-thread")
+    expect(alone.get_by_role("alert")).to_contain_text("'backward' leave out")

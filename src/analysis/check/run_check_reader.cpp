@@ -126,8 +126,9 @@ class RunCheckReader {
     if_present("range", [&](const toml::node& node) { check_.range = file_.text(node, "range"); });
     if_present("threads", [&](const toml::node& node) {
       const std::string threads = base::to_lower(file_.text(node, "threads"));
-      if (threads != "own" && threads != "any") base::fail(R"('threads' is "own" or "any")");
-      check_.threads = threads == "any" ? run::Threads::kAny : run::Threads::kOwn;
+      if (!base::has_item("helpers own any", threads))
+        base::fail(R"('threads' is "helpers", "own" or "any")");
+      check_.threads = run::threads_chosen(threads == "any", threads == "own");
     });
     check_.together = flag("together");
     if_present("kernel", [&](const toml::node& node) {

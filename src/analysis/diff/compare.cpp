@@ -56,7 +56,7 @@ void time_once(const std::vector<std::string>& command, const CompareOptions& op
     base::fail("{}: {}", result.run->name(), *doubt);
   if (!result.run->used_cuda()) base::fail("{}: {}", result.run->name(), result.notes.back());
   const run::Scope scope(result.run, options.range,
-                         options.any_thread ? run::Threads::kAny : run::Threads::kOwnAndHelpers);
+                         run::threads_chosen(options.any_thread, options.own_thread));
   const TraceSubject subject(scope.together(), {});
   const std::int64_t total =
       totals_of(trace_quantity(options.uses_wall_time ? "wall_ns" : "gpu_ns"), subject).front();

@@ -21,6 +21,7 @@ struct CompareOptions {
   std::vector<std::string> shapes;  // each takes the place of {} in both commands
   std::string range;
   bool any_thread = false;
+  bool own_thread = false;
   bool uses_wall_time = false;
   std::size_t rounds = 10;
   std::size_t warm_ups = 1;

@@ -23,22 +23,21 @@ RunDiff diff_scopes(const run::Scope& old, const run::Scope& now, bool wants_tre
 }  // namespace
 
 RunDiff diff_runs(const run::Scope& old, const run::Scope& now, bool wants_tree,
-                  std::optional<double> margin) {
+                  std::optional<double> margin, bool means_own_thread) {
   constexpr run::Threads kWider = run::Threads::kOwnAndHelpers;
   if (margin && !(std::isfinite(*margin) && *margin >= 0))
     base::fail("the margin is {}, but must be a percentage", *margin);
   RunDiff diff = diff_scopes(old, now, wants_tree, margin);
-  if (verdict_of(diff) != Verdict::kPassed || old.is_whole() || old.threads() == run::Threads::kAny)
+  if (verdict_of(diff) != Verdict::kPassed || old.is_whole() ||
+      old.threads() != run::Threads::kOwn || means_own_thread)
     return diff;
   const bool has_others = std::holds_alternative<TreeDiff>(diff) ||
                           TraceSubject(old, {}).work_added_by(kWider) > 0 ||
                           TraceSubject(now, {}).work_added_by(kWider) > 0;
   if (has_others && verdict_of(diff_scopes(old.with_threads(kWider), now.with_threads(kWider),
                                            wants_tree, margin)) != Verdict::kPassed) {
-    const std::string doubt = fmt::format(
-        "the thread of '{}' did the same, but other threads may not have; --any-thread compares "
-        "them",
-        old.path());
+    const std::string doubt =
+        fmt::format("the thread of '{}' did the same, but its helper threads did not", old.path());
     std::visit([&](auto& any) { any.account.add_doubt(doubt); }, diff);
   }
   return diff;

@@ -86,7 +86,7 @@ RankRecord read_rank(const RankFolder& folder, std::int64_t rank, RankSum& sum) 
   CallTree tree;
   try {
     const run::Scope scope(folder.open(rank), "", run::Threads::kOwn);
-    tree = call_tree_of(scope, &spans);
+    tree = call_tree_of(scope, {}, &spans);
     for (const auto& [label, calls] : helper_calls_by_range(scope)) {
       tree.blind_spots[helped_key(label)] = fmt::format(
           R"(other threads made {} during '{}', which its frame leaves out; threads = "own" accepts that)",

@@ -116,7 +116,7 @@ TimelineSelection TimelineSelection::parse(std::string_view from, std::string_vi
 Timeline::Timeline(run::Scope scope, TimelineSelection selection)
     : scope_(std::move(scope)),
       selection_(std::move(selection)),
-      tree_(call_tree_of(scope_, &spans_)),
+      tree_(call_tree_of(scope_, {}, &spans_)),
       ranks_(select_ranks(scope_.run(), selection_.ranks)) {
   const run::Database& database = scope_.run().database();
   for (run::SqlStatement row = database.query("SELECT pid, name FROM processes"); row.next();)

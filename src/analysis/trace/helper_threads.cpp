@@ -5,19 +5,19 @@
 namespace assay::analysis {
 namespace {
 
+constexpr std::string_view kMergedHelpersPrefix = "doubt_about_helped[";
+
 // Visits each call or launch that a helper made, with its length, once for each range around it.
 // `source` names its rows `w`, and their calls `c`.
 void for_each_helped(const run::Scope& scope, std::string_view source,
                      const std::function<void(run::RangeNumber, run::Time)>& visit) {
   const run::Run& run = scope.run();
   const std::vector<run::Range>& ranges = run.ranges().ranges;
-  if (ranges.empty() || scope.threads() == run::Threads::kAny) return;
+  if (ranges.empty() || scope.threads() != run::Threads::kOwn) return;
   const run::RangeIndex index(ranges, run::Threads::kOwnAndHelpers);
   const run::Scope wider = scope.together().with_threads(run::Threads::kOwnAndHelpers);
-  run::SqlStatement row = run.database().query(fmt::format(
-      "SELECT c.pid, c.tid, c.start_ns, w.end_ns - w.start_ns FROM {} "
-      "WHERE w.range_id IS NULL OR w.range_id IN (SELECT id FROM ranges WHERE kind = 'start_end')",
-      source));
+  run::SqlStatement row = run.database().query(
+      fmt::format("SELECT c.pid, c.tid, c.start_ns, w.end_ns - w.start_ns FROM {}", source));
   while (row.next()) {
     const run::Moment moment = {static_cast<run::Pid>(row.integer(0)),
                                 static_cast<run::Tid>(row.integer(1)), row.integer(2)};
@@ -47,9 +47,15 @@ void warn_of_helper_threads(const run::Scope& scope, std::vector<std::string>& w
     run::Time kernel_ns = 0;
     run::RangeNumber range = 0;
   };
+  // A merged run has no calls, but it keeps what each range of its ranks left out.
+  for (const auto& [name, why] : scope.run().provenance()) {
+    if (name.starts_with(kMergedHelpersPrefix)) warnings.push_back(why.substr(0, why.find(';')));
+  }
   const run::RangeList& list = scope.run().ranges();
   std::map<std::uint32_t, Work> by_label;
-  for_each_helped(scope, "launch_rows w JOIN call_rows c ON c.id = w.call_id",
+  for_each_helped(scope,
+                  scope.run().is_profile() ? "launch_rows w JOIN launch_rows c USING (id)"
+                                           : "launch_rows w JOIN call_rows c ON c.id = w.call_id",
                   [&](run::RangeNumber number, run::Time length) {
                     Work& work = by_label[list.ranges[number].label];
                     work = {work.launches + 1, work.kernel_ns + length, number};
@@ -60,8 +66,7 @@ void warn_of_helper_threads(const run::Scope& scope, std::vector<std::string>& w
                        return std::pair(entry.second.kernel_ns, entry.second.range);
                      })->second;
   warnings.push_back(fmt::format(
-      "the figures of '{0}' leave out {1} ({2:.3g} ms on the GPU) that other threads made "
-      "meanwhile; --range '{0}' --any-thread counts them",
+      "the figures of '{}' leave out {} ({:.3g} ms on the GPU) that helper threads made meanwhile",
       list.label_of(most.range).text(), base::counted(most.launches, "launch", "launches"),
       static_cast<double>(most.kernel_ns) / 1e6));
 }

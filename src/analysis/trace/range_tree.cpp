@@ -14,7 +14,7 @@ constexpr std::size_t kDeepestRange = 32;
 
 class Gatherer {
  public:
-  explicit Gatherer(const run::Scope& scope) : scope_(scope), list_(scope.run().ranges()) {
+  explicit Gatherer(const run::Scope& scope) : scope_(scope), list_(scope.ranges()) {
     tree_.node_of.assign(list_.ranges.size(), kNoNode);
   }
 

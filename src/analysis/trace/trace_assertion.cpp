@@ -116,11 +116,12 @@ void TraceAssertion::require_same_with_helpers(const TraceSubject& subject,
   const run::Scope& scope = subject.scope();
   const bool reads_samples = !harmless_.has(Gap::kLostPathsOrSamples) && subject.run().has_paths();
   if (scope.is_whole() || (!reads_samples && subject.work_added_by(kWider) == 0)) return;
-  const std::string opening = fmt::format(
-      R"(other threads work during '{}', so say whether they count, with threads = "any" or "own". )"
-      "It {} without them{}\nWith them",
-      scope.path(), alone.failed == 0 ? "holds" : "fails",
-      alone.failed == 0 ? "." : ", " + alone.explanation);
+  const std::string opening =
+      fmt::format(R"(other threads work during '{}', so say whether they count, )"
+                  R"(with threads = "helpers", "any" or "own". )"
+                  "It {} without them{}\nWith them",
+                  scope.path(), alone.failed == 0 ? "holds" : "fails",
+                  alone.failed == 0 ? "." : ", " + alone.explanation);
   base::about(opening, [&] {
     const TraceSubject wider = subject.with(scope.with_threads(kWider));
     require_account(wider, harmless_);

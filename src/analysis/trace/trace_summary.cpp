@@ -30,14 +30,15 @@ std::vector<SummaryRow> by_total_time(std::vector<SummaryRow> rows) {
   return rows;
 }
 
-void name_what_follows(const run::Run& run, std::vector<IdleGap>& gaps) {
+void name_what_follows(const run::Scope& scope, std::vector<IdleGap>& gaps) {
+  const run::Run& run = scope.run();
   for (const WorkKind kind : run::kWorkKinds) {
     run.for_each_work(kind, std::nullopt, [&](const Work& work) {
       for (IdleGap& gap : gaps) {
         if (work.start != gap.time.end || run.gpu_of(work.moment.pid, work.device) != gap.gpu)
           continue;
         gap.next_work = run.name_of(work);
-        gap.next_range = run.ranges().path_of(work.range);
+        gap.next_range = scope.ranges().path_of(scope.range_at(work.moment, work.range));
       }
     });
   }
@@ -119,7 +120,7 @@ IdleSummary summarise_idle_time(const run::Scope& scope) {
       }
     }
   }
-  name_what_follows(scope.run(), longest);
+  name_what_follows(scope, longest);
   return summary;
 }
 

@@ -38,13 +38,14 @@ CallTree unmeasured_tree(const run::Scope& scope) {
 
 class TreeBuilder {
  public:
-  TreeBuilder(const run::Scope& scope, std::vector<run::Span>* spans)
+  TreeBuilder(const run::Scope& scope, TreeShape shape, std::vector<run::Span>* spans)
       : scope_(scope.together()),
         run_(scope.run()),
+        shape_(shape),
         spans_(spans),
         tree_(unmeasured_tree(scope)),
         contexts_(tree_.contexts),
-        weaver_(contexts_, run_.ranges()) {}
+        weaver_(contexts_, shape.nests_helpers ? scope.ranges() : run_.ranges()) {}
 
   CallTree build() && {
     if (run_.fact(run::kCpuPeriodKey) && run_.used_cuda()) idle_.emplace(scope_);
@@ -70,6 +71,11 @@ class TreeBuilder {
     if (spans_ != nullptr) spans_->push_back({kind, pid, lane, time.start, time.end, node});
   }
 
+  NodeId weave(NodeId path, const run::Moment& moment, run::RangeNumber stored) {
+    return weaver_.weave(path, shape_.nests_helpers ? scope_.range_at(moment, stored) : stored,
+                         moment.tid);
+  }
+
   NodeId without_path() {
     return contexts_.child(kRoot, Frame::unattributed(structure::kNoCallPath));
   }
@@ -85,7 +91,7 @@ class TreeBuilder {
                                               {FrameKind::kCall, run_.call_names()[call.name]});
       }
       const NodeId node =
-          weaver_.weave(call.path == 0 ? pathless[call.name] : call.path, call.range);
+          weave(call.path == 0 ? pathless[call.name] : call.path, call.moment, call.stored_range);
       call_nodes_.emplace_back(call.id, node);
       add_at(calls, node, 1);
       add_at(time, node, call.end - call.moment.time);
@@ -131,8 +137,8 @@ class TreeBuilder {
       cause = static_cast<run::SpanNumber>(call - call_nodes_.begin());
       node = contexts_.child(below_capture(call->second, work), frame);
     } else {
-      node = weaver_.weave(contexts_.child(run_.is_profile() ? kRoot : without_path(), frame),
-                           work.range);
+      node = weave(contexts_.child(run_.is_profile() ? kRoot : without_path(), frame), work.moment,
+                   work.stored_range);
     }
     if (spans_ != nullptr) {
       spans_->push_back({SpanKind::kGpuWork, work.moment.pid, work.stream, work.start, work.end,
@@ -212,7 +218,7 @@ class TreeBuilder {
     run::for_each_cpu_sample(run_, [&](const run::CpuSample& sample) {
       // Time left over when a thread ends was not spent at that moment, so it gets no range.
       const bool is_placed = contexts_.frame(sample.path).kind != FrameKind::kUnattributed;
-      const NodeId node = is_placed ? weaver_.weave(sample.path, sample.range) : sample.path;
+      const NodeId node = is_placed ? weave(sample.path, sample.moment, sample.range) : sample.path;
       bool is_wanted = false;
       scope_.for_each_instance_at(sample.moment, [&](std::size_t) { is_wanted = true; });
       if (idle_ && is_placed) idle_->hear(sample, is_wanted ? node : IdleBlame::kElsewhere);
@@ -243,6 +249,7 @@ class TreeBuilder {
 
   run::Scope scope_;
   const run::Run& run_;
+  TreeShape shape_;
   std::vector<run::Span>* spans_;
   CallTree tree_;
   structure::Contexts& contexts_;
@@ -287,8 +294,8 @@ Column dense(const run::SparseColumn& column) {
   return values;
 }
 
-CallTree call_tree_of(const run::Scope& scope, std::vector<run::Span>* spans) {
-  return scope.run().is_merged() ? sum_of_ranks(scope) : TreeBuilder(scope, spans).build();
+CallTree call_tree_of(const run::Scope& scope, TreeShape shape, std::vector<run::Span>* spans) {
+  return scope.run().is_merged() ? sum_of_ranks(scope) : TreeBuilder(scope, shape, spans).build();
 }
 
 std::vector<std::string> doubts_about_all(const CallTree& tree, const run::Scope& scope,

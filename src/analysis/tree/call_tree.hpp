@@ -46,8 +46,19 @@ Column inclusive_of(const structure::Contexts& contexts, Column exclusive);
 
 Column dense(const run::SparseColumn& column);
 
+struct TreeShape {
+  // Whether a helper's work goes below the range that it helps, if the scope counts helpers.
+  bool nests_helpers = true;
+
+  // Returns the shape for claims and the library, which nest helpers only if asked for those.
+  static TreeShape for_claims(const run::Scope& scope) {
+    return {.nests_helpers = scope.threads() == run::Threads::kOwnAndHelpers};
+  }
+};
+
 // Builds the scope's call tree. `spans`, if given, receives the timeline.
-CallTree call_tree_of(const run::Scope& scope, std::vector<run::Span>* spans = nullptr);
+CallTree call_tree_of(const run::Scope& scope, TreeShape shape = {},
+                      std::vector<run::Span>* spans = nullptr);
 
 // Returns the reasons why some value of this tree, which was built from `scope`, could be wrong.
 std::vector<std::string> doubts_about_all(const CallTree& tree, const run::Scope& scope,

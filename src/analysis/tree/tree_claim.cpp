@@ -63,7 +63,7 @@ HarmlessGaps harmless_for_trees() {
 
 CallTree sound_tree_of(const TraceSubject& subject) {
   subject.require_no_kernel_filter("tree");
-  CallTree tree = call_tree_of(subject.scope());
+  CallTree tree = call_tree_of(subject.scope(), TreeShape::for_claims(subject.scope()));
   if (!tree.doubts.empty()) base::fail("{}: {}", subject.run().name(), tree.doubts.front());
   return tree;
 }
@@ -121,6 +121,7 @@ class TreeEvaluator {
   double left_to_helpers(const Term& term) {
     const run::Scope& scope = subject_.scope();
     if (scope.threads() == run::Threads::kOwn && !subject_.premises().leaves_threads_open) return 0;
+    if (scope.threads() == run::Threads::kOwnAndHelpers && !subject_.run().is_merged()) return 0;
     double amount = 0;
     for (const std::string& label : ranges_named_in(tree_, term.frame)) {
       if (subject_.run().is_merged()) {
@@ -182,9 +183,8 @@ TraceAssertion assert_tree(const MetricClaim& claim) {
                                           claim.comparison, text_of(right));
     if (varies && value_of.has_allowed_for_helpers()) {
       base::fail(
-          "{}\nas far as other threads' work during the range allows; select the range with "
-          "`range` in place of frame(), "
-          R"(or leave that work out with threads = "own")",
+          "{}\nas far as other threads' work during the range allows; "
+          R"(count it with threads = "helpers", or leave it out with threads = "own")",
           found);
     }
     if (varies) base::fail("{}\nas far as the rows that are not attributed allow", found);

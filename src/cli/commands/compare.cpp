@@ -1,5 +1,5 @@
 // assay compare: tells whether one command is faster than another.
-#include "cli/command_line.hpp"
+#include "cli/run_input.hpp"
 #include "report/diff/run_diff.hpp"
 
 namespace assay::cli {
@@ -33,7 +33,7 @@ void define_compare(CommandLine& line) {
   analysis::CompareOptions& wanted = options.comparison;
   add_repeated(sub, "--shape", wanted.shapes, "Takes the place of {} in both commands");
   auto* range = sub.add_option("--range", wanted.range, "Time only this NVTX range");
-  sub.add_flag("--any-thread", wanted.any_thread, "Count the calls of every thread in a range");
+  add_threads(sub, wanted.any_thread, wanted.own_thread);
   sub.add_flag("--wall", wanted.uses_wall_time, "Time the range itself, not its GPU work")
       ->needs(range);
   sub.add_option("--rounds", wanted.rounds, "Runs of each command (default: 10)")

@@ -1,5 +1,6 @@
 // assay diff: shows how two builds, or two runs, differ.
 #include "report/diff/diff.hpp"
+#include "analysis/trace/helper_threads.hpp"
 #include "cli/binary_input.hpp"
 #include "cli/run_input.hpp"
 #include "report/diff/run_diff.hpp"
@@ -42,7 +43,8 @@ int diff_binaries(const DiffArguments& options, Console& console) {
 int diff_runs(const DiffArguments& options, Console& console) {
   const run::Scope old = options.range.open(options.input.file);
   const run::Scope now = options.range.open(options.new_file);
-  const analysis::RunDiff found = analysis::diff_runs(old, now, options.tree, options.margin);
+  const analysis::RunDiff found =
+      analysis::diff_runs(old, now, options.tree, options.margin, options.range.own_thread);
   const auto* traces = std::get_if<analysis::TraceDiff>(&found);
   if (options.markdown && traces == nullptr) base::fail("--markdown is for binaries and traces");
   if (console.format().json) {
@@ -52,6 +54,9 @@ int diff_runs(const DiffArguments& options, Console& console) {
                       ? report::trace_diff_markdown(*traces)
                       : report::run_diff_text(found, console.format().style, options.all));
   }
+  std::vector<std::string> left_out;
+  for (const run::Scope* scope : {&old, &now}) analysis::warn_of_helper_threads(*scope, left_out);
+  console.tell(report::warnings(left_out, {}));
   return static_cast<int>(analysis::verdict_of(found));
 }
 

@@ -9,11 +9,13 @@ struct ProfileArguments {
   record::ProfileOptions selection;
   std::vector<std::string> metrics;
   std::string set;
+  bool own_thread = false;
 };
 
 int run_profile(const ProfileArguments& options, Console& console) {
   RecordingOptions recording = options.recording;
   recording.request.profile.emplace(options.selection).choose(options.metrics, options.set);
+  recording.request.profile->counts_helpers = !options.own_thread;
   return record_program(std::move(recording), console);
 }
 
@@ -30,6 +32,7 @@ void define_profile(CommandLine& line) {
   add_repeated(sub, "-k,--kernel", selection.kernels, "Only this kernel: a name or a glob");
   add_repeated(sub, "--include", selection.included_ranges, "Only within this NVTX range");
   add_repeated(sub, "--exclude", selection.excluded_ranges, "Not within this NVTX range");
+  sub.add_flag("--own-thread", options.own_thread, "Helper threads are not within those ranges");
   sub.add_option("--skip", selection.skip, "Pass over this many of the chosen launches")
       ->check(CLI::NonNegativeNumber);
   sub.add_option("--count", selection.count, "Then profile this many")->check(CLI::PositiveNumber);

@@ -1,5 +1,6 @@
 // assay report: writes the HTML page.
 #include "cli/binary_input.hpp"
+#include "cli/run_input.hpp"
 #include "page/page.hpp"
 
 namespace assay::cli {
@@ -30,8 +31,7 @@ void define_report(CommandLine& line) {
   add_repeated(sub, "-k,--kernel", options.kernels, "Only this kernel in the table of kernels");
   add_repeated(sub, "--match", options.patterns, "Highlight this pattern's matches");
   auto* range = sub.add_option("--range", options.range, "Of a run: only this NVTX range");
-  sub.add_flag("--any-thread", options.any_thread, "Count the calls of every thread in the range")
-      ->needs(range);
+  add_threads(sub, options.any_thread, options.own_thread)->needs(range);
   sub.add_option("--from", options.from, "Where the timeline starts, such as 1.5s");
   sub.add_option("--to", options.to, "Where it ends");
   sub.add_option("--ranks", options.ranks, "The ranks on the timeline, such as 0,4-7");

@@ -15,7 +15,9 @@ std::vector<run::OpenRange> ranges_around(const run::RangeList& list, const run:
                                           const run::Moment& moment) {
   std::vector<run::OpenRange> open;
   index.for_each_around(moment, [&](run::RangeNumber range) {
-    open.push_back({list.label_of(range), list.ranges[range].is_start_end, {range, 0}});
+    const run::Range& around = list.ranges[range];
+    open.push_back({list.label_of(range), around.is_start_end, {range, 0}});
+    if (!around.is_start_end && around.tid != moment.tid) open.back().owner = around.tid;
   });
   std::ranges::sort(open, {}, &run::OpenRange::instance);
   return open;
@@ -56,11 +58,17 @@ run::Loss loss_for(Unprofiled why, std::string_view kernel) {
                       "or leave it out with --exclude"};
 }
 
-void read_process(const ChunkFile& file, const Notes& notes, std::int64_t origin,
+void read_process(const ChunkFile& file, Notes& notes, std::int64_t origin,
                   CollectedProfile& collected) {
   run::Profile& profile = collected.profile;
   const run::Pid pid = notes.process.pid;
-  const run::RangeIndex index(notes.ranges.ranges, run::Threads::kOwn);
+  std::set<std::pair<run::Pid, run::Tid>> autograd_threads;
+  for (const auto& [tid, name] : notes.threads) {
+    profile.thread_names[{pid, tid}] = name;
+    if (name.starts_with(chunk::kAutogradThread)) autograd_threads.emplace(pid, tid);
+  }
+  notes.ranges.mark_helpers(std::move(autograd_threads));
+  const run::RangeIndex index(notes.ranges.ranges, run::Threads::kOwnAndHelpers);
   std::map<std::int64_t, std::string> devices;
   profile.process_names[pid] = notes.process.name;
   file.for_each_note([&](const chunk::Note& note, std::string_view text, std::string_view detail) {

@@ -135,8 +135,8 @@ def test_pytorch_keeps_its_ranges(source):
         return sum(kernel["count"] for kernel in shown["kernels"])
 
     # The backward pass runs on a thread of PyTorch's own.
-    assert launches("backward") == 6
-    assert launches("backward", "--any-thread") > 600
+    assert launches("backward", "--own-thread") == 6
+    assert launches("backward") == launches("backward", "--any-thread") > 600
     assert launches("forward") == launches("forward", "--any-thread") > 300
     if source == "nsys-replayed":
         assert rows(run, "select count(*), sum(end_ns - start_ns) from launches") == [
@@ -144,15 +144,18 @@ def test_pytorch_keeps_its_ranges(source):
         ]
         assert (launches("backward", "--any-thread"), launches("forward")) == (786, 426)
     for command in ("show", "triage", "tree"):
-        assert "'backward' leave out" in assay(command, run).stdout
+        assert "'backward' leave out" in assay(command, run, "--own-thread").stdout
+        assert "leave out" not in assay(command, run).stdout
         assert "leave out" not in assay(command, run, "--range", "step", "--any-thread").stdout
     few = "tree = \"frame('backward', launches) < 100\""
     expect(run, few, "cannot_tell", "other threads' work")
     expect(run, few + '; threads = "any"', "cannot_tell", "other threads' work")
     expect(run, few + '; threads = "own"')
+    expect(run, few + '; threads = "helpers"', "failed")
     expect(run, "tree = \"frame('backward', launches) < 2000\"")
     backward = 'range = "step/backward"; launches = 1'
-    expect(run, backward, "cannot_tell", 'with threads = "any" or "own"')
+    expect(run, backward, "cannot_tell", 'with threads = "helpers", "any" or "own"')
+    expect(run, backward + '; threads = "helpers"', "failed")
     expect(run, backward + '; threads = "own"', says='threads = "any" counts them')
 
 
