@@ -43,11 +43,11 @@ def test_summaries_and_trees_count_a_helper():
     assert launches(run, "--range", "backward") == expected > 100
     ranges = assay_json("show", run)["ranges"]
     assert sum(row["launches"] for row in ranges if row["name"] == "backward") == expected
-    root = tree(run)["root"]
+    root = tree(run)
     assert_reconciles(root)
     assert total(root, "backward", metric="launches") == expected
-    assert len(named(root, "step", "step")) <= 1
-    assert total(tree(run, "--own-thread")["root"], "backward", metric="launches") == 3
+    assert len(named(root, "backward")) == 2  # in the warm-up, and in the steps
+    assert total(tree(run, "--own-thread"), "backward", metric="launches") == 3
 
 
 def test_the_tables_keep_each_call_with_its_own_thread():
@@ -75,7 +75,7 @@ def test_only_a_task_of_its_own_ends_a_threads_help(domain, more, is_helper, tmp
     run = with_ranges_on_the_helper(tmp_path, domain, more)
     expected = launches_during(run, "backward") if is_helper else 6
     assert launches(run, "--range", "backward") == expected
-    assert total(tree(run)["root"], "backward", metric="launches") == expected
+    assert total(tree(run), "backward", metric="launches") == expected
     ranges = assay_json("show", run)["ranges"]
     assert sum(row["launches"] for row in ranges if row["name"] == "backward") == expected
     if is_helper:
