@@ -173,4 +173,20 @@ std::vector<std::uint32_t> spill_offsets(base::Bytes section) {
   return offsets;
 }
 
+std::optional<std::vector<std::uint32_t>> all_spill_offsets(base::Bytes section,
+                                                            std::optional<int> toolkit) {
+  constexpr int kFirstToolkitWithMarks = 126;
+  constexpr std::size_t kEntryBytes = 8;
+  std::vector<std::uint32_t> offsets = spill_offsets(section);
+  std::size_t bytes = 0;
+  for (const Attribute& attribute : parse_attributes(section)) {
+    if (attribute.id == AttributeId::kAnnotations) bytes += attribute.payload.size();
+  }
+  if (bytes != offsets.size() * kEntryBytes ||
+      (offsets.empty() && toolkit.value_or(0) < kFirstToolkitWithMarks))
+    return std::nullopt;
+  std::ranges::sort(offsets);
+  return offsets;
+}
+
 }  // namespace assay::binary

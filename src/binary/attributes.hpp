@@ -87,4 +87,8 @@ std::vector<JumpTable> jump_tables(base::Bytes section);
 // Returns the offsets of the instructions that the compiler marked as spills and their reloads.
 std::vector<std::uint32_t> spill_offsets(base::Bytes section);
 
+// Returns the same offsets in order, or nothing if some spills may lack a mark.
+std::optional<std::vector<std::uint32_t>> all_spill_offsets(base::Bytes section,
+                                                            std::optional<int> toolkit);
+
 }  // namespace assay::binary

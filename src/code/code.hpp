@@ -39,6 +39,8 @@ struct Code {
   std::vector<Instruction> instructions;
   std::vector<binary::Subroutine> subroutines;
   std::vector<binary::JumpTable> jump_tables;
+  // The sorted offsets of all spills and reloads, or none if the compiler did not mark them.
+  std::optional<std::vector<std::uint32_t>> spills;
   std::shared_ptr<const std::string> text_storage;
 
   [[nodiscard]] Index size() const { return static_cast<Index>(instructions.size()); }

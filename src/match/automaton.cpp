@@ -55,6 +55,9 @@ Automaton::Ends Automaton::add(const Pattern& pattern, Enclosure enclosure) {
       return add(pattern.parts()[0], enclosure);
     case Kind::kSequence:
       return add_sequence(pattern, enclosure);
+    case Kind::kNotBefore:
+    case Kind::kNotAfter:
+      return add_with_not_at_an_end(pattern, enclosure);
     case Kind::kRepeat:
       return add_repeat(pattern, enclosure);
     case Kind::kEither:
@@ -73,12 +76,45 @@ void Automaton::connect(const std::vector<Port>& from, const std::vector<Port>& 
                         const Transition& like) {
   for (const Port& source : from) {
     for (const Port& target : to) {
+      if (!states_[source.state].absent_after.empty() ||
+          !states_[target.state].absent_before.empty())
+        base::fail("a part that starts or ends with not() must start or end the whole pattern");
       Transition& transition = states_[source.state].transitions.emplace_back(like);
       transition.to = target.state;
       ++states_[target.state].transitions_in;
       if (source.is_loose || target.is_loose) transition.link = Link::kLater;
     }
   }
+}
+
+std::vector<StateId> Automaton::add_negated(const Pattern& pattern) {
+  const Ends absent = add(pattern, {});
+  std::vector<StateId> negated;
+  for (const Port& port : absent.first) {
+    negated.push_back(port.state);
+    states_[port.state].is_negated = true;
+  }
+  const auto is_longer = [&](StateId id) {
+    const State& state = states_[id];
+    return !state.transitions.empty() || state.matcher->has_inlet() ||
+           !state.absent_before.empty() || !state.absent_after.empty();
+  };
+  if (absent.may_be_empty || std::ranges::any_of(negated, is_longer))
+    base::fail("not() takes single instructions, joined by '|'");
+  return negated;
+}
+
+Automaton::Ends Automaton::add_with_not_at_an_end(const Pattern& pattern, Enclosure enclosure) {
+  has_not_at_an_end_ = true;
+  Ends ends = add(pattern.parts()[0], enclosure);
+  if (ends.may_be_empty) base::fail("the part beside not() cannot be optional");
+  const Transition margin = {0, pattern.link(), enclosure, add_negated(pattern.parts()[1])};
+  if (pattern.kind() == Kind::kNotBefore) {
+    for (const Port& port : ends.first) states_[port.state].absent_before.push_back(margin);
+  } else {
+    for (const Port& port : ends.last) states_[port.state].absent_after.push_back(margin);
+  }
+  return ends;
 }
 
 Automaton::Ends Automaton::add_sequence(const Pattern& pattern, Enclosure enclosure) {
@@ -88,17 +124,7 @@ Automaton::Ends Automaton::add_sequence(const Pattern& pattern, Enclosure enclos
   if (pattern.parts().size() == 3) {
     if (left.may_be_empty || right.may_be_empty)
       base::fail("the parts around not() cannot be optional");
-    const Ends absent = add(pattern.parts()[2], {});
-    for (const Port& port : absent.first) {
-      like.absent_between.push_back(port.state);
-      states_[port.state].is_negated = true;
-    }
-    const auto is_longer = [&](StateId id) {
-      return !states_[id].transitions.empty() || states_[id].matcher->has_inlet();
-    };
-    if (absent.may_be_empty || std::ranges::any_of(like.absent_between, is_longer)) {
-      base::fail("not() takes single instructions, joined by '|'");
-    }
+    like.absent_between = add_negated(pattern.parts()[2]);
   }
   connect(left.last, right.first, like);
 

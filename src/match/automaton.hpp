@@ -36,6 +36,11 @@ struct State {
   bool is_negated = false;  // within not()
   std::size_t transitions_in = 0;
   bool only_follows = false;  // every way to this state is by ";"
+
+  // What not() forbids before a match that starts here, and after one that ends here. `to` is
+  // unused in these.
+  std::vector<Transition> absent_before;
+  std::vector<Transition> absent_after;
 };
 
 // The tests of an automaton's states in one instruction set.
@@ -72,6 +77,7 @@ class Automaton {
   [[nodiscard]] bool uses_data_flow() const;
   [[nodiscard]] bool uses_control_flow() const;
   [[nodiscard]] bool nests_loops() const;
+  [[nodiscard]] bool has_not_at_an_end() const { return has_not_at_an_end_; }
 
   [[nodiscard]] std::vector<UnknownName> unknown_names() const;
 
@@ -90,6 +96,8 @@ class Automaton {
   void add_alternatives(const Pattern& pattern, std::size_t& count);
   Ends add(const Pattern& pattern, Enclosure enclosure);
   Ends add_sequence(const Pattern& pattern, Enclosure enclosure);
+  Ends add_with_not_at_an_end(const Pattern& pattern, Enclosure enclosure);
+  std::vector<StateId> add_negated(const Pattern& pattern);
   Ends add_repeat(const Pattern& pattern, Enclosure enclosure);
   void connect(const std::vector<Port>& from, const std::vector<Port>& to, const Transition& like);
   void require_flow_into_inlets() const;
@@ -99,6 +107,7 @@ class Automaton {
   std::vector<State> states_;
   std::vector<StateId> starts_;
   bool has_choice_ = false;
+  bool has_not_at_an_end_ = false;
   std::map<binary::Isa, StateTests> tests_;
 };
 

@@ -62,6 +62,10 @@ struct Dialect {
   // Whether the code uses its stack, or may be handed an address in the stack of a caller.
   bool (*may_reach_a_stack)(const code::Code&);
 
+  // Whether a loop of these instructions, with none inside it, only waits, retries an atomic or
+  // serves the math library. It may be null.
+  bool (*is_helper_loop)(code::Flow&, std::span<const code::Index>) = nullptr;
+
   [[nodiscard]] const Intent* find_intent(std::string_view name) const;
   [[nodiscard]] bool ends_block(std::string_view opcode) const {
     return base::has_item(block_ends, opcode);

@@ -152,7 +152,10 @@ class IntentMatcher final : public InstructionMatcher {
       const std::optional<Facts> more =
           rule->describe == nullptr ? Facts() : rule->describe(subject);
       if (!more) continue;
-      const Facts facts = rule->fixed_facts().add(*more);
+      Facts facts = rule->fixed_facts().add(*more);
+      for (const Requirement& requirement : requirements_) {
+        if (const auto find = requirement.parameter->from_neighbours) facts.add(find(subject));
+      }
       if (Outcome outcome; allows(facts, outcome) && fits_context(facts, subject))
         return StandIn{outcome, rule->how, rule->needs_stack};
     }
@@ -194,7 +197,12 @@ class IntentMatcher final : public InstructionMatcher {
       outcome.miss(Outcome::kSimilar, "it is {}, not {}", kind->value, intent_.name);
     }
     for (const Requirement& requirement : requirements_) {
-      if (requirement.parameter->from_context == nullptr) test(requirement, *facts, outcome);
+      const IntentParameter& parameter = *requirement.parameter;
+      if (parameter.from_neighbours != nullptr) {
+        test(requirement, parameter.from_neighbours(subject), outcome);
+      } else if (parameter.from_context == nullptr) {
+        test(requirement, *facts, outcome);
+      }
     }
     for (const auto& [parameter, value, operand] : requirements_) {
       if (parameter->from_context == nullptr || !outcome.might_match()) continue;

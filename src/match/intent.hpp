@@ -64,6 +64,10 @@ struct IntentParameter {
 
   // Computes a flag that depends on where the instruction's result goes. It runs only when needed.
   bool (*from_context)(const Subject&) = nullptr;
+
+  // Computes a value that depends on the instructions around this one, as a fact of this
+  // parameter's name. It runs only when needed, and for stand-ins too.
+  Facts (*from_neighbours)(const Subject&) = nullptr;
 };
 
 struct Intent {

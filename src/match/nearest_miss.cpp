@@ -65,6 +65,16 @@ class MissFinder {
     return outcome;
   }
 
+  // Returns what a not() at an end of the pattern forbids, if this step is the first or the last.
+  [[nodiscard]] std::optional<Index> blocker_beside(const Partial& partial,
+                                                    const Transition& transition, Index index,
+                                                    std::span<const Capture> bindings) const {
+    const State& step = state(transition);
+    const auto before = search_.forbidden_beside(step, Search::Side::kBefore, index, bindings);
+    if (before && partial.steps.empty()) return before;
+    return search_.forbidden_beside(step, Search::Side::kAfter, index, bindings);
+  }
+
   [[nodiscard]] std::vector<Partial> extend(const std::vector<Partial>& partials) const {
     std::vector<Partial> longer;
     for (const Partial& partial : partials) {
@@ -75,7 +85,9 @@ class MissFinder {
           Outcome outcome = with_bindings(partial, false);
           for (const Capture& capture : candidate.captures)
             outcome.capture(capture.variable, capture.reg);
-          if (!outcome.matched()) continue;
+          if (!outcome.matched() ||
+              blocker_beside(partial, transition, candidate.index, outcome.captures()))
+            continue;
           longer.push_back({partial.steps, outcome.captures(), state(transition).transitions});
           longer.back().steps.push_back({candidate.index, state(transition).matcher->text()});
           if (longer.size() == kMostPartials) return longer;
@@ -97,6 +109,7 @@ class MissFinder {
     }
     if (search_.flow().reach(index) == code::Reach::kUnreached)
       outcome.miss(Outcome::kDetail, "no known path reaches it");
+    if (!search_.sees(index)) outcome.miss(kMisplaced, "it is outside that loop");
     const int depth = state(transition).loop_depth;
     if (depth > 0 && search_.flow().shared_loop_depth(index, index) < depth) {
       outcome.miss(Outcome::kDetail, "it is not inside {}",
@@ -112,6 +125,12 @@ class MissFinder {
       } else {
         outcome.miss(kMisplaced, "it {} {:#x}", broken_rule(partial, transition, candidate), from);
       }
+    } else if (const auto forbidden =
+                   blocker_beside(partial, transition, index, outcome.captures())) {
+      const code::Instruction& other = code_.instructions[*forbidden];
+      outcome.miss(outcome.matched() ? kBlocked : kMisplaced,
+                   "{} at {:#x}, which not() forbids, comes {} it", other.opcode, other.offset,
+                   *forbidden < index ? "before" : "after");
     }
     return outcome;
   }
@@ -156,8 +175,13 @@ class MissFinder {
       miss.distance = std::min(distance, Outcome::kUnrelated);
     }
     if (miss.index) miss.reason = judge(partial, transition, *miss.index, true).reasons();
-    if (miss.index && miss.distance == kBlocked)
-      miss.forbidden = blocker_of(partial, transition, {*miss.index});
+    if (miss.index && miss.distance == kBlocked) {
+      if (!partial.steps.empty()) miss.forbidden = blocker_of(partial, transition, {*miss.index});
+      if (!miss.forbidden) {
+        miss.forbidden = blocker_beside(partial, transition, *miss.index,
+                                        judge(partial, transition, *miss.index, false).captures());
+      }
+    }
     return miss;
   }
 

@@ -1,5 +1,6 @@
 // pattern  = sequence { "|" sequence }
-// sequence = repeated { (";" | "->" | "=>" | "..." [ "not(" pattern ")" "..." ]) repeated }
+// sequence = [ "not(" pattern ")" (";" | "...") ] chain [ (";" | "...") "not(" pattern ")" ]
+// chain    = repeated { (";" | "->" | "=>" | "..." [ "not(" pattern ")" "..." ]) repeated }
 // repeated = term { "{" least [ "," most ] "}" }
 // term     = "(" pattern ")" | ("in_loop" | "in_block" | "any_order") "(" pattern ")"
 //          | name | intent | instruction
@@ -71,18 +72,52 @@ class Parser {
     return result;
   }
 
+  [[noreturn]] static void misplaced_not() {
+    base::fail(
+        "not() stands between two '...', as in A ... not(B) ... C, or is joined to the start or "
+        "the end by '...' or ';', as in not(A) ... B");
+  }
+
+  static Link link_to_an_end(std::optional<Link> link) {
+    if (!link || (*link != Link::kNext && *link != Link::kLater)) misplaced_not();
+    return *link;
+  }
+
+  // Takes "not(PATTERN)" if it comes next, and returns that pattern.
+  std::optional<Pattern> negation() {
+    if (!in_.accept("not(")) return std::nullopt;
+    descend();
+    Pattern absent = enclosed();
+    --depth_;
+    return absent;
+  }
+
   Pattern sequence() {
+    const std::optional<Pattern> absent = negation();
+    if (!absent) return chain();
+    const Link first = link_to_an_end(link());
+    return Pattern::not_before(*absent, first, chain());
+  }
+
+  Pattern chain() {
     Pattern result = repeated();
     while (const auto next = link()) {
-      if (*next == Link::kLater && in_.accept("not(")) {
-        const Pattern absent = enclosed();
-        in_.expect("...");
-        result = Pattern::sequence_without(result, absent, repeated());
-      } else {
+      const std::optional<Pattern> absent = negation();
+      if (!absent) {
         result = Pattern::sequence(result, *next, repeated());
+        continue;
       }
+      const std::optional<Link> onward = link();
+      if (!onward) return Pattern::not_after(result, link_to_an_end(next), *absent);
+      if (*next != Link::kLater || *onward != Link::kLater) misplaced_not();
+      result = Pattern::sequence_without(result, *absent, repeated());
     }
     return result;
+  }
+
+  void descend() {
+    constexpr int kDeepest = 64;
+    if (++depth_ > kDeepest) base::fail("parentheses nest deeper than {}", kDeepest);
   }
 
   std::size_t count() {
@@ -93,8 +128,7 @@ class Parser {
   }
 
   Pattern repeated() {
-    constexpr int kDeepest = 64;
-    if (++depth_ > kDeepest) base::fail("parentheses nest deeper than {}", kDeepest);
+    descend();
     Pattern result = term();
     --depth_;
     while (in_.accept("{")) {
@@ -132,7 +166,7 @@ class Parser {
       // The text shows what the name stands for, and so parses without the definition.
       return Pattern::named("(" + defined->second.text() + ")", defined->second);
     }
-    if (name == "not") base::fail("not() stands between two '...', as in A ... not(B) ... C");
+    if (name == "not") misplaced_not();
     if (name == "in_loop" || name == "in_block" || name == "any_order") {
       in_.expect("(");
       if (name == "any_order") return any_order();

@@ -15,8 +15,13 @@ std::string enclosed_if(bool needed, const Pattern& part) {
   return needed ? "(" + part.text() + ")" : part.text();
 }
 
+bool is_loose(const Pattern& part) {
+  return part.kind() == Pattern::Kind::kEither || part.kind() == Pattern::Kind::kNotBefore ||
+         part.kind() == Pattern::Kind::kNotAfter;
+}
+
 bool is_compound(const Pattern& part) {
-  return part.kind() == Pattern::Kind::kEither || part.kind() == Pattern::Kind::kSequence;
+  return is_loose(part) || part.kind() == Pattern::Kind::kSequence;
 }
 
 std::string times_text(Pattern::Times times) {
@@ -50,6 +55,14 @@ Pattern Pattern::sequence(Pattern first, Link link, Pattern second) {
 Pattern Pattern::sequence_without(Pattern first, Pattern absent, Pattern second) {
   return Pattern(
       {Kind::kSequence, {std::move(first), std::move(second), std::move(absent)}, Link::kLater});
+}
+
+Pattern Pattern::not_before(Pattern absent, Link link, Pattern inner) {
+  return Pattern({Kind::kNotBefore, {std::move(inner), std::move(absent)}, link});
+}
+
+Pattern Pattern::not_after(Pattern inner, Link link, Pattern absent) {
+  return Pattern({Kind::kNotAfter, {std::move(inner), std::move(absent)}, link});
 }
 
 Pattern Pattern::any_order(std::vector<Pattern> parts, Link link) {
@@ -95,10 +108,16 @@ Pattern Pattern::named(std::string text, Pattern inner) {
 std::string Pattern::text() const {
   switch (kind()) {
     case Kind::kSequence:
-      return fmt::format("{} {} {}", enclosed_if(parts()[0].kind() == Kind::kEither, parts()[0]),
+      return fmt::format("{} {} {}", enclosed_if(is_loose(parts()[0]), parts()[0]),
                          parts().size() == 3 ? fmt::format("... not({}) ...", parts()[2].text())
                                              : std::string(symbol_of(link())),
                          enclosed_if(is_compound(parts()[1]), parts()[1]));
+    case Kind::kNotBefore:
+      return fmt::format("not({}) {} {}", parts()[1].text(), symbol_of(link()),
+                         enclosed_if(is_loose(parts()[0]), parts()[0]));
+    case Kind::kNotAfter:
+      return fmt::format("{} {} not({})", enclosed_if(is_loose(parts()[0]), parts()[0]),
+                         symbol_of(link()), parts()[1].text());
     case Kind::kEither:
       return fmt::format("{} | {}", parts()[0].text(), parts()[1].text());
     case Kind::kInLoop:

@@ -28,6 +28,8 @@ class Pattern {
   enum class Kind : std::uint8_t {
     kInstruction,
     kSequence,
+    kNotBefore,
+    kNotAfter,
     kEither,
     kInLoop,
     kInBlock,
@@ -51,6 +53,8 @@ class Pattern {
   static Pattern instruction(std::shared_ptr<const InstructionMatcher> matcher);
   static Pattern sequence(Pattern first, Link link, Pattern second);
   static Pattern sequence_without(Pattern first, Pattern absent, Pattern second);
+  static Pattern not_before(Pattern absent, Link link, Pattern inner);
+  static Pattern not_after(Pattern inner, Link link, Pattern absent);
   static Pattern any_order(std::vector<Pattern> parts, Link link);
   static Pattern either(Pattern first, Pattern second);
   static Pattern in_loop(Pattern inner);
@@ -65,7 +69,8 @@ class Pattern {
   [[nodiscard]] Link link() const { return node_->link; }
   [[nodiscard]] Times times() const { return node_->times; }
 
-  // If a sequence has a third part, that part must not occur between the other two.
+  // If a sequence has a third part, that part must not occur between the other two. The
+  // second part of kNotBefore and kNotAfter must not occur on that side of the first.
   [[nodiscard]] const std::vector<Pattern>& parts() const { return node_->parts; }
 
   // Returns text that parses back to this pattern.

@@ -44,7 +44,7 @@ class Search::Walk {
         walked_.clear();
         walked_bytes_ = 0;
       }
-      alternative_ = search_.automaton_.states()[state].alternative;
+      start_ = &search_.automaton_.states()[state];
       if (!enter(state, *candidate, nullptr)) return;
     }
   }
@@ -53,6 +53,7 @@ class Search::Walk {
   // All that decides what the walk finds from a point on.
   struct Position {
     StateId state = 0;
+    const State* guarded_start = nullptr;  // null unless not() stands before it
     Tuple tuple;
     std::vector<Capture> bindings;
     std::vector<std::pair<std::size_t, StateId>> negations;  // by step
@@ -66,7 +67,7 @@ class Search::Walk {
     const State& state = search_.automaton_.states()[id];
     if (state.transitions_in < 2 || state.transitions.empty() || walked_bytes_ > kMostBytes)
       return false;
-    Position here = {id, tuple_, bindings_};
+    Position here = {id, start_->absent_before.empty() ? nullptr : start_, tuple_, bindings_};
     for (std::size_t step = 1; step < arrivals_.size(); ++step) {
       for (const StateId absent : arrivals_[step]->absent_between)
         here.negations.emplace_back(step, absent);
@@ -115,19 +116,20 @@ class Search::Walk {
   }
 
   // A variable within not() may have been bound only by a later step.
-  [[nodiscard]] bool stays_clear() const {
+  [[nodiscard]] bool stays_clear(const State& last) const {
     for (std::size_t step = 1; step < tuple_.size(); ++step) {
       if (search_.forbidden_between(tuple_[step - 1], *arrivals_[step], tuple_[step], bindings_,
                                     true))
         return false;
     }
-    return true;
+    return !search_.forbidden_beside(*start_, Side::kBefore, tuple_.front(), bindings_) &&
+           !search_.forbidden_beside(last, Side::kAfter, tuple_.back(), bindings_);
   }
 
   bool extend(const State& state, Index at) {
-    const bool is_new_match = state.accepts && stays_clear() &&
+    const bool is_new_match = state.accepts && stays_clear(state) &&
                               (!search_.automaton_.has_choice() || seen_.insert(tuple_).second);
-    if (is_new_match && !visit_({tuple_, bindings_, alternative_})) return false;
+    if (is_new_match && !visit_({tuple_, bindings_, start_->alternative})) return false;
     return std::ranges::all_of(state.transitions, [&](const Transition& transition) {
       return search_.for_each_follower(
           at, transition, search_.viable_[transition.to],
@@ -144,7 +146,7 @@ class Search::Walk {
   std::set<Tuple> seen_;
   std::set<Position> walked_;
   std::size_t walked_bytes_ = 0;
-  std::size_t alternative_ = 0;
+  const State* start_ = nullptr;
   std::uint64_t steps_ = 0;
 };
 
@@ -178,14 +180,15 @@ bool Search::for_each_follower(Index from, const Transition& transition,
   });
 }
 
-Search::Search(const Automaton& automaton, code::Flow& flow)
+Search::Search(const Automaton& automaton, code::Flow& flow, std::vector<bool> within)
     : automaton_(automaton),
       flow_(flow),
       tests_(automaton.tests_for(*flow.code().set)),
+      within_(std::move(within)),
       candidates_(automaton.states().size()),
       viable_(automaton.states().size()),
       parts_present_(automaton.states().size()),
-      ways_are_exact_(!automaton.has_choice()) {
+      ways_are_exact_(!automaton.has_choice() && !automaton.has_not_at_an_end()) {
   find_candidates();
   count_ways();
 }
@@ -209,7 +212,7 @@ void Search::find_candidates() {
   for (Index index = 0; index < code.size(); ++index) {
     const code::Instruction& instruction = code.instructions[index];
     const std::vector<StateId>& states = tests_.states_for(instruction.opcode);
-    if (states.empty()) continue;
+    if (states.empty() || !sees(index)) continue;
     const code::Statement statement = code.parse(index);
     const Subject subject = {statement, flow_, index};
     for (const StateId id : states) consider(id, subject);
@@ -314,6 +317,30 @@ std::optional<Index> Search::forbidden_between(Index from, const Transition& tra
         first_from(candidates_[id], from + 1), end,
         [&](const Candidate& between) { return std::ranges::all_of(between.captures, agrees); });
     if (found != end) return found->index;
+  }
+  return std::nullopt;
+}
+
+std::optional<Index> Search::forbidden_beside(const State& state, Side side, Index index,
+                                              std::span<const Capture> bindings) const {
+  const auto agrees = [&](const Capture& capture) {
+    const auto bound = std::ranges::find(bindings, capture.variable, &Capture::variable);
+    return bound == bindings.end() || bound->reg == capture.reg;
+  };
+  const bool is_before = side == Side::kBefore;
+  for (const Transition& margin : is_before ? state.absent_before : state.absent_after) {
+    const Index reach = margin.link == Link::kNext ? 1 : flow_.code().size();
+    const Index begin = is_before ? index - std::min(index, reach) : index + 1;
+    const Index end = is_before ? index : index + 1 + reach;
+    for (const StateId id : margin.absent_between) {
+      const auto last = first_from(candidates_[id], end);
+      const auto found =
+          std::find_if(first_from(candidates_[id], begin), last, [&](const Candidate& other) {
+            return std::ranges::all_of(other.captures, agrees) &&
+                   shares_scope(index, margin, other.index);
+          });
+      if (found != last) return found->index;
+    }
   }
   return std::nullopt;
 }

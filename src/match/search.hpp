@@ -41,8 +41,9 @@ class Search {
   static constexpr std::uint64_t kUnlimited = std::numeric_limits<std::uint64_t>::max();
 
   // Takes time linear in the code. Both arguments must outlive the search. Raises CannotTell if
-  // the pattern has no meaning in the instruction set of the code.
-  Search(const Automaton& automaton, code::Flow& flow);
+  // the pattern has no meaning in the instruction set of the code. If `within` is not empty, it
+  // says for each instruction whether the search sees it.
+  Search(const Automaton& automaton, code::Flow& flow, std::vector<bool> within = {});
 
   // Visits the matches in the order of their first instructions, until `visit` returns false.
   // Raises if that takes unreasonably long.
@@ -64,6 +65,7 @@ class Search {
   // any. A generic address can be local only if the kernel has a stack.
   [[nodiscard]] std::string uncounted_stand_in(std::uint64_t found, bool has_stack) const;
 
+  [[nodiscard]] bool sees(code::Index index) const { return within_.empty() || within_[index]; }
   [[nodiscard]] const Automaton& automaton() const { return automaton_; }
   [[nodiscard]] const StateTests& tests() const { return tests_; }
   [[nodiscard]] code::Flow& flow() const { return flow_; }
@@ -83,6 +85,12 @@ class Search {
                                                              code::Index to,
                                                              std::span<const Capture> bindings,
                                                              bool bindings_are_final) const;
+
+  // Returns an instruction that not() forbids before a match that starts at `index` in this state,
+  // or after one that ends there.
+  enum class Side : std::uint8_t { kBefore, kAfter };
+  [[nodiscard]] std::optional<code::Index> forbidden_beside(
+      const State& state, Side side, code::Index index, std::span<const Capture> bindings) const;
 
  private:
   class Walk;
@@ -109,6 +117,7 @@ class Search {
   const Automaton& automaton_;
   code::Flow& flow_;
   const StateTests& tests_;
+  std::vector<bool> within_;
   std::vector<std::vector<Candidate>> candidates_;  // by state, in code order
   std::vector<std::vector<Candidate>> viable_;      // candidates that lead to a whole match
   std::vector<Suspect> suspects_;                   // in code order

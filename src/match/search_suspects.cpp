@@ -13,7 +13,7 @@ Search::Search(const Search& strict, std::span<const Suspect* const> counted)
       tests_(strict.tests_),
       candidates_(strict.candidates_),
       viable_(candidates_.size()),
-      ways_are_exact_(!automaton_.has_choice()) {
+      ways_are_exact_(!automaton_.has_choice() && !automaton_.has_not_at_an_end()) {
   for (const Suspect& suspect : strict.suspects_) {
     std::vector<Candidate>& candidates = candidates_[suspect.state];
     if (automaton_.states()[suspect.state].is_negated)
@@ -57,8 +57,8 @@ std::string Search::blocking_stand_in(std::uint64_t found) const {
   Search(*this, {}).for_each([&](const Found& match) {
     const auto [from, to] = std::ranges::minmax(match.instructions);
     for (auto at = first; at != suspects_.end() && blocking == nullptr; ++at) {
-      if (is_forbidden(*at) && at->candidate.index > from && at->candidate.index < to)
-        blocking = &*at;
+      const bool is_between = at->candidate.index > from && at->candidate.index < to;
+      if (is_forbidden(*at) && (is_between || automaton_.has_not_at_an_end())) blocking = &*at;
     }
     return ++matches <= found;
   });

@@ -96,6 +96,9 @@ class NaiveMatcher {
       case Pattern::Kind::kSequence:
         return join(match(parts[0], scope), pattern.link(), match(parts[1], scope), scope,
                     parts.size() == 3 ? match(parts[2], {}) : Matches());
+      case Pattern::Kind::kNotBefore:
+      case Pattern::Kind::kNotAfter:
+        throw std::logic_error("these patterns are not generated");
       case Pattern::Kind::kEither:
       case Pattern::Kind::kRepeat:
         break;

@@ -81,6 +81,30 @@ def compile_cuda(target, *flags, source=SMALL_KERNEL):
     return target
 
 
+def judged(folder, binary, bodies):
+    """Run one check for each body, and return their results by body."""
+    start = f"[[check]]\nbinary = {json.dumps(str(binary))}\n"
+    (folder / "many.toml").write_text("".join(f"{start}{body}\n" for body in bodies))
+    report = assay_json("check", folder / "many.toml", status=None)
+    assert len(report["checks"]) == len(bodies), report["checks"][0]
+    return dict(zip(bodies, report["checks"], strict=True))
+
+
+def require_statuses(folder, binary, expected):
+    """`expected` maps the body of a check to "passed", "failed" or "cannot_tell"."""
+    results = judged(folder, binary, list(expected))
+    wrong = {body: check for body, check in results.items() if check["status"] != expected[body]}
+    assert not wrong, json.dumps(wrong)[:3000]
+    return results
+
+
+def assembled(target, ptx, arch, *flags):
+    target.with_suffix(".ptx").write_text(ptx)
+    ptxas = Path(TOOLS["nvcc"]).with_name("ptxas")
+    output(ptxas, f"-arch={arch}", *flags, target.with_suffix(".ptx"), "-o", target)
+    return target
+
+
 def write_checks(folder, binary, body):
     path = folder / "assay.toml"
     path.write_text(f'[[check]]\nname = "it"\nbinary = {json.dumps(str(binary))}\n{body}\n')

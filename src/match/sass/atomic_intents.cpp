@@ -89,14 +89,16 @@ bool is_retried(const Subject& subject) {
 
 std::vector<Intent> atomic_intents() {
   using P = IntentParameter;
-  std::vector<P> parameters = {{"operation", "add min max inc dec and or xor exchange cas"},
-                               {"space", "global shared generic surface"},
-                               {"type", "s32 u32 s64 u64 s128 u128 f16 bf16 f32 f64"},
-                               {"bits", "32 64 128"},
-                               {"scope", "block device system"},
-                               {"native", P::kFlag},
-                               {"address", P::kOperand},
-                               {"value", P::kOperand}};
+  std::vector<P> parameters = {
+      {"operation", "add min max inc dec and or xor exchange cas"},
+      {"space", "global shared generic surface"},
+      {"type", "s32 u32 s64 u64 s128 u128 f16 bf16 f32 f64"},
+      {"bits", "32 64 128"},
+      {"scope", "block device system"},
+      {"order", "relaxed acquire release acq_rel seq_cst", nullptr, order_as_atomic},
+      {"native", P::kFlag},
+      {"address", P::kOperand},
+      {"value", P::kOperand}};
   const Intent reduction = {"reduction", kOpcodes, parameters, describe_atomic};
   parameters.insert(parameters.end(), {{"used", P::kFlag},
                                        {"tested", P::kFlag, is_tested},

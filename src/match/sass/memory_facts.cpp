@@ -87,4 +87,9 @@ Facts access_facts(const Subject& subject) {
   return facts;
 }
 
+Facts spill_facts(const Subject& subject) {
+  const bool stores = subject.statement.opcode.starts_with("ST");
+  return access_facts(subject).set("direction", stores ? "store" : "reload");
+}
+
 }  // namespace assay::match

@@ -1,4 +1,4 @@
-// Defines the intents for loads, stores and asynchronous copies.
+// Defines the intents for loads, stores, spills and asynchronous copies.
 #include <algorithm>
 
 #include "match/sass/memory_facts.hpp"
@@ -44,6 +44,14 @@ std::optional<Facts> describe_store(const Subject& subject) {
   return facts;
 }
 
+std::optional<Facts> describe_spill(const Subject& subject) {
+  const code::Code& code = subject.flow.code();
+  if (!code.spills ||
+      !std::ranges::binary_search(*code.spills, code.instructions[subject.index].offset))
+    return std::nullopt;
+  return spill_facts(subject);
+}
+
 std::optional<Facts> describe_async_copy(const Subject& subject) {
   return access_facts(subject).flag("bypass", subject.statement.has("BYPASS"));
 }
@@ -87,6 +95,7 @@ std::vector<Intent> memory_intents() {
         {"uniform", P::kFlag},
         matrix,
         scope,
+        {"order", "relaxed acquire seq_cst", nullptr, order_as_load},
         cache,
         prefetch,
         {"dst", P::kOperand},
@@ -98,10 +107,15 @@ std::vector<Intent> memory_intents() {
         bits,
         matrix,
         scope,
+        {"order", "relaxed release seq_cst", nullptr, order_as_store},
         cache,
         {"src", P::kOperand},
         address},
        describe_store},
+      {"spill",
+       "STL LDL STS LDS",
+       {{"space", "local shared"}, {"direction", "store reload"}, {"bits", "8 16 32 64 128"}},
+       describe_spill},
       {"async_copy",
        "LDGSTS",
        {{"bits", "32 64 128"}, {"bypass", P::kFlag}, prefetch},

@@ -20,7 +20,8 @@ constexpr auto kPossibleForms = std::to_array<PossibleForms>({
      "space=tensor bits=- readonly=false signed=false uniform=false matrix=false scope=none "
      "cache=default prefetch=0"},
     {"load", "signed=false | bits=8/16 matrix=false"},
-    {"load", "readonly=false | scope=none"},
+    {"load", "readonly=false | scope=none order=-"},
+    {"load store", "order=- | space=shared matrix=false | space=global/generic scope!none"},
     {"load", "space!constant address!constant | space=constant address!register/variable"},
     {"load store", "matrix=false | bits=32/64/128/widest"},
     {"store",
@@ -161,7 +162,8 @@ const Dialect& sass_dialect() {
       .type_modifiers = "F16 BF16 F32 F64 TF32 E2M1 E2M3 E3M2 E4M3 E5M2 S4 U4 S8 U8 S16 U16 S32",
       .is_shape = is_matrix_shape,
       .uses_stack = uses_stack_pointer,
-      .may_reach_a_stack = may_reach_a_stack};
+      .may_reach_a_stack = may_reach_a_stack,
+      .is_helper_loop = is_helper_loop};
   return kDialect;
 }
 

@@ -16,4 +16,9 @@ std::vector<Intent> tensor_intents();
 std::vector<Intent> control_intents();
 std::span<const StandInRule> sass_stand_ins();
 
+bool is_helper_loop(code::Flow& flow, std::span<const code::Index> loop);
+
+// Whether the code holds the slow path by which sin() and its kin reduce huge arguments.
+bool holds_trigonometric_reduction(const code::Code& code);
+
 }  // namespace assay::match

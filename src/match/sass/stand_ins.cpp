@@ -38,6 +38,15 @@ Facts some_access_facts(const Subject& subject, std::string_view names) {
   return some;
 }
 
+std::optional<Facts> as_unmarked_spill(const Subject& subject) {
+  constexpr int kFirstToolkitWithSharedSpills = 130;
+  const code::Code& code = subject.flow.code();
+  const bool is_too_old = space_of(subject.statement.opcode) == "shared" && code.toolkit &&
+                          *code.toolkit < kFirstToolkitWithSharedSpills;
+  if (code.spills || is_too_old) return std::nullopt;
+  return spill_facts(subject);
+}
+
 std::optional<Facts> as_async_copy(const Subject& subject) {
   return some_access_facts(subject, "bits cache prefetch");
 }
@@ -340,6 +349,9 @@ constexpr auto kStandInRules = std::to_array<StandInRule>({
      as_load_through_pointer},
     {"load", "*", "an instruction with a constant operand", "space=constant", as_constant_operand,
      "space"},
+    {"spill", "STL LDL STS LDS",
+     "an access in code whose spills are not marked (a listing, or a toolkit before CUDA 12.6)", "",
+     as_unmarked_spill},
     // Atomics.
     {"atomic reduction", "ATOM", kGeneric, "space=global/shared", as_atomic},
     {"atomic reduction load store", kAtomicOpcodes, "an atomic whose operation Assay does not know",

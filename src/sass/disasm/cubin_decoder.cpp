@@ -89,8 +89,10 @@ void CubinDecoder::read_wave(std::span<const FunctionInFile> functions,
     code->arch = function.arch;
     code->toolkit = function.toolkit;
     code->subroutines = function.subroutines;
-    code->jump_tables = base::about(functions[index].file->name(),
-                                    [&] { return binary::jump_tables(function.attributes); });
+    base::about(functions[index].file->name(), [&] {
+      code->jump_tables = binary::jump_tables(function.attributes);
+      code->spills = binary::all_spill_offsets(function.attributes, function.toolkit);
+    });
     visit(index, *code);
   });
 }
