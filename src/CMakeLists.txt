@@ -22,7 +22,7 @@ assay_add_layer(binary assay_base PRIVATE
   PkgConfig::ZSTD PkgConfig::LZ4 PkgConfig::DW PkgConfig::RE2 ${IBERTY_LIBRARY})
 assay_add_layer(code assay_binary)
 assay_add_layer(sass assay_code)
-assay_add_layer(program assay_sass)
+assay_add_layer(program assay_sass PRIVATE PkgConfig::MINIZIP PkgConfig::ZLIB)
 assay_add_layer(match assay_program)
 assay_add_layer(structure assay_match PRIVATE PkgConfig::DW PkgConfig::CAPSTONE)
 assay_add_layer(run assay_structure PRIVATE SQLite::SQLite3 PkgConfig::ZSTD)

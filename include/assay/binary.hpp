@@ -37,6 +37,13 @@ class ASSAY_API Kernel {
   /// The variants for one architecture; "sm_90" includes sm_90a.
   [[nodiscard]] Kernel on(const std::string& arch) const;
 
+  /// The variants that `name` does not match. Throws if that leaves none.
+  [[nodiscard]] Kernel without(const std::string& name) const;
+
+  /// The same kernel, for which find() and check_count() look only in a loop: "innermost",
+  /// "hottest", "gemm.cu:42" or "hottest at gemm.cu:42". A bound must hold in each such loop.
+  [[nodiscard]] Kernel loop(const std::string& which) const;
+
   /// Each of these accessors throws if the variants give different answers.
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::string mangled() const;
@@ -75,8 +82,8 @@ class ASSAY_API Kernel {
   std::shared_ptr<const Impl> impl_;
 };
 
-/// An executable, library, object, fatbin, cubin or listing, or the code that a run holds. Kernels
-/// keep their binary open.
+/// An executable, library, object, fatbin, cubin, listing, folder or wheel, or the code that a run
+/// holds. Kernels keep their binary open.
 class ASSAY_API Binary {
  public:
   explicit Binary(const std::filesystem::path& path);
@@ -95,6 +102,10 @@ class ASSAY_API Binary {
 
   /// Looks for usual costs, as `assay lint` does.
   [[nodiscard]] LintReport lint(const LintOptions& options = {}) const;
+
+  /// Says where the bytes of the GPU code go, as `assay size` does, or how that has changed.
+  [[nodiscard]] SizeReport size(const SizeOptions& options = {}) const;
+  [[nodiscard]] SizeReport size_since(const Binary& older, const SizeOptions& options = {}) const;
 
   /// Compares this build with a newer one, as `assay diff` does.
   [[nodiscard]] BinaryDiff diff(const Binary& newer, const BinaryDiffOptions& options = {}) const;

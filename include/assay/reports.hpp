@@ -1,4 +1,4 @@
-/// Declares the options and results of lint, diff, triage and check files.
+/// Declares the options and results of lint, size, diff, triage and check files.
 #pragma once
 
 #include <cstdint>
@@ -41,6 +41,9 @@ struct LintOptions {
   std::vector<std::string> kernels;  ///< by default, all
   std::vector<std::string> enable;   ///< rules to add to the default ones
   std::vector<std::string> disable;
+  std::vector<std::string> exclude = {};  ///< kernels to leave out
+  std::filesystem::path accepted = {};    ///< a file of findings that do not fail
+  bool accept = false;                    ///< first writes today's findings into that file
 };
 
 /// The result of lint, which passes if no rule found anything.
@@ -54,9 +57,32 @@ struct LintReport : Gate {
     std::size_t in_loops = 0;
     std::string file;  ///< of the first instruction; empty without -lineinfo
     int line = 0;
+    std::size_t group = 0;  ///< shared by the findings of one rule at one place in one template
   };
 
   std::vector<Finding> findings;
+};
+
+struct SizeOptions {
+  std::string by = "arch";  ///< or "kernel", "template", "source" or "file"
+  std::vector<std::string> archs;
+  std::vector<std::string> kernels;
+  std::vector<std::string> exclude;
+};
+
+/// Where the bytes of GPU code go, as the file stores them. The rows add up to `bytes`.
+struct SizeReport : Report {
+  struct Row {
+    std::string name;
+    std::uint64_t bytes = 0;
+    std::uint64_t old_bytes = 0;  ///< in the older build, if there is one
+  };
+
+  std::uint64_t bytes = 0;
+  std::uint64_t old_bytes = 0;
+  std::uint64_t duplicate_bytes = 0;
+  std::vector<Row> rows;
+  std::vector<std::string> doubts;  ///< about what may hide more code
 };
 
 struct BinaryDiffOptions {
@@ -64,6 +90,7 @@ struct BinaryDiffOptions {
   std::vector<std::string> kernels;
   std::vector<std::string> allow;  ///< any of "renamed", "rescheduled", "added" and "removed"
   std::uint64_t block_size = 256;  ///< for the occupancy, unless the launch bound is lower
+  std::vector<std::string> exclude = {};
 };
 
 /// The diff of two builds, which passes if every function is identical or has an allowed change.

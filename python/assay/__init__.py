@@ -63,6 +63,7 @@ from ._records import Table
 from ._results import Result
 from ._run import Run, merge
 from ._scope import Scope
+from ._size import Duplicate, Size, SizeRow
 from ._tree import Tree, TreeNode
 from ._triage import Cause, Place, Roofline, Triage, TriagedLaunch
 
@@ -87,6 +88,7 @@ __all__ = [
     "ControlCode",
     "Details",
     "Device",
+    "Duplicate",
     "Edge",
     "Error",
     "Finding",
@@ -121,6 +123,8 @@ __all__ = [
     "Run",
     "RunDiff",
     "Scope",
+    "Size",
+    "SizeRow",
     "SourceFrame",
     "Table",
     "Target",

@@ -9,10 +9,11 @@ from ._arguments import Archs, Names, StrPath, selection, words
 from ._code import Image, Lint
 from ._kernel import Kernel
 from ._records import Table
+from ._size import Size, SizeView
 
 
 class Binary:
-    """An executable, library, object, fatbin, cubin or listing, or the code that a run holds.
+    """An executable, library, object, fatbin, cubin, listing, folder or wheel, or a run's code.
 
     `source` is a path, or the bytes of a cubin. One that has a path is path-like itself.
     """
@@ -51,9 +52,31 @@ class Binary:
         arch: Archs = None,
         disable: Names = None,
         enable: Names = None,
+        exclude: Names = None,
+        accepted: StrPath | None = None,
+        accept: bool = False,
     ) -> Lint:
-        """Look for spills, slow divisions and the like. `enable` adds rules that are off."""
-        return Lint._of(self._native.lint(*selected(arch, kernel), words(enable), words(disable)))
+        """Look for spills, slow divisions and the like. `enable` adds rules that are off.
+
+        The findings in the file `accepted` are left out. `accept` first writes today's into it.
+        """
+        rules = words(enable), words(disable)
+        file = os.fspath(accepted or "")
+        found = self._native.lint(*selected(arch, kernel), *rules, words(exclude), file, accept)
+        return Lint._of(found)
+
+    def size(
+        self,
+        by: SizeView = "arch",
+        *,
+        since: "Binary | None" = None,
+        kernel: Names = None,
+        arch: Archs = None,
+        exclude: Names = None,
+    ) -> Size:
+        """Where the bytes of the GPU code go, and what each row was in the older build `since`."""
+        older = None if since is None else since._native
+        return Size._of(self._native.size(older, by, *selected(arch, kernel), words(exclude)))
 
     def images(self, *, kernel: Names = None, arch: Archs = None) -> Table[Image]:
         """The cubins and PTX texts, with their toolchains, sections and symbols."""

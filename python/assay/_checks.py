@@ -68,12 +68,13 @@ def check(
     kernel: Names = None,
     arch: Archs = None,
     tolerance: Mapping[str, int | str] | None = None,
+    exclude: Names = None,
 ) -> CheckReport:
     """Run a check file, by default assay.toml. `binary` and `run` serve checks that name none.
 
-    Or, with no file, hold `binary` to a `baseline`. The last three options go with that.
+    Or, with no file, hold `binary` to a `baseline`. The last four options go with that.
     """
-    source = _source(file, binary, baseline, kernel, arch, tolerance)
+    source = _source(file, binary, baseline, kernel, arch, tolerance, exclude)
     with path_of(run) as path:
         return CheckReport._of(_core.check(filled(source, run=path)))
 
@@ -86,9 +87,10 @@ def update_baselines(
     kernel: Names = None,
     arch: Archs = None,
     run: Run | StrPath | None = None,
+    exclude: Names = None,
 ) -> Table[BaselineUpdate]:
     """Write the baselines that `check` would read with these arguments."""
-    source = _source(file, binary, baseline, kernel, arch, None)
+    source = _source(file, binary, baseline, kernel, arch, None, exclude)
     with path_of(run) as path:
         data, _, _ = _core.update_baselines(filled(source, run=path))
     return Table(map(BaselineUpdate, json.loads(data)["baselines"]))
@@ -101,9 +103,12 @@ def _source(
     kernel: Names,
     arch: Archs,
     tolerance: Mapping[str, int | str] | None,
+    exclude: Names,
 ) -> _core.CheckSource:
-    if baseline is None and (kernel, arch, tolerance) != (None, None, None):
-        raise TypeError("kernel, arch and tolerance go with a baseline; a check file has its own")
+    if baseline is None and (kernel, arch, tolerance, exclude) != (None, None, None, None):
+        raise TypeError(
+            "kernel, exclude, arch and tolerance go with a baseline; a check file has its own"
+        )
     if baseline is not None and (file is not None or binary is None):
         raise TypeError("a baseline goes with a binary, and without a check file")
     source = filled(
@@ -113,5 +118,5 @@ def _source(
         baseline=baseline and word(baseline),
         tolerances=[f"{metric}={amount}" for metric, amount in (tolerance or {}).items()],
     )
-    source.select(*selected(arch, kernel))
+    source.select(*selected(arch, kernel), words(exclude))
     return source

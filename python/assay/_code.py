@@ -206,6 +206,7 @@ class LintFinding(Finding):
     rule: str
     count: int
     in_loops: int
+    group: int
 
 
 class Lint(Report):

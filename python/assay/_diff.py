@@ -61,6 +61,7 @@ def diff(
     arch: Archs = None,
     allow: Names = None,
     block_size: int = 256,
+    exclude: Names = None,
 ) -> BinaryDiff: ...
 @overload
 def diff(old: Scope, new: Scope, *, tree: bool = False, margin: float | None = None) -> RunDiff: ...
@@ -88,8 +89,11 @@ def _diff_binaries(
     arch: Archs = None,
     allow: Names = None,
     block_size: int = 256,
+    exclude: Names = None,
 ) -> BinaryDiff:
-    found = old._native.diff(new._native, *selected(arch, kernel), words(allow), block_size)
+    found = old._native.diff(
+        new._native, *selected(arch, kernel), words(allow), block_size, words(exclude)
+    )
     return BinaryDiff._of(found)
 
 

@@ -30,6 +30,17 @@ class Kernel:
         """The variants for one architecture, such as "sm_90" or 90. That includes sm_90a."""
         return Kernel(self._native.on(str(arch)))
 
+    def without(self, name: str) -> "Kernel":
+        """The variants that this name, glob or /regex/ does not match."""
+        return Kernel(self._native.without(name))
+
+    def loop(self, which: str) -> "Kernel":
+        """The same kernel, where patterns are looked for only in a loop.
+
+        `which` is "innermost", "hottest", "gemm.cu:42" or "hottest at gemm.cu:42".
+        """
+        return Kernel(self._native.loop(which))
+
     @property
     def name(self) -> str:
         """With namespaces and template arguments, but no parameters."""

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/kernel/code_ledger.hpp"
+#include "analysis/kernel/loop_choice.hpp"
 #include "assay/binary.hpp"
 #include "match/pattern.hpp"
 #include "program/selection.hpp"
@@ -52,7 +53,8 @@ struct Kernel::Impl {
   program::FunctionList functions;
   std::optional<program::Selection> selection;  // a single variant has none
   std::shared_ptr<const Impl> origin;           // only a single variant has one
-  mutable bool is_known_whole = false;          // guarded by the binary's lock
+  std::optional<analysis::LoopChoice> loop;
+  mutable bool is_known_whole = false;  // guarded by the binary's lock
 };
 
 class Run;

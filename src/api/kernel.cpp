@@ -128,7 +128,7 @@ std::vector<Kernel> Kernel::variants() const {
   const auto origin = impl_->selection ? impl_ : impl_->origin;
   std::vector<Kernel> variants;
   for (const Function* function : impl_->functions)
-    variants.push_back(Kernel({impl_->binary, {function}, std::nullopt, origin}));
+    variants.push_back(Kernel({impl_->binary, {function}, std::nullopt, origin, impl_->loop}));
   return variants;
 }
 
@@ -141,7 +141,24 @@ Kernel Kernel::on(const std::string& arch) const {
     base::fail<base::NotFound>("{}: has no machine code for {}", description(), wanted.name());
   std::optional<program::Selection> selection = impl_->selection;
   if (selection) selection->archs = {wanted};
-  return Kernel({impl_->binary, std::move(functions), std::move(selection)});
+  return Kernel({impl_->binary, std::move(functions), std::move(selection), nullptr, impl_->loop});
+}
+
+Kernel Kernel::without(const std::string& name) const {
+  const binary::NameFilter excluded(name);
+  Impl rest = {impl_->binary, impl_->functions, impl_->selection, impl_->origin, impl_->loop};
+  std::erase_if(rest.functions,
+                [&](const Function* function) { return excluded.accepts(function->mangled); });
+  if (rest.functions.empty())
+    base::fail<base::NotFound>("{}: '{}' excludes every variant", description(), name);
+  if (rest.selection) rest.selection->excluded.push_back(excluded);
+  return Kernel(std::move(rest));
+}
+
+Kernel Kernel::loop(const std::string& which) const {
+  if (impl_->loop) base::fail("{}: is narrowed to a loop already", description());
+  return Kernel({impl_->binary, impl_->functions, impl_->selection, impl_->origin,
+                 analysis::LoopChoice(which)});
 }
 
 std::string Kernel::description() const {
@@ -153,7 +170,8 @@ std::string Kernel::description() const {
   }
   std::vector<std::string> arch_names;
   for (const binary::Architecture arch : archs) arch_names.push_back(arch.name());
-  return fmt::format("{}{} ({})",
+  return fmt::format("{}{}{} ({})",
+                     impl_->loop ? fmt::format("loop '{}' of ", impl_->loop->text()) : "",
                      binary::shorten(binary::name_of(impl_->functions.front()->mangled)),
                      names.size() == 1 ? "" : fmt::format(" and {} more", names.size() - 1),
                      fmt::join(arch_names, ", "));
@@ -198,6 +216,7 @@ double Kernel::occupancy(std::uint64_t block_size, std::uint64_t dynamic_shared_
 }
 
 std::vector<Instruction> Kernel::instructions() const {
+  if (impl_->loop) base::fail("{}: find(\"_\") gives the instructions of a loop", description());
   if (impl_->functions.size() > 1)
     base::fail("{}: has several variants; use on() or variants()", description());
   const auto lock = impl_->lock_code();
@@ -217,7 +236,7 @@ std::vector<Match> Kernel::find(const Pattern& pattern, Overlap overlap) const {
     impl_->require_whole_origin();
     const auto lock = impl_->lock_code();
     const analysis::MatchReport report =
-        analysis::find_matches(impl_->ledger(), pattern.impl_->pattern, kMostListed);
+        analysis::find_matches(impl_->ledger(), pattern.impl_->pattern, kMostListed, impl_->loop);
     if (!report.doubt.empty())
       base::fail<CannotTell>("cannot tell all matches of {}: {}", pattern.text(), report.doubt);
     if (report.listed < report.count)
@@ -242,6 +261,7 @@ Result Kernel::check_count(const Pattern& pattern, const std::string& bound) con
     const auto lock = impl_->lock_code();
     analysis::PatternAssertion assertion(pattern.impl_->pattern, analysis::Bound::parse(bound));
     assertion.may_be_negated = true;
+    assertion.loop = impl_->loop;
     return result_of(impl_->ledger(), {std::move(assertion)});
   });
 }

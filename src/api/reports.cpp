@@ -1,10 +1,12 @@
 #include "api/reports.hpp"
 
+#include "analysis/lint/acceptance.hpp"
 #include "api/internal.hpp"
 #include "api/run_internal.hpp"
 #include "report/check/findings.hpp"
 #include "report/diff/diff.hpp"
 #include "report/diff/run_diff.hpp"
+#include "report/kernel/size.hpp"
 #include "report/run/profile.hpp"
 
 namespace assay {
@@ -34,6 +36,23 @@ LintReport::Finding public_finding(const analysis::LintFinding& found) {
     result.file = place.file;
     result.line = place.line;
   }
+  return result;
+}
+
+template <class Options>
+program::Selection selection_in(const Options& options) {
+  return program::Selection::parse(options.archs, options.kernels, options.exclude);
+}
+
+SizeReport public_size(const analysis::SizeReport& size) {
+  SizeReport result = {{report::render_size(size, {}, report::kRowsShown),
+                        report::render_size(size, {.json = true}, SIZE_MAX)},
+                       size.bytes,
+                       size.old_bytes.value_or(0),
+                       size.duplicate_bytes};
+  for (const analysis::SizeRow& row : size.rows)
+    result.rows.push_back({row.name, row.bytes, row.old_bytes});
+  result.doubts = size.account.doubts();
   return result;
 }
 
@@ -80,15 +99,34 @@ analysis::CheckSource source_for(const std::filesystem::path& file, const CheckO
 
 LintReport Binary::lint(const LintOptions& options) const {
   const auto lock = impl_->lock();
-  const analysis::LintReport found =
-      analysis::lint(impl_->program, program::Selection::parse(options.archs, options.kernels),
-                     {options.enable, options.disable});
+  const analysis::LintReport found = analysis::lint_beyond_accepted(
+      impl_->program, selection_in(options), {options.enable, options.disable},
+      {options.accepted, options.accept});
   LintReport result = {gate_of(report::lint_text(found, {}, SIZE_MAX), report::lint_json(found),
                                found.account.verdict(!found.findings.empty()),
                                found.account.doubts())};
   for (const analysis::LintFinding& finding : found.findings)
     result.findings.push_back(public_finding(finding));
+  const auto groups = analysis::groups_of(found);
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    for (const std::size_t index : groups[group]) result.findings[index].group = group;
+  }
   return result;
+}
+
+SizeReport Binary::size(const SizeOptions& options) const {
+  const auto lock = impl_->lock();
+  return public_size(analysis::measure_size(
+      {&impl_->program}, {selection_in(options), analysis::size_view_named(options.by)}, {}));
+}
+
+SizeReport Binary::size_since(const Binary& older, const SizeOptions& options) const {
+  const auto locks = lock_both(impl_->mutex, older.impl_->mutex);
+  impl_->program.require_unchanged();
+  older.impl_->program.require_unchanged();
+  return public_size(
+      analysis::compare_sizes(older.impl_->program, impl_->program,
+                              {selection_in(options), analysis::size_view_named(options.by)}, {}));
 }
 
 BinaryDiff Binary::diff(const Binary& newer, const BinaryDiffOptions& options) const {
@@ -96,8 +134,7 @@ BinaryDiff Binary::diff(const Binary& newer, const BinaryDiffOptions& options) c
   impl_->program.require_unchanged();
   newer.impl_->program.require_unchanged();
   const analysis::DiffReport found = analysis::diff(
-      impl_->program, newer.impl_->program,
-      {program::Selection::parse(options.archs, options.kernels), options.block_size, SIZE_MAX});
+      impl_->program, newer.impl_->program, {selection_in(options), options.block_size, SIZE_MAX});
   const analysis::Verdict verdict = found.verdict(options.allow);
   BinaryDiff result;
   result.text = report::diff_text(found, {}, report::kListingsShown);

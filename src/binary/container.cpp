@@ -20,6 +20,7 @@ constexpr std::string_view kUnlinkedSection = "__nv_relfatbin";
 
 // Host code that launches kernels calls a function whose name begins with this.
 constexpr std::string_view kRegistration = "__cudaRegister";
+constexpr Elf64_Half kIntelGpu = 205;
 constexpr std::string_view kBitcodeMagic = "BC\xc0\xde";
 
 // Sections in which other compilers keep device code, by the start of their names.
@@ -28,12 +29,6 @@ constexpr auto kForeignSections = std::to_array<std::pair<std::string_view, std:
     {"__CLANG_OFFLOAD_BUNDLE__", "an offload bundle of Clang"},
     {".gnu.offload_lto_.offload_table", "GCC's link-time code for offloading"},
 });
-
-Image unknown_image(std::string_view format, base::Bytes bytes) {
-  Image image = whole_image(ImageKind::kUnknown, {}, bytes);
-  image.unknown_format = format;
-  return image;
-}
 
 void append(std::vector<Image>& images, std::vector<Image> more, std::string Image::* origin,
             std::string_view name) {
@@ -95,6 +90,9 @@ std::vector<Image> images_in_host(const Elf& elf, const base::MappedFile& file) 
     append(images, base::about(section.name, [&] { return images_in_section(section, file); }),
            &Image::section, section.name);
   }
+  if (const Section* inputs = elf.find(kUnlinkedSection);
+      inputs != nullptr && linked && !images.empty())
+    images.front().superseded_bytes = inputs->data.size();
   if (images.empty() && is_host_lto_with_kernels(elf)) return {image_of_host_lto(elf.bytes())};
   return images;
 }
@@ -103,6 +101,8 @@ std::vector<Image> images_in_object(base::Bytes bytes, const base::MappedFile& f
   if (is_fatbin(bytes)) return read_fatbins(bytes, file);
   if (is_elf(bytes)) {
     const Elf elf(bytes);
+    if (elf.header().e_machine == EM_AMDGPU) return {unknown_image("AMD code", bytes)};
+    if (elf.header().e_machine == kIntelGpu) return {unknown_image("Intel GPU code", bytes)};
     if (!elf.is_cubin()) return images_in_host(elf, file);
     return {whole_image(ImageKind::kCubin, architecture_of(elf), bytes)};
   }

@@ -154,10 +154,15 @@ std::uint64_t read_fatbin(base::Bytes bytes, std::vector<Image>& images) {
     }
     const base::Bytes payload =
         base::slice(body, at + entry.header_size, entry.padded_size, "a fatbin entry");
+    const std::size_t added = images.size();
     add_entry(entry, body.substr(at, entry.header_size), payload, images);
+    images[added].framing_bytes = entry.header_size + payload.size() - images[added].stored.size();
     at += entry.header_size + entry.padded_size;
   }
-  if (images.size() > first) images[first].opens_group = true;
+  if (images.size() > first) {
+    images[first].opens_group = true;
+    images[first].framing_bytes += header.header_size;
+  }
   return header.header_size + header.body_size;
 }
 

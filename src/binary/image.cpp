@@ -31,6 +31,12 @@ Image whole_image(ImageKind kind, Architecture arch, base::Bytes bytes) {
   return {.kind = kind, .arch = arch, .stored = bytes, .size = bytes.size()};
 }
 
+Image unknown_image(std::string_view format, base::Bytes bytes) {
+  Image image = whole_image(ImageKind::kUnknown, {}, bytes);
+  image.unknown_format = format;
+  return image;
+}
+
 std::string format_of(const Image& image) {
   constexpr std::array kFormats = {"machine code", "PTX", "link-time (LTO) code", "Tile IR"};
   return image.kind == ImageKind::kUnknown ? image.unknown_format
@@ -39,6 +45,8 @@ std::string format_of(const Image& image) {
 
 std::string remedy_for(const Image& image) {
   if (image.kind == ImageKind::kLto) return "name the linked program instead";
+  if (image.kind == ImageKind::kUnknown && !image.file.empty())
+    return "name the files that matter, as in FOLDER/FILE or WHEEL/FILE";
   if (image.kind == ImageKind::kUnknown)
     return "name the linked program, or cubins that `assay extract` or cuobjdump takes out";
   return fmt::format("compile it with -arch={}", image.arch.name());

@@ -28,16 +28,25 @@ struct Image {
   std::uint64_t block_size = 0;
   std::uint64_t offset_in_block = 0;
 
+  // Further bytes of the file that go with this image: its headers and padding, and, on the first
+  // image of a device-linked file, the linker's inputs, which never run.
+  std::uint64_t framing_bytes = 0;
+  std::uint64_t superseded_bytes = 0;
+
   bool is_obfuscated = false;  // NVIDIA scrambles LTO code, so it does not decompress
   bool opens_group = true;     // false if the image before it is in the same fatbin
   std::string unknown_format;  // says what an image of the kind kUnknown is
   std::string name;            // unique in its file, such as "libcurand.14.sm_90.cubin"
-  std::string member;          // of an archive
+  std::string member;          // of an archive, or in a folder or wheel "FILE" or "FILE(MEMBER)"
+  std::string file;            // of a folder or a wheel, from its top
   std::string section;         // of a host ELF file
 };
 
 // Returns an uncompressed image that is all of `bytes`.
 Image whole_image(ImageKind kind, Architecture arch, base::Bytes bytes);
+
+// Returns an image that Assay cannot read. `format` is a phrase such as "AMD code".
+Image unknown_image(std::string_view format, base::Bytes bytes);
 
 // Returns a phrase for messages, such as "PTX" or "link-time (LTO) code".
 std::string format_of(const Image& image);

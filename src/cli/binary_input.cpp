@@ -12,11 +12,12 @@ void add_archs(CLI::App& sub, std::vector<std::string>& archs) {
 void add_selection(CLI::App& sub, Input& input) {
   add_archs(sub, input.archs);
   add_repeated(sub, "-k,--kernel", input.kernels, "A plain or mangled name, a glob or a /regex/");
+  add_repeated(sub, "--exclude", input.excluded, "Leave out these kernels, named as for --kernel");
 }
 
 void add_input(CLI::App& sub, Input& input) {
   sub.add_option("FILE", input.file,
-                 "An executable, library, object, fatbin, cubin or SASS listing")
+                 "An executable, library, object, fatbin, cubin, SASS listing, folder or wheel")
       ->required();
   add_selection(sub, input);
 }
@@ -50,7 +51,16 @@ void require_distinct(const std::string& report, const std::vector<std::string>&
 
 Opened::Opened(const Input& input, Console& console)
     : program(analysis::open_program(input.file, console.progress())),
-      functions(program::select(program, input.selection())) {}
+      functions(program::select(program, input.selection())) {
+  std::set<std::string> unread;
+  for (const binary::Image& image : program.images()) {
+    if (image.kind != binary::ImageKind::kUnknown || image.file.empty() ||
+        !unread.insert(image.file).second)
+      continue;
+    console.tell(fmt::format("warning: {} holds {}, which Assay cannot read",
+                             report::printable(image.file), format_of(image)));
+  }
+}
 
 void Opened::read_code(const std::function<void(std::size_t, code::Flow&)>& visit) const {
   program::Disassembler disassembler;

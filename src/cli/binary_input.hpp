@@ -13,9 +13,10 @@ struct Input {
   std::string file;
   std::vector<std::string> archs;
   std::vector<std::string> kernels;
+  std::vector<std::string> excluded;
 
   [[nodiscard]] program::Selection selection() const {
-    return program::Selection::parse(archs, kernels);
+    return program::Selection::parse(archs, kernels, excluded);
   }
 };
 
@@ -26,8 +27,8 @@ struct LaunchOptions {
 };
 
 void add_archs(CLI::App& sub, std::vector<std::string>& archs);
-void add_selection(CLI::App& sub, Input& input);  // --arch and --kernel
-void add_input(CLI::App& sub, Input& input);      // --arch, --kernel and the file
+void add_selection(CLI::App& sub, Input& input);  // --arch, --kernel and --exclude
+void add_input(CLI::App& sub, Input& input);      // those and the file
 void add_launch(CLI::App& sub, LaunchOptions& launch);
 void add_default_binary(CLI::App& sub, analysis::CheckSource& source);
 

@@ -1,8 +1,8 @@
 #include "cli/run_input.hpp"
 
+#include "analysis/kernel/stored_code.hpp"
 #include "base/text.hpp"
 #include "import/open.hpp"
-#include "import/other_formats.hpp"
 
 namespace assay::cli {
 
@@ -26,9 +26,9 @@ CLI::Option* add_threads(CLI::App& sub, bool& any_thread, bool& own_thread) {
 
 bool is_about_runs(const CLI::App& sub, const std::vector<std::string>& files) {
   const bool is_run = std::ranges::any_of(files, importer::looks_like_run);
-  if (!is_run) std::ranges::for_each(files, importer::refuse_other_format);
+  if (!is_run) std::ranges::for_each(files, analysis::refuse_other_than_code);
   const std::string_view foreign =
-      is_run ? "--arch --kernel --block-size --register-use --allow"
+      is_run ? "--arch --kernel --exclude --block-size --register-use --allow"
              : "--range --any-thread --own-thread --section --tree --margin";
   for (const std::string_view option : base::split(foreign)) {
     const CLI::Option* known = sub.get_option_no_throw(std::string(option));

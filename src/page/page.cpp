@@ -1,9 +1,9 @@
 #include "page/page.hpp"
 
+#include "analysis/kernel/stored_code.hpp"
 #include "analysis/lint/lint.hpp"
 #include "analysis/trace/helper_threads.hpp"
 #include "import/open.hpp"
-#include "import/other_formats.hpp"
 #include "page/page_results.hpp"
 #include "page/page_sections.hpp"
 #include "report/check/findings.hpp"
@@ -150,10 +150,11 @@ class PageWriter {
     std::vector<program::Program*> binaries;
     for (const std::string& file : request_.files) {
       if (importer::looks_like_run(file)) continue;
-      importer::refuse_other_format(file);
+      analysis::refuse_other_than_code(file);
       if (std::filesystem::path(file).extension() == ".toml") {
         results[file] = run_check_file(file, request_, progress_);
-      } else if (std::optional<Json> saved = read_saved_result(file)) {
+      } else if (std::optional<Json> saved =
+                     program::is_collection(file) ? std::nullopt : read_saved_result(file)) {
         results[file] = std::move(*saved);
       } else {
         binaries.push_back(&programs.try_emplace(file, file, progress_).first->second);

@@ -45,9 +45,15 @@ std::vector<ListedFunction> read_any_listing(std::string_view text) {
 Program::Program(const std::filesystem::path& path, base::Progress progress,
                  std::vector<std::string> cubins)
     : name_(path.string()), progress_(std::move(progress)), cubins_(std::move(cubins)) {
+  const bool collects = cubins_.empty() && is_collection(path);
   base::about(name_, [&] {
     if (!cubins_.empty()) {
       images_ = binary::images_of_cubins(cubins_, path.stem().string());
+      return;
+    }
+    if (collects) {
+      images_ = std::move(collection_.emplace(read_collection(path)).images);
+      for (const auto& file : collection_->files) collected_files_[file->bytes().data()] = &*file;
       return;
     }
     file_ = std::make_unique<base::MappedFile>(path);
@@ -59,6 +65,18 @@ Program::Program(const std::filesystem::path& path, base::Progress progress,
     if (images_.empty() && listed_.empty()) throw Error(why_no_device_code(file_->bytes()));
   });
   functions_by_image_.resize(images_.size());
+}
+
+void Program::require_unchanged() const {
+  if ((file_ && file_->was_overwritten()) ||
+      (collection_ && std::ranges::any_of(collection_->files, &base::MappedFile::was_overwritten)))
+    base::fail("{}: was overwritten since it was opened; open it again", name_);
+}
+
+std::string Program::file_of(const Function& function) const {
+  if (!collection_) return name_;
+  const std::string_view slash = collection_->top.ends_with('/') ? "" : "/";
+  return fmt::format("{}{}{}", collection_->top, slash, images_[function.image].file);
 }
 
 std::vector<Architecture> Program::architectures() const {
@@ -78,9 +96,13 @@ void Program::with_image(std::size_t image, const std::function<void(base::Bytes
   thread_local binary::ImageBuffer buffer;
   const binary::Image& entry = images_.at(image);
   const bool is_whole_file = file_ && entry.stored.size() == file_->bytes().size();
-  base::about(is_whole_file ? name_ : fmt::format("{}: {}", name_, entry.name),
+  const std::string& place = collection_ ? entry.member : entry.name;
+  base::about(is_whole_file ? name_ : fmt::format("{}: {}", name_, place),
               [&] { use(buffer.load(entry)); });
   if (file_) file_->release(entry.stored);
+  if (const auto next = collected_files_.upper_bound(entry.stored.data());
+      next != collected_files_.begin())
+    std::prev(next)->second->release(entry.stored);
 }
 
 FunctionList Program::functions(std::span<const Architecture> archs) {

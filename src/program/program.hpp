@@ -1,4 +1,5 @@
-// Opens an input, which is any container of cubins or a saved listing, and reads its functions.
+// Opens an input, which is any container of cubins, a collection of them or a saved listing, and
+// reads its functions.
 #pragma once
 
 #include <filesystem>
@@ -12,6 +13,7 @@
 #include "base/parallel.hpp"
 #include "binary/image.hpp"
 #include "binary/line_table.hpp"
+#include "program/collection.hpp"
 #include "program/formats.hpp"
 
 namespace assay::program {
@@ -32,15 +34,21 @@ class Program final : public code::ImageFile {
   // Whether the input could hold other code than machine code. A listing, a bare cubin and the code
   // of a run cannot.
   [[nodiscard]] bool has_fatbins() const {
-    return file_ && !images_.empty() && images_.front().stored.size() != file_->bytes().size();
+    return collection_ ||
+           (file_ && !images_.empty() && images_.front().stored.size() != file_->bytes().size());
   }
+
+  // Returns how many files of a folder or a wheel hold no GPU code.
+  [[nodiscard]] std::size_t files_without_code() const {
+    return collection_ ? collection_->files_without_code : 0;
+  }
+
+  // Returns the program's name or, in a folder or a wheel, the path of the function's own file.
+  [[nodiscard]] std::string file_of(const binary::Function& function) const;
 
   // Raises if the file was overwritten since it was opened, as a compiler may do while a caller
   // keeps the program open.
-  void require_unchanged() const {
-    if (file_ && file_->was_overwritten())
-      base::fail("{}: was overwritten since it was opened; open it again", name_);
-  }
+  void require_unchanged() const;
 
   // Returns the architectures that have machine code, sorted.
   [[nodiscard]] std::vector<binary::Architecture> architectures() const;
@@ -76,7 +84,10 @@ class Program final : public code::ImageFile {
   std::string name_;
   base::Progress progress_;
   std::unique_ptr<base::MappedFile> file_;
-  std::vector<std::string> cubins_;  // in place of the file
+  // Either of these two may take the place of the file.
+  std::optional<Collection> collection_;
+  std::vector<std::string> cubins_;
+  std::map<const char*, const base::MappedFile*> collected_files_;  // by their first byte
   std::vector<binary::Image> images_;
   std::vector<std::optional<std::vector<binary::Function>>> functions_by_image_;
   std::vector<code::ListedFunction> listed_;

@@ -48,6 +48,10 @@ void require_machine_code(const Program& program, const std::vector<Architecture
   }
 }
 
+bool any_accepts(const std::vector<NameFilter>& names, const std::string& mangled) {
+  return std::ranges::any_of(names, [&](const NameFilter& name) { return name.accepts(mangled); });
+}
+
 // Demangling is the cost here, so it is spread over the cores.
 std::vector<char> accepted_by(const NameFilter& name, const FunctionList& functions) {
   std::vector<char> accepted(functions.size());
@@ -57,17 +61,36 @@ std::vector<char> accepted_by(const NameFilter& name, const FunctionList& functi
   return accepted;
 }
 
-// Raises unless an accepted function exists, and one for each of `archs`.
-void require_each(const std::vector<Architecture>& archs, const FunctionList& functions,
+// Raises unless an accepted function exists that is not excluded, and one for each architecture.
+void require_each(const Selection& selection, const FunctionList& functions,
                   const std::vector<char>& accepted, const NameFilter* name) {
+  const std::vector<Architecture>& archs = selection.archs;
   const auto require = [&](const Architecture* arch) {
     FunctionList among;
+    bool is_any_excluded = false;
+    bool has_device_function = false;
+    bool has_excluded_kernel = false;
     for (std::size_t index = 0; index < functions.size(); ++index) {
       if (arch != nullptr && !arch->selects(functions[index]->arch)) continue;
-      if (accepted[index] != 0) return;
-      among.push_back(functions[index]);
+      const Function& function = *functions[index];
+      if (accepted[index] == 0) {
+        among.push_back(&function);
+      } else if (selection.excludes(function.mangled)) {
+        is_any_excluded = true;
+        has_excluded_kernel = has_excluded_kernel || function.is_kernel;
+      } else if (function.is_kernel) {
+        return;
+      } else {
+        has_device_function = true;
+      }
     }
+    if (has_device_function && !has_excluded_kernel) return;
     const std::string where = arch == nullptr ? "" : " for " + arch->name();
+    if (is_any_excluded) {
+      base::fail<base::NotFound>("every kernel{}{} is excluded",
+                                 name == nullptr ? "" : " that matches '" + name->text() + "'",
+                                 where);
+    }
     if (name != nullptr && !among.empty()) fail_no_such_name(*name, among, where);
     base::fail("holds no kernel{}", where);
   };
@@ -89,15 +112,19 @@ std::string_view source_file_in(std::string_view mangled) {
 }  // namespace
 
 Selection Selection::parse(const std::vector<std::string>& archs,
-                           const std::vector<std::string>& names) {
-  Selection selection = {{}, {names.begin(), names.end()}};
+                           const std::vector<std::string>& names,
+                           const std::vector<std::string>& excluded) {
+  Selection selection = {{}, {names.begin(), names.end()}, {excluded.begin(), excluded.end()}};
   for (const std::string& arch : archs) selection.archs.push_back(Architecture::parse(arch));
   return selection;
 }
 
 bool Selection::has_name(const std::string& mangled) const {
-  return names.empty() ||
-         std::ranges::any_of(names, [&](const NameFilter& name) { return name.accepts(mangled); });
+  return (names.empty() || any_accepts(names, mangled)) && !excludes(mangled);
+}
+
+bool Selection::excludes(const std::string& mangled) const {
+  return any_accepts(excluded, mangled);
 }
 
 void fail_no_such_name(const NameFilter& name, const FunctionList& functions,
@@ -127,17 +154,18 @@ FunctionList select(Program& program, const Selection& selection) {
   const FunctionList all = program.functions(selection.archs);
   std::vector<char> chosen(all.size(), selection.names.empty() ? 1 : 0);
   base::about(program.name(), [&] {
-    if (selection.names.empty()) require_each(selection.archs, all, chosen, nullptr);
+    if (selection.names.empty()) require_each(selection, all, chosen, nullptr);
     for (const NameFilter& name : selection.names) {
       const std::vector<char> accepted = accepted_by(name, all);
-      require_each(selection.archs, all, accepted, &name);
+      require_each(selection, all, accepted, &name);
       std::ranges::transform(chosen, accepted, chosen.begin(),
                              [](char a, char b) { return std::max(a, b); });
     }
   });
   FunctionList selected;
   for (std::size_t index = 0; index < all.size(); ++index) {
-    if (chosen[index] != 0) selected.push_back(all[index]);
+    if (chosen[index] != 0 && !selection.excludes(all[index]->mangled))
+      selected.push_back(all[index]);
   }
   return selected;
 }

@@ -12,15 +12,19 @@ namespace assay::program {
 struct Selection {
   std::vector<binary::Architecture> archs;  // none: all
   std::vector<binary::NameFilter> names;    // none: all
+  std::vector<binary::NameFilter> excluded;
 
   static Selection parse(const std::vector<std::string>& archs,
-                         const std::vector<std::string>& names);
+                         const std::vector<std::string>& names,
+                         const std::vector<std::string>& excluded = {});
 
+  // Whether the function is named and not excluded.
   [[nodiscard]] bool has_name(const std::string& mangled) const;
+  [[nodiscard]] bool excludes(const std::string& mangled) const;
 };
 
 // Returns the selected kernels and device functions. Raises, with the nearest candidates, unless
-// every name is found for every architecture.
+// every name is found for every architecture, in a function that is not excluded.
 FunctionList select(Program& program, const Selection& selection);
 
 // Works like select(), but may return an empty list.

@@ -25,6 +25,7 @@ template <class Use>
 auto with_only_variant(const Kernel& kernel, const Use& use) {
   const auto& opened = Internals::of(kernel);
   const program::FunctionList& functions = opened.functions;
+  if (opened.loop) base::fail("{}: ask this of the whole kernel", kernel.description());
   if (functions.size() > 1)
     base::fail("{}: has several variants; use on() or variants()", kernel.description());
   const auto lock = opened.lock_code();
@@ -75,8 +76,17 @@ Document document_if_decided(const Gate& gate) {
 }
 
 Document lint(const Binary& binary, const Names& archs, const Names& kernels, const Names& enabled,
-              const Names& disabled) {
-  return document_if_decided(binary.lint({archs, kernels, enabled, disabled}));
+              const Names& disabled, const Names& excluded, const std::string& accepted,
+              bool accept) {
+  return document_if_decided(
+      binary.lint({archs, kernels, enabled, disabled, excluded, accepted, accept}));
+}
+
+Document size_of(const Binary& binary, const std::optional<Binary>& older, const std::string& by,
+                 const Names& archs, const Names& kernels, const Names& excluded) {
+  const SizeOptions options = {by, archs, kernels, excluded};
+  const SizeReport size = older ? binary.size_since(*older, options) : binary.size(options);
+  return {size.json, size.text};
 }
 
 Document images_of(const Binary& binary, const Names& archs, const Names& kernels) {
@@ -97,8 +107,8 @@ std::vector<fs::path> extract(const Binary& binary, const Names& archs, const Na
 }
 
 Document diff(const Binary& old, const Binary& now, const Names& archs, const Names& kernels,
-              const Names& allowed, std::uint64_t block_size) {
-  return document_if_decided(old.diff(now, {archs, kernels, allowed, block_size}));
+              const Names& allowed, std::uint64_t block_size, const Names& excluded) {
+  return document_if_decided(old.diff(now, {archs, kernels, allowed, block_size, excluded}));
 }
 
 std::vector<Match> find(const Kernel& kernel, const Pattern& pattern, bool overlapping) {
@@ -126,6 +136,8 @@ void bind_binaries(nb::module_& module) {
   nb::class_<Kernel>(module, "Kernel")
       .def("variants", quick(&Kernel::variants))
       .def("on", &Kernel::on)
+      .def("without", quick(&Kernel::without))
+      .def("loop", quick(&Kernel::loop))
       .def("name", quick(&Kernel::name))
       .def("mangled", quick(&Kernel::mangled))
       .def("arch", &Kernel::arch)
@@ -149,6 +161,7 @@ void bind_binaries(nb::module_& module) {
       .def("kernel", slow(&Binary::kernel))
       .def("kernels", slow(&Binary::kernels))
       .def("lint", slow(lint))
+      .def("size", slow(size_of), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg())
       .def("images", slow(images_of))
       .def("extract", slow(extract))
       .def("diff", slow(diff));

@@ -57,8 +57,9 @@ void bind_options(nb::module_& module) {
       .def_rw("run", &CheckSource::run)
       .def_rw("baseline", &CheckSource::baseline)
       .def_rw("tolerances", &CheckSource::tolerances)
-      .def("select", [](CheckSource& source, const Names& archs, const Names& kernels) {
-        source.selection = program::Selection::parse(archs, kernels);
+      .def("select", [](CheckSource& source, const Names& archs, const Names& kernels,
+                        const Names& excluded) {
+        source.selection = program::Selection::parse(archs, kernels, excluded);
       });
   using report::PageRequest;
   nb::class_<PageRequest>(module, "PageRequest")

@@ -139,6 +139,43 @@ TEST(Reports, ABaselinePassesOnlyOnceItIsWritten) {
   EXPECT_TRUE(assay::run_checks(file, options));
 }
 
+TEST(Reports, LintPassesWhatWasAcceptedOrExcluded) {
+  const assay::Binary costs = cubin("costs.sm_90a");
+  assay::LintOptions options;
+  options.accepted = check_file("").replace_filename("lint.accepted");
+  EXPECT_THROW(static_cast<void>(costs.lint(options)), assay::Error);
+  const std::string first = costs.lint().findings.at(0).kernel;
+  options.exclude = {first};
+  options.accept = true;
+  EXPECT_TRUE(costs.lint(options));
+  options.exclude.clear();
+  options.accept = false;
+  EXPECT_THAT(costs.lint(options).findings,
+              AllOf(testing::Not(testing::IsEmpty()), testing::Each(Field(&assay::LintReport::Finding::kernel, first))));
+}
+
+TEST(Reports, TheRowsOfASizeAddUp) {
+  assay::SizeOptions options;
+  options.by = "kernel";
+  const assay::SizeReport size = cubin("memory.sm_90a").size_since(cubin("memory.sm_80"), options);
+  std::uint64_t bytes = 0;
+  for (const assay::SizeReport::Row& row : size.rows) bytes += row.bytes;
+  EXPECT_EQ(bytes, std::filesystem::file_size(ASSAY_FIXTURES "/memory.sm_90a.cubin"));
+  EXPECT_EQ(size.old_bytes, std::filesystem::file_size(ASSAY_FIXTURES "/memory.sm_80.cubin"));
+}
+
+TEST(Reports, AKernelNarrowsToALoopOrToFewerNames) {
+  const assay::Kernel kernel = cubin("control.sm_90a").kernel("one_loop");
+  EXPECT_FALSE(kernel.check_count("store(global)", "0"));
+  const assay::Kernel loop = kernel.loop("innermost").on("sm_90").variants().at(0);
+  EXPECT_TRUE(loop.check_count("S2R | LDC R1", "0"));
+  EXPECT_LT(loop.find("_").size(), kernel.find("_").size());
+  EXPECT_THROW(static_cast<void>(kernel.loop("none.cu:1").check_count("spill()", "0")), assay::CannotTell);
+  const assay::Kernel all = cubin("control.sm_90a").kernel("*");
+  EXPECT_EQ(all.without("one_loop").variants().size() + 1, all.variants().size());
+  EXPECT_THROW(static_cast<void>(all.without("*")), assay::Error);
+}
+
 TEST(Reports, CannotTellIsAnErrorOfItsOwnKind) {
   static_assert(std::is_base_of_v<assay::Error, assay::CannotTell>);
   const assay::Kernel staged = cubin("units.sm_90a").kernel("async_copy_128");

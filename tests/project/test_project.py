@@ -30,6 +30,7 @@ LAYERS = """
     analysis/kernel
     analysis/lint analysis/lint/sass
     analysis/baseline
+    analysis/size
     analysis/trace
     analysis/samples
     analysis/tree

@@ -28,6 +28,13 @@ def test_a_baseline_of_version_2_holds_its_library():
     assert "2 unexamined kernels: the same code as in the baseline" in check["account"]["set_aside"]
 
 
+def test_accepted_findings_and_the_later_keys_of_checks_open():
+    folder = ROOT / "tests/stored/version-3"
+    assert assay_json("check", folder / "assay.toml")["passed"] == 5
+    lint = assay_json("lint", folder / "kernels.cubin", "--accepted", folder / "lint.accepted")
+    assert lint["account"]["set_aside"] == [f"2 findings: accepted in {folder}/lint.accepted"]
+
+
 def test_a_stored_checksum_is_still_checked(tmp_path):
     assert value(LATER / "sealed.assay", "SELECT count(*) FROM launches") == 17
     (tmp_path / "run.assay").write_bytes((LATER / "sealed.assay").read_bytes()[:-1] + b"\xff")

@@ -38,6 +38,25 @@ def test_resources_are_those_of_the_program():
     ]
 
 
+def test_sizes_are_those_of_the_program(memory):
+    size = memory.size("template", since=assay.Binary(TWO_ARCHS), exclude="saxpy4")
+    options = ("--by", "template", "--exclude", "saxpy4")
+    assert size.to_dict() == assay_json("size", TWO_ARCHS, MEMORY, *options)
+    assert sum(row.bytes for row in memory.size().rows) == MEMORY.stat().st_size
+
+
+def test_loops_exclusions_and_accepted_findings(tmp_path):
+    control = assay.Binary(cubin("control"))
+    kernel = control.kernel("one_loop")
+    assert kernel.contains("LDC R1") and kernel.loop("hottest").lacks("LDC R1")
+    assert "one_loop" not in {one.name for one in control.kernel("*").without("one_*").variants()}
+    shutil.copy(cubin("costs"), tmp_path)
+    costs, file = assay.Binary(tmp_path), tmp_path / "lint.accepted"
+    first = costs.lint().findings[0].kernel
+    assert not costs.lint(accepted=file, accept=True, exclude=first).findings
+    assert {found.kernel for found in costs.lint(accepted=file).findings} == {first}
+
+
 def test_instructions_and_listings_are_those_of_the_program(memory):
     options = ("-k", "saxpy4", "--source", "--control", "--live")
     [expected] = assay_json("sass", MEMORY, *options)["functions"]

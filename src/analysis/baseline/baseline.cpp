@@ -110,7 +110,7 @@ class KernelJudge {
     Finding finding = {verdict,
                        fmt::format("{}{}; `assay baseline` accepts it", copy, message),
                        kernel.first_local_access,
-                       kernel.program->name(),
+                       kernel.program->file_of(function),
                        function.mangled,
                        function.arch,
                        assertion_.line};

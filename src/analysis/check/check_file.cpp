@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/check/matrix.hpp"
 #include "analysis/check/run_check_reader.hpp"
 
 namespace assay::analysis {
@@ -23,9 +24,10 @@ class CheckReader {
       return std::move(check_);
     }
     std::vector<std::string_view> keys = {
-        "name",     "binary",    "kernel",     "arch",       "contains",
-        "absent",   "count",     "attributes", "block_size", "dynamic_shared_bytes",
-        "baseline", "tolerance", "new_kernels"};
+        "name",      "binary",    "kernel",      "arch",       "contains",
+        "absent",    "count",     "attributes",  "block_size", "dynamic_shared_bytes",
+        "baseline",  "tolerance", "new_kernels", "exclude",    "loop",
+        "gpu_bytes", "matrix"};
     std::ranges::copy(quantity_names(), std::back_inserter(keys));
     file_.allow_only(table_, keys);
 
@@ -34,7 +36,9 @@ class CheckReader {
     read_quantities();
     read_attributes();
     read_patterns();
-    if (check_.assertions.empty() && !check_.baseline)
+    read_loop();
+    read_size();
+    if (check_.assertions.empty() && !check_.baseline && !check_.size)
       file_.fail_at(table_, "this check asserts nothing");
     std::ranges::stable_sort(check_.assertions, {}, &Assertion::line);
     return std::move(check_);
@@ -78,6 +82,9 @@ class CheckReader {
     }
     for_each_item("kernel", [&](const toml::node& item) {
       check_.selection.names.emplace_back(file_.text(item, "kernel"));
+    });
+    for_each_item("exclude", [&](const toml::node& item) {
+      check_.selection.excluded.emplace_back(file_.text(item, "exclude"));
     });
     for_each_item("arch", [&](const toml::node& item) {
       check_.selection.archs.push_back(
@@ -184,6 +191,31 @@ class CheckReader {
         });
   }
 
+  void read_loop() {
+    const toml::node* node = table_.get("loop");
+    if (node == nullptr) return;
+    const LoopChoice loop = file_.at(*node, [&] { return LoopChoice(file_.text(*node, "loop")); });
+    bool is_used = false;
+    for (Assertion& assertion : check_.assertions) {
+      auto* pattern = std::get_if<PatternAssertion>(&assertion.what);
+      if (pattern != nullptr) pattern->loop = loop;
+      is_used = is_used || pattern != nullptr;
+    }
+    if (!is_used) file_.fail_at(*node, "'loop' needs 'contains', 'absent' or 'count'");
+  }
+
+  void read_size() {
+    const toml::node* node = table_.get("gpu_bytes");
+    if (node == nullptr) return;
+    // The architectures of a CMake target leave out its PTX, which takes room too.
+    program::Selection selection = check_.selection;
+    if (!table_.contains("arch")) selection.archs.clear();
+    file_.at(*node, [&] {
+      check_.size.emplace(file_.text_or_number(*node, "gpu_bytes"), selection,
+                          node->source().begin.line);
+    });
+  }
+
   const TomlReader& file_;
   const toml::table& table_;
   const match::Definitions& definitions_;
@@ -245,10 +277,19 @@ std::vector<Check> read_check_file(const std::filesystem::path& path,
   const toml::node* entries = file.root().get("check");
   if (entries == nullptr) base::fail("{}: holds no [[check]]", path.string());
   std::vector<Check> checks;
-  for (const toml::node* entry : file.items(*entries, "check")) {
-    if (!entry->is_table()) file.fail_at(*entry, "start each check with a [[check]] line");
-    checks.push_back(
-        CheckReader(file, *entry->as_table(), definitions).read(defaults, path.parent_path()));
+  const auto add = [&](const toml::table& table, const std::string& suffix) {
+    checks.push_back(CheckReader(file, table, definitions).read(defaults, path.parent_path()));
+    checks.back().name += suffix;
+  };
+  const std::vector<const toml::node*> tables = file.items(*entries, "check");
+  for (std::size_t index = 0; index < tables.size(); ++index) {
+    const toml::table* table = tables[index]->as_table();
+    if (table == nullptr) file.fail_at(*tables[index], "start each check with a [[check]] line");
+    if (table->contains("matrix")) {
+      expand_matrix(file, index, add);
+    } else {
+      add(*table, "");
+    }
   }
   require_defaults_used(path, checks, defaults);
   return checks;

@@ -10,6 +10,7 @@
 #include "analysis/check/run_check.hpp"
 #include "analysis/kernel/pattern_assertion.hpp"
 #include "analysis/kernel/quantities.hpp"
+#include "analysis/size/size_assertion.hpp"
 
 namespace assay::analysis {
 
@@ -27,6 +28,7 @@ struct Check {
   program::Selection selection;
   std::vector<Assertion> assertions;
   std::optional<BaselineAssertion> baseline;
+  std::optional<SizeAssertion> size;
   std::optional<RunCheck> run;  // set if the check is about a run, and not about binaries
 };
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/kernel/inputs.hpp"
+#include "analysis/kernel/loop_assertion.hpp"
 
 namespace assay::analysis {
 
@@ -51,6 +52,7 @@ class BinaryChecker {
       const std::vector<const Assertion*> usable = usable_assertions(task);
       for (const program::CallScope& scope : task.scopes) {
         for (const Assertion* assertion : usable) record(*assertion, scope, *task.result);
+        note_loops(usable, scope, *task.result);
         task.ledger.examine(*scope.functions.front());
       }
       try {
@@ -63,6 +65,12 @@ class BinaryChecker {
   }
 
  private:
+  // An assertion about a loop also has `whole`, which tells a typo from a name that the code holds.
+  struct Observed {
+    Observation whole;
+    LoopObservations loops;
+  };
+
   void plan(const PatternAssertion& pattern, const Task& task) {
     for (const program::CallScope& scope : task.scopes) {
       for (const Function* function : scope.functions) observations_[function][&pattern];
@@ -92,8 +100,12 @@ class BinaryChecker {
       program_.read_code(functions, disassembler, [&](std::size_t index, const code::Code& code) {
         code::Flow flow(code);
         for (auto& [pattern, observation] : observations_.at(functions[index])) {
-          observation =
-              observe(*pattern, *functions[index], match::Search(*pattern->automaton, flow));
+          const Function& function = *functions[index];
+          observation.whole = observe(*pattern, function, match::Search(*pattern->automaton, flow));
+          if (pattern->loop) {
+            observation.loops = observe_loops(*pattern, *pattern->loop, function, flow,
+                                              program_.source_map(function));
+          }
         }
       });
     } catch (const Error& error) {
@@ -108,9 +120,35 @@ class BinaryChecker {
     for (const Function* function : scope.functions) {
       if (const auto error = errors_.find(function->arch); error != errors_.end())
         throw Error(error->second);
-      found.push_back(&observations_.at(function).at(&pattern));
+      found.push_back(&observations_.at(function).at(&pattern).whole);
     }
     return found;
+  }
+
+  [[nodiscard]] Finding judge_pattern(const PatternAssertion& pattern,
+                                      const program::CallScope& scope) const {
+    if (!pattern.loop) return judge(pattern, scope, observed(pattern, scope));
+    std::vector<const LoopObservations*> loops;
+    for (const Function* function : scope.functions)
+      loops.push_back(&observations_.at(function).at(&pattern).loops);
+    return judge_loops(pattern, *pattern.loop, scope, loops);
+  }
+
+  // Tells the user, for the first few kernels, which loops the check was about.
+  void note_loops(const std::vector<const Assertion*>& assertions, const program::CallScope& scope,
+                  CheckResult& result) const {
+    constexpr std::size_t kMostNotes = 3;
+    const Function& kernel = *scope.functions.front();
+    for (const Assertion* assertion : assertions) {
+      const auto* pattern = std::get_if<PatternAssertion>(&assertion->what);
+      if (pattern == nullptr || !pattern->loop || result.notes.size() >= kMostNotes) continue;
+      const ChosenLoops& chosen = observations_.at(&kernel).at(pattern).loops.chosen;
+      if (chosen.loops.empty()) return;
+      result.notes.push_back(
+          fmt::format("in {} ({}), {}", binary::shorten(binary::name_of(kernel.mangled)),
+                      kernel.arch.name(), describe_choice(*pattern->loop, chosen)));
+      return;
+    }
   }
 
   // Drops the assertions that cannot run, so that a typo or a missing nvdisasm is reported once,
@@ -142,7 +180,7 @@ class BinaryChecker {
     Finding finding = std::visit(
         [&]<class What>(const What& what) {
           if constexpr (std::is_same_v<What, PatternAssertion>) {
-            return judge(what, scope, observed(what, scope));
+            return judge_pattern(what, scope);
           } else {
             return judge(what, kernel);
           }
@@ -152,7 +190,13 @@ class BinaryChecker {
       ++result.assertions_passed;
       return;
     }
-    finding.binary = program_.name();
+    // A loop that is missing is one problem, however many assertions are about it.
+    if (!result.problems.empty() && finding.verdict == Verdict::kCannotTell &&
+        result.problems.back().kernel == kernel.mangled &&
+        result.problems.back().arch == kernel.arch &&
+        result.problems.back().message == finding.message && finding.message.starts_with("loop '"))
+      return;
+    finding.binary = program_.file_of(kernel);
     finding.kernel = kernel.mangled;
     finding.arch = kernel.arch;
     finding.line = assertion.line;
@@ -162,7 +206,7 @@ class BinaryChecker {
 
   const program::Program& program_;
   std::vector<Task> tasks_;
-  std::map<const Function*, std::map<const PatternAssertion*, Observation>> observations_;
+  std::map<const Function*, std::map<const PatternAssertion*, Observed>> observations_;
   std::map<binary::Architecture, std::string> errors_;
 };
 
@@ -189,7 +233,7 @@ class BaselineChecker {
         BaselineVerdict verdict = comparison.judge(*assertion, subject);
         result->assertions_passed += verdict.passed;
         std::ranges::move(verdict.problems, std::back_inserter(result->problems));
-        result->notes = std::move(verdict.notes);
+        std::ranges::move(verdict.notes, std::back_inserter(result->notes));
         result->account.overlay(verdict.account);
       } catch (const Error& error) {
         add_error(*result, error, check->line);
@@ -216,6 +260,8 @@ class CodeChecks {
       : inputs_(std::move(folder), progress) {}
 
   void add(const Check& check, CheckResult& result) {
+    if (check.size) check_size(check, *check.size, result);
+    if (check.assertions.empty() && !check.baseline) return;
     const std::vector<CodeLedger> ledgers = inputs_.select(check.binaries, check.selection);
     // A missing baseline is reported before any disassembly.
     BaselineChecker* baseline = nullptr;
@@ -234,10 +280,30 @@ class CodeChecks {
   void run() {
     for (auto& [name, tasks] : tasks_) BinaryChecker(std::move(tasks)).run(disassembler_);
     for (auto& [file, baseline] : baselines_) std::move(baseline).run();
+    for (const auto& [result, account] : size_accounts_) result->account.overlay(account);
   }
 
  private:
+  void check_size(const Check& check, const SizeAssertion& assertion, CheckResult& result) {
+    std::vector<const program::Program*> programs;
+    for (const std::string& pattern : check.binaries) {
+      for (const program::Program* program : inputs_.open_all(pattern)) {
+        if (std::ranges::count(programs, program) == 0) programs.push_back(program);
+      }
+    }
+    SizeReport size = measure_size(programs, {assertion.selection, SizeView::kArch, false}, {});
+    if (Finding finding = judge(assertion, size); finding.verdict == Verdict::kPassed) {
+      ++result.assertions_passed;
+    } else {
+      result.problems.push_back(std::move(finding));
+    }
+    result.notes.push_back(
+        fmt::format("gpu_bytes is {}{}", size.bytes, size.is_estimate ? ", by estimate" : ""));
+    size_accounts_.emplace_back(&result, std::move(size.account));
+  }
+
   Inputs inputs_;
+  std::vector<std::pair<CheckResult*, Account>> size_accounts_;
   program::Disassembler disassembler_;
   std::map<std::string, std::vector<Task>> tasks_;
   std::map<fs::path, BaselineChecker> baselines_;

@@ -14,8 +14,9 @@ namespace assay::analysis {
 
 class TomlReader {
  public:
-  explicit TomlReader(const std::filesystem::path& path) : name_(path.string()) {
-    const std::string text = base::read_file(path);
+  explicit TomlReader(const std::filesystem::path& path)
+      : name_(path.string()), text_(base::read_file(path)) {
+    const std::string& text = text_;
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
       base::fail("{}: is UTF-16; save it as UTF-8", name_);
     }
@@ -33,6 +34,9 @@ class TomlReader {
   }
 
   [[nodiscard]] const toml::table& root() const { return root_; }
+
+  // Returns a copy of the root that may be changed. A plain copy would forget its lines.
+  [[nodiscard]] toml::table copy_of_root() const { return toml::parse(text_); }
 
   [[noreturn]] void fail_at(const toml::node& node, std::string_view message) const {
     base::fail("{}:{}: {}", name_, node.source().begin.line, message);
@@ -100,6 +104,7 @@ class TomlReader {
 
  private:
   std::string name_;
+  std::string text_;
   toml::table root_;
 };
 

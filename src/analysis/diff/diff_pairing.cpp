@@ -113,10 +113,11 @@ std::pair<Build, Build> select_builds(program::Program& old, program::Program& n
   const auto require = [&](const program::Selection& part) {
     if (program::select_any(old, part).empty()) program::select(now, part);
   };
-  for (const binary::Architecture arch : selection.archs) require({{arch}, selection.names});
+  for (const binary::Architecture arch : selection.archs)
+    require({{arch}, selection.names, selection.excluded});
   for (const binary::NameFilter& name : selection.names) {
-    if (program::select_any(now, {selection.archs, {name}}).empty())
-      require({selection.archs, {name}});
+    const program::Selection part = {selection.archs, {name}, selection.excluded};
+    if (program::select_any(now, part).empty()) require(part);
   }
   if (before.empty() && after.empty()) require(selection);
   return {build_of(old, before), build_of(now, after)};

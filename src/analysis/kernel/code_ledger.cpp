@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "analysis/kernel/exclusions.hpp"
 #include "binary/container.hpp"
 #include "binary/fingerprint.hpp"
 #include "binary/ptx.hpp"
@@ -34,6 +35,22 @@ CodeLedger::CodeLedger(program::Program& program, program::Selection selection,
     }
   }
   note_older_machine_code(older_cubins);
+  if (!selection_.excluded.empty()) note_exclusions();
+  account_for_other_files(program, explained_);
+}
+
+void CodeLedger::note_exclusions() {
+  std::set<std::string> names;
+  for (const Function* function : program_->functions(selection_.archs))
+    names.insert(function->mangled);
+  for (const ImagePlace& place : open_images_) {
+    if (program_->images()[place.index].kind != ImageKind::kPtx) continue;
+    program_->with_image(place.index, [&](base::Bytes ptx) {
+      for (std::string& name : binary::kernel_names_in_ptx(ptx)) names.insert(std::move(name));
+    });
+  }
+  for (const Function* function : functions_) names.erase(function->mangled);
+  account_for_exclusions(selection_, names, explained_);
 }
 
 void CodeLedger::note_older_machine_code(const std::vector<ImagePlace>& cubins) {

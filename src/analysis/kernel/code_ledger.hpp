@@ -76,6 +76,7 @@ class CodeLedger {
   [[nodiscard]] program::FunctionList not_examined() const;
   [[nodiscard]] std::string complaint_about(const UnreadCode& code) const;
   [[nodiscard]] Account account_of_examined() const;
+  void note_exclusions();
   void note_older_machine_code(const std::vector<ImagePlace>& cubins);
 
   program::Program* program_;

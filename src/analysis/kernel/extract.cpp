@@ -12,7 +12,8 @@ std::vector<std::size_t> select_images(program::Program& program,
                                        const std::string& name_part) {
   if (program.is_listing()) base::fail("{}: a listing holds no cubins", program.name());
   std::set<std::size_t> with_kernel;
-  if (!selection.names.empty()) {
+  const bool is_by_name = !selection.names.empty() || !selection.excluded.empty();
+  if (is_by_name) {
     for (const auto* function : program::select(program, selection))
       with_kernel.insert(function->image);
   }
@@ -22,7 +23,7 @@ std::vector<std::size_t> select_images(program::Program& program,
     const binary::Image& image = program.images()[index];
     names.push_back(image.name);
     if (binary::any_selects(selection.archs, image.arch) && base::contains(image.name, name_part) &&
-        (selection.names.empty() || with_kernel.contains(index))) {
+        (!is_by_name || with_kernel.contains(index))) {
       selected.push_back(index);
     }
   }

@@ -25,14 +25,15 @@ namespace {
 
 // Returns, for each program, the names that it holds. Raises if none of several holds a name.
 std::vector<std::vector<binary::NameFilter>> share_names(
-    const std::vector<program::Program*>& programs, const std::vector<binary::NameFilter>& names,
+    const std::vector<program::Program*>& programs, const program::Selection& selection,
     const std::string& pattern) {
+  const std::vector<binary::NameFilter>& names = selection.names;
   if (programs.size() == 1) return {names};
   std::vector<std::vector<binary::NameFilter>> shares(programs.size());
   for (const binary::NameFilter& name : names) {
     bool found = false;
     for (std::size_t index = 0; index < programs.size(); ++index) {
-      if (program::select_any(*programs[index], {{}, {name}}).empty()) continue;
+      if (program::select_any(*programs[index], {{}, {name}, selection.excluded}).empty()) continue;
       shares[index].push_back(name);
       found = true;
     }
@@ -40,6 +41,8 @@ std::vector<std::vector<binary::NameFilter>> share_names(
     program::FunctionList all;
     for (program::Program* program : programs)
       std::ranges::copy(program->functions(), std::back_inserter(all));
+    if (std::ranges::any_of(all, [&](const Function* one) { return name.accepts(one->mangled); }))
+      base::fail("{}: every kernel that matches '{}' is excluded", pattern, name.text());
     base::about(pattern, [&] { program::fail_no_such_name(name, all, ""); });
   }
   return shares;
@@ -51,7 +54,8 @@ program::FunctionList select_kernels(program::Program& program,
                                      const program::Selection& selection) {
   std::vector<program::Selection> parts;
   parts.reserve(selection.names.size());
-  for (const binary::NameFilter& name : selection.names) parts.push_back({selection.archs, {name}});
+  for (const binary::NameFilter& name : selection.names)
+    parts.push_back({selection.archs, {name}, selection.excluded});
   if (parts.empty()) parts.push_back(selection);
   std::map<std::pair<std::size_t, std::size_t>, const Function*> in_order;
   for (const program::Selection& part : parts) {
@@ -73,7 +77,9 @@ program::FunctionList select_kernels(program::Program& program,
 
 std::vector<program::Program*> Inputs::open_all(const std::string& pattern) {
   std::vector<program::Program*> programs;
-  for (const fs::path& path : base::expand_glob(folder_, pattern)) {
+  const fs::path whole = folder_ / pattern;
+  for (const fs::path& path :
+       program::is_collection(whole) ? std::vector{whole} : base::expand_glob(folder_, pattern)) {
     if (!programs_.contains(path))
       programs_.try_emplace(path, path, progress_, cubins_if_run(path));
     programs.push_back(&programs_.at(path));
@@ -87,13 +93,18 @@ std::vector<CodeLedger> Inputs::select(const std::vector<std::string>& binaries,
   std::vector<CodeLedger> ledgers;
   for (const std::string& pattern : binaries) {
     const std::vector<program::Program*> programs = open_all(pattern);
-    const auto shares = share_names(programs, selection.names, (folder_ / pattern).string());
+    const auto shares = share_names(programs, selection, (folder_ / pattern).string());
     for (std::size_t index = 0; index < programs.size(); ++index) {
       program::Program& program = *programs[index];
-      const bool holds_none = !selection.names.empty() && shares[index].empty();
+      const bool is_excluded =
+          programs.size() > 1 && !selection.excluded.empty() &&
+          !program::select_any(program, {selection.archs}).empty() &&
+          program::select_any(program, {selection.archs, {}, selection.excluded}).empty();
+      const bool holds_none = is_excluded || (!selection.names.empty() && shares[index].empty());
       ledgers.emplace_back(program, selection,
                            holds_none ? program::FunctionList()
-                                      : select_kernels(program, {selection.archs, shares[index]}));
+                                      : select_kernels(program, {selection.archs, shares[index],
+                                                                 selection.excluded}));
     }
   }
   return ledgers;

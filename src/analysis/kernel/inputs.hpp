@@ -24,9 +24,10 @@ class Inputs {
   std::vector<CodeLedger> select(const std::vector<std::string>& binaries,
                                  const program::Selection& selection);
 
- private:
+  // Opens what a path or a glob names. Raises if that is nothing.
   std::vector<program::Program*> open_all(const std::string& pattern);
 
+ private:
   std::filesystem::path folder_;
   base::Progress progress_;
   std::map<std::filesystem::path, program::Program> programs_;

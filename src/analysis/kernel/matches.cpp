@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "analysis/kernel/pattern_assertion.hpp"
+#include "analysis/kernel/loop_assertion.hpp"
 #include "base/in_order.hpp"
 
 namespace assay::analysis {
@@ -45,17 +45,41 @@ Finding nearest_among(const program::Program& program, const program::FunctionLi
   const std::size_t nearest = nearest_of(observations);
   const Function* where = functions[nearest];
   Finding finding = {.verdict = Verdict::kFailed, .evidence = observations[nearest]->miss_evidence};
-  finding.binary = program.name();
+  finding.binary = program.file_of(*where);
   finding.kernel = where->mangled;
   finding.arch = where->arch;
   locate(finding, program, *where);
   return finding;
 }
 
+// The instructions of a function that a search sees.
+struct SearchedPart {
+  std::vector<bool> within;  // empty for all
+  std::string description;
+  std::string why_none;
+  std::string doubt;
+};
+
+SearchedPart part_for(const LoopChoice& loop, const program::Program& program,
+                      const Function& function, code::Flow& flow) {
+  const ChosenLoops chosen = loop.choose(flow, program.source_map(function));
+  SearchedPart part = {std::vector<bool>(flow.code().size()), describe_choice(loop, chosen),
+                       chosen.why_none, chosen.is_known ? "" : chosen.why_none};
+  for (const ChosenLoop& one : chosen.loops) {
+    for (std::size_t at = 0; at < one.within.size(); ++at) {
+      if (one.within[at]) part.within[at] = true;
+    }
+    if (one.calls_out && program::call_scope(program, function).functions.size() > 1)
+      part.doubt = one.description + " calls a function that is compiled separately (-rdc or -G)";
+  }
+  return part;
+}
+
 }  // namespace
 
 MatchReport mark_matches(const program::Program& program, const program::FunctionList& selected,
-                         const match::Pattern& pattern, std::uint64_t limit) {
+                         const match::Pattern& pattern, std::uint64_t limit,
+                         const std::optional<LoopChoice>& loop) {
   const std::vector<program::CallScope> scopes = program::call_scopes(program, selected);
   const program::FunctionList functions = program::functions_in(scopes);
   const PatternAssertion explained(pattern, Bound::at_least(1));
@@ -75,16 +99,26 @@ MatchReport mark_matches(const program::Program& program, const program::Functio
     report.functions.push_back(std::move(found));
   });
   std::vector<Observation> observations(functions.size());
+  std::vector<std::string> why_no_loop(functions.size());
   program::Disassembler disassembler;
   program.read_code(functions, disassembler, [&](std::size_t index, const code::Code& code) {
     code::Flow flow(code);
-    const match::Search search(*explained.automaton, flow);
+    SearchedPart part = loop ? part_for(*loop, program, *functions[index], flow) : SearchedPart();
+    const match::Search search(*explained.automaton, flow, std::move(part.within));
     FunctionMatches found = list_matches(*functions[index], search, room);
+    found.loops = std::move(part.description);
+    why_no_loop[index] = std::move(part.why_none);
     if (found.count > 0) any_found = true;
     const bool explains = !any_found && index < kMostExplained;
     observations[index] = observe(explains ? explained : unexplained, *functions[index], search);
+    if (!part.doubt.empty()) observations[index].doubt = std::move(part.doubt);
     gather.put(index, std::move(found));
   });
+  if (loop && !functions.empty() && std::ranges::count(why_no_loop, "") == 0) {
+    base::fail<CannotTell>(
+        "{}: no selected function has the loop '{}'. {}: {}", program.name(), loop->text(),
+        binary::shorten(binary::name_of(functions.front()->mangled)), why_no_loop.front());
+  }
 
   std::map<const Function*, const Observation*> by_function;
   std::vector<const Observation*> all;
@@ -103,6 +137,8 @@ MatchReport mark_matches(const program::Program& program, const program::Functio
     };
     if (report.stand_in.empty()) report.stand_in = placed(stand_in_among(scope, observed));
     report.doubt = placed(doubt_about(explained, scope, observed));
+    if (report.doubt.empty())
+      report.doubt = placed(doubt_about_matches(explained, scope, observed));
     if (!report.doubt.empty()) break;
   }
   if (report.count == 0 && !functions.empty())
@@ -110,9 +146,10 @@ MatchReport mark_matches(const program::Program& program, const program::Functio
   return report;
 }
 
-MatchReport find_matches(CodeLedger ledger, const match::Pattern& pattern, std::uint64_t limit) {
+MatchReport find_matches(CodeLedger ledger, const match::Pattern& pattern, std::uint64_t limit,
+                         const std::optional<LoopChoice>& loop) {
   const program::Program& program = ledger.program();
-  MatchReport report = mark_matches(program, ledger.functions(), pattern, limit);
+  MatchReport report = mark_matches(program, ledger.functions(), pattern, limit, loop);
   ledger.examine(ledger.functions());
   report.account = ledger.close();
   const std::string& own_doubt = report.doubt.empty() ? report.stand_in : report.doubt;

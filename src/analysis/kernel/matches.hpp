@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/kernel/code_ledger.hpp"
+#include "analysis/kernel/loop_choice.hpp"
 #include "match/pattern.hpp"
 #include "program/selection.hpp"
 
@@ -21,6 +22,7 @@ struct FunctionMatches {
   std::uint64_t count = 0;
   std::vector<ListedMatch> listed;
   std::map<std::uint32_t, std::string> texts;  // by offset
+  std::string loops;                           // says which loops were searched, if not all code
   const code::InstructionSet* set = nullptr;   // which reads the texts
 };
 
@@ -36,11 +38,14 @@ struct MatchReport {
 };
 
 // Searches the ledger's functions and what they call. Counts all matches, and lists `limit`.
-// Raises where "no match" could be wrong.
-MatchReport find_matches(CodeLedger ledger, const match::Pattern& pattern, std::uint64_t limit);
+// Raises where "no match" could be wrong. With `loop`, it looks only in those loops of each
+// function, and raises if no function has one.
+MatchReport find_matches(CodeLedger ledger, const match::Pattern& pattern, std::uint64_t limit,
+                         const std::optional<LoopChoice>& loop = {});
 
 // Searches like find_matches, to mark a listing. It makes no claim about what it does not find.
 MatchReport mark_matches(const program::Program& program, const program::FunctionList& selected,
-                         const match::Pattern& pattern, std::uint64_t limit);
+                         const match::Pattern& pattern, std::uint64_t limit,
+                         const std::optional<LoopChoice>& loop = {});
 
 }  // namespace assay::analysis

@@ -161,6 +161,24 @@ std::string doubt_about(const PatternAssertion& assertion, const program::CallSc
                      binary::shorten(binary::name_of(scope.functions[1]->mangled)));
 }
 
+std::string doubt_about_matches(const PatternAssertion& assertion, const program::CallScope& scope,
+                                std::span<const Observation* const> observations) {
+  const std::vector<match::State>& states = assertion.automaton->states();
+  if (!assertion.automaton->has_not_at_an_end()) return {};
+  for (const Observation* matched : observations) {
+    if (matched->count == 0) continue;
+    if (!scope.unseen.empty()) return doubt_about(assertion, scope, observations);
+    for (std::size_t at = 0; at < observations.size(); ++at) {
+      for (std::size_t id = 0; observations[at] != matched && id < states.size(); ++id) {
+        if (!states[id].is_negated || !observations[at]->parts_present[id]) continue;
+        return fmt::format("{}, which is compiled separately (-rdc or -G), has what not() forbids",
+                           binary::shorten(binary::name_of(scope.functions[at]->mangled)));
+      }
+    }
+  }
+  return {};
+}
+
 std::string stand_in_among(const program::CallScope& scope,
                            std::span<const Observation* const> observations) {
   const bool has_stack = !scope.functions.front()->is_kernel ||
@@ -197,6 +215,7 @@ Finding judge(const PatternAssertion& assertion, const program::CallScope& scope
   const bool more_could_matter =
       found <= bound.high() && (found < bound.low() || bound.high() != Bound::kNoLimit);
   std::string doubt = more_could_matter ? doubt_about(assertion, scope, observations) : "";
+  if (doubt.empty()) doubt = doubt_about_matches(assertion, scope, observations);
   const std::string stand_in = more_could_matter ? stand_in_among(scope, observations) : "";
   if (doubt.empty() && !stand_in.empty() && (bound.holds(found) || assertion.may_be_negated))
     doubt = stand_in + "; to ask about one instruction alone, write its opcode";

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "analysis/kernel/loop_choice.hpp"
 #include "analysis/verdict/bound.hpp"
 #include "analysis/verdict/finding.hpp"
 #include "match/nearest_miss.hpp"
@@ -20,6 +21,7 @@ struct PatternAssertion {
   std::vector<match::UnknownName> unknown_names;
   // Where the caller may negate the result, too few matches are a claim of absence too.
   bool may_be_negated = false;
+  std::optional<LoopChoice> loop;  // if set, the bound is on each of these loops
 };
 
 struct Observation {
@@ -51,6 +53,11 @@ void require_known_names(const PatternAssertion& assertion,
 // `observations` follow the order of the scope's functions.
 std::string doubt_about(const PatternAssertion& assertion, const program::CallScope& scope,
                         std::span<const Observation* const> observations);
+
+// Says why the observed matches may be none after all, or returns "" if they stand. A not() at an
+// end of the pattern sees only the function that holds the match.
+std::string doubt_about_matches(const PatternAssertion& assertion, const program::CallScope& scope,
+                                std::span<const Observation* const> observations);
 
 // Names an instruction of the scope that may do the pattern's job without being a match, if any.
 // Such an instruction leaves the count as it is, but no upper bound on it can pass.

@@ -17,9 +17,14 @@ std::vector<std::string> cubins_of(const run::Run& run) {
   return cubins;
 }
 
+void refuse_other_than_code(const std::filesystem::path& path) {
+  if (path.extension() == ".xlsx" || !program::leads_into_zip(path))
+    importer::refuse_other_format(path);
+}
+
 std::vector<std::string> cubins_if_run(const std::filesystem::path& path) {
   if (importer::looks_like_run(path)) return cubins_of(*importer::open_run(path));
-  importer::refuse_other_format(path);
+  refuse_other_than_code(path);
   return {};
 }
 

@@ -9,6 +9,9 @@ namespace assay::analysis {
 // Returns the cubins stored in this run. Raises if there are none.
 std::vector<std::string> cubins_of(const run::Run& run);
 
+// Raises, with the remedy, if the file is of another tool's format, and so is no input of code.
+void refuse_other_than_code(const std::filesystem::path& path);
+
 // Returns the cubins stored in this run file, or none if the file is not a run.
 std::vector<std::string> cubins_if_run(const std::filesystem::path& path);
 

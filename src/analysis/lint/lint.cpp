@@ -60,7 +60,7 @@ std::optional<LintFinding> apply(const LintRule& rule, const program::Program& p
                      in_loops,
                      {Verdict::kFailed, message,
                       worst_places(function, flow, places, depths, program.source_map(function)),
-                      program.name(), function.mangled, function.arch}};
+                      program.file_of(function), function.mangled, function.arch}};
 }
 
 // Returns the names of the rules to apply.
@@ -86,11 +86,32 @@ std::set<std::string_view> rules_of(const RuleChoice& choice) {
 
 }  // namespace
 
+std::vector<std::vector<std::size_t>> groups_of(const LintReport& report) {
+  std::vector<std::vector<std::size_t>> groups;
+  std::map<std::string, std::size_t> by_subject;
+  for (std::size_t index = 0; index < report.findings.size(); ++index) {
+    const LintFinding& found = report.findings[index];
+    std::string subject = fmt::format(
+        "{} {}", found.rule, binary::without_templates(binary::name_of(found.finding.kernel)));
+    for (const Evidence& evidence :
+         std::span(found.finding.evidence).first(found.finding.evidence.empty() ? 0 : 1)) {
+      for (const binary::SourceFrame& frame : evidence.source)
+        subject += fmt::format("\n{}:{}", frame.file, frame.line);
+    }
+    const auto [group, is_new] = by_subject.try_emplace(subject, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[group->second].push_back(index);
+  }
+  return groups;
+}
+
 LintReport lint(program::Program& program, const program::Selection& selection,
                 const RuleChoice& choice) {
   const std::set<std::string_view> chosen = rules_of(choice);
-  CodeLedger ledger(program, selection,
-                    program::with_callees(program, program::select(program, selection)));
+  program::FunctionList selected =
+      program::with_callees(program, program::select(program, selection));
+  std::erase_if(selected, [&](const Function* one) { return selection.excludes(one->mangled); });
+  CodeLedger ledger(program, selection, std::move(selected));
   const program::FunctionList& functions = ledger.functions();
   std::vector<std::vector<LintFinding>> by_function(functions.size());
   std::vector<std::string> unknown(functions.size());
@@ -104,7 +125,8 @@ LintReport lint(program::Program& program, const program::Selection& selection,
         by_function[index].push_back(std::move(*found));
     }
   });
-  LintReport report = {functions.size()};
+  LintReport report = {.functions_searched = functions.size(), .rules = chosen};
+  for (const Function* function : functions) report.archs.insert(function->arch);
   for (auto& findings : by_function)
     std::ranges::move(findings, std::back_inserter(report.findings));
   ledger.examine(functions);

@@ -20,7 +20,13 @@ struct LintReport {
   std::size_t functions_searched = 0;
   std::vector<LintFinding> findings;  // findings inside loops come first
   Account account;
+  std::set<std::string_view> rules;  // those that were applied
+  std::set<binary::Architecture> archs;
 };
+
+// Groups the findings that one rule made at one place in the source, in the instantiations of one
+// template and on any architecture. Returns their indices; all is in the order of the report.
+std::vector<std::vector<std::size_t>> groups_of(const LintReport& report);
 
 // The rules to add to the default ones, and the rules to leave out, by name.
 struct RuleChoice {

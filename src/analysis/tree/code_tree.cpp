@@ -56,6 +56,7 @@ void add_host_code(structure::HostFile& file, const program::Selection& selectio
   for (const structure::HostFunction& function : file.functions()) {
     const std::string symbol(structure::without_suffix(function.symbol));
     const std::string plain(structure::without_suffix(lines.symbol_of(function)));
+    if (selection.excludes(plain)) continue;
     const bool is_named = std::ranges::any_of(selection.names, [&](const binary::NameFilter& name) {
       return name.accepts(symbol) || (plain != symbol && name.accepts(plain));
     });

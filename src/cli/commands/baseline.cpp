@@ -20,9 +20,11 @@ int run_baseline(const BaselineOptions& options, Console& console) {
   if (std::filesystem::path(source.file).extension() != ".toml") {
     if (!source.file.empty()) source.binaries.push_back(source.file);
     if (source.baseline.empty()) source.baseline = kDefaultBaseline;
-  } else if (!source.baseline.empty() || !input.archs.empty() || !input.kernels.empty()) {
-    base::fail("{}: -o, --arch and --kernel go with a binary; a check file says these itself",
-               source.file);
+  } else if (!source.baseline.empty() || !input.archs.empty() || !input.kernels.empty() ||
+             !input.excluded.empty()) {
+    base::fail(
+        "{}: -o, --arch, --kernel and --exclude go with a binary; a check file says these itself",
+        source.file);
   }
   const auto updates = analysis::update_baselines(source, console.progress());
   if (updates.empty())

@@ -48,7 +48,8 @@ void define_check(CommandLine& line) {
            "With --baseline: such as registers=2,stack_bytes=10%")
       ->needs(baseline);
   add_selection(sub, options.selected);
-  for (const char* selector : {"--arch", "--kernel"}) sub.get_option(selector)->needs(baseline);
+  for (const char* selector : {"--arch", "--kernel", "--exclude"})
+    sub.get_option(selector)->needs(baseline);
   sub.add_option("--junit", options.junit, "Also write JUnit XML to this file");
   sub.add_option("--sarif", options.sarif, "Also write SARIF to this file");
   sub.add_flag("--all", options.all, "Show every problem, not the first five of each check");

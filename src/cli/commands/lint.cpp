@@ -1,5 +1,6 @@
 // assay lint: points at spills and other usual costs.
 #include "analysis/kernel/stored_code.hpp"
+#include "analysis/lint/acceptance.hpp"
 #include "cli/binary_input.hpp"
 #include "report/check/findings.hpp"
 
@@ -11,15 +12,18 @@ struct LintOptions {
   std::vector<std::string> enabled;
   std::vector<std::string> disabled;
   std::string sarif;
+  std::string accepted;
+  bool accept = false;
   bool all = false;
 };
 
 int run_lint(const LintOptions& options, Console& console) {
   constexpr std::size_t kFindingsShown = 20;
-  require_distinct(options.sarif, {options.input.file});
+  require_distinct(options.sarif, {options.input.file, options.accepted});
   program::Program program = analysis::open_program(options.input.file, console.progress());
-  const analysis::LintReport found =
-      analysis::lint(program, options.input.selection(), {options.enabled, options.disabled});
+  const analysis::LintReport found = analysis::lint_beyond_accepted(
+      program, options.input.selection(), {options.enabled, options.disabled},
+      {options.accepted, options.accept});
   if (found.findings.empty())
     base::about("found nothing, but cannot tell", [&] { found.account.require_no_doubt(); });
   if (!options.sarif.empty())
@@ -39,8 +43,13 @@ void define_lint(CommandLine& line) {
   add_list(sub, "--enable", options.enabled,
            "Add these rules, which are off by default: serialised_mma");
   add_list(sub, "--disable", options.disabled, "Leave out these rules");
+  auto* accepted =
+      sub.add_option("--accepted", options.accepted,
+                     "Pass the findings that this file lists, so that only new ones fail");
+  sub.add_flag("--accept", options.accept, "First write today's findings into that file")
+      ->needs(accepted);
   sub.add_option("--sarif", options.sarif, "Also write SARIF to this file");
-  sub.add_flag("--all", options.all, "Show every finding, not the first 20");
+  sub.add_flag("--all", options.all, "Show every finding, not the first 20 groups");
 }
 
 }  // namespace assay::cli

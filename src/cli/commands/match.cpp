@@ -9,17 +9,19 @@ namespace {
 struct MatchOptions {
   Input input;
   std::string pattern;
+  std::optional<std::string> loop;
   std::optional<std::uint64_t> limit;
 };
 
 int run_match(const MatchOptions& options, Console& console) {
   const bool json = console.format().json;
   const match::Pattern pattern = match::Pattern::parse(options.pattern);
+  const std::optional<analysis::LoopChoice> loop(options.loop);
   program::Program program = analysis::open_program(options.input.file, console.progress());
   const program::Selection selection = options.input.selection();
   const analysis::MatchReport found =
       analysis::find_matches({program, selection, program::select(program, selection)}, pattern,
-                             options.limit.value_or(json ? 1'000'000 : 100));
+                             options.limit.value_or(json ? 1'000'000 : 100), loop);
   if (json) {
     report::write_matches_json(found, console.sink());
   } else {
@@ -37,6 +39,7 @@ void define_match(CommandLine& line) {
   add_input(sub, options.input);
   sub.add_option("PATTERN", options.pattern, "Opcodes and intents, joined by ; ... -> or |")
       ->required();
+  sub.add_option("--loop", options.loop, "Only in this loop: innermost, hottest or FILE:LINE");
   sub.add_option("--limit", options.limit,
                  "List this many matches (default: 100, or a million with --json)")
       ->check(CLI::NonNegativeNumber);

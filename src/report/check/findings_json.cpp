@@ -38,6 +38,10 @@ Json lint_json(const analysis::LintReport& report) {
     json.erase("line");
     findings.push_back(std::move(json));
   }
+  const auto groups = analysis::groups_of(report);
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    for (const std::size_t index : groups[group]) findings[index]["group"] = group;
+  }
   return {{"functions_searched", report.functions_searched},
           {"account", account_json(report.account)},
           {"findings", std::move(findings)}};

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -48,6 +50,30 @@ std::string verdict_mark(Verdict verdict, const Style& style) {
   if (verdict == Verdict::kPassed) return style.paint(Tone::kGood, "PASS");
   return verdict == Verdict::kFailed ? style.paint(Tone::kBad, "FAIL")
                                      : style.paint(Tone::kDoubt, "CANNOT TELL");
+}
+
+// Names the rest of a group, whose first finding is printed in full.
+std::string others_text(const analysis::LintReport& report, std::span<const std::size_t> others,
+                        const binary::ShortNames& names, bool lists_all) {
+  constexpr std::size_t kOthersNamed = 3;
+  std::vector<std::string> kernels;
+  std::map<std::string, std::vector<std::string>> archs;
+  for (const std::size_t index : others) {
+    const analysis::Finding& finding = report.findings[index].finding;
+    std::vector<std::string>& own = archs[finding.kernel];
+    if (own.empty()) kernels.push_back(finding.kernel);
+    if (std::ranges::count(own, finding.arch.name()) == 0) own.push_back(finding.arch.name());
+  }
+  if (kernels.empty()) return {};
+  std::string text =
+      fmt::format("  {} like it, in:\n", base::counted(others.size(), "more finding"));
+  const std::size_t named = lists_all ? kernels.size() : std::min(kernels.size(), kOthersNamed);
+  for (const std::string& kernel : std::span(kernels).first(named))
+    text +=
+        fmt::format("    {} ({})\n", printable(names.of(kernel)), fmt::join(archs[kernel], ", "));
+  if (named < kernels.size())
+    text += fmt::format("    and {}\n", base::counted(kernels.size() - named, "other kernel"));
+  return text;
 }
 
 }  // namespace
@@ -123,20 +149,24 @@ std::string lint_text(const analysis::LintReport& report, const Style& style,
   SourceText sources;
   std::map<std::string_view, std::size_t> by_rule;
   std::string text;
-  std::size_t seen = 0;
-  for (const analysis::LintFinding& found : report.findings) {
-    ++by_rule[found.rule];
-    if (++seen > most_findings) continue;
-    text += fmt::format("{}  {}\n",
-                        style.paint(found.in_loops > 0 ? Tone::kBad : Tone::kDoubt, found.rule),
-                        finding_text(found.finding, style, sources, names));
+  for (const analysis::LintFinding& found : report.findings) ++by_rule[found.rule];
+  const auto groups = analysis::groups_of(report);
+  const std::size_t seen = report.findings.size();
+  std::size_t shown = 0;
+  for (const auto& group : std::span(groups).first(std::min(groups.size(), most_findings))) {
+    const analysis::LintFinding& found = report.findings[group.front()];
+    shown += group.size();
+    text += fmt::format(
+        "{}  {}{}\n", style.paint(found.in_loops > 0 ? Tone::kBad : Tone::kDoubt, found.rule),
+        finding_text(found.finding, style, sources, names),
+        others_text(report, std::span(group).subspan(1), names, most_findings == SIZE_MAX));
   }
-  if (seen > most_findings)
-    text += fmt::format("and {} more; --all shows them\n\n", seen - most_findings);
+  if (shown < seen) text += fmt::format("and {} more; --all shows them\n\n", seen - shown);
   text += fmt::format("{} in {}", base::counted(seen, "finding"), report.account.summary());
   std::string_view separator = ";";
   for (const auto& [rule, count] : by_rule)
     text += fmt::format("{} {} {}", std::exchange(separator, ","), count, rule);
+  if (groups.size() < seen) text += fmt::format("; {}", base::counted(groups.size(), "group"));
   return text + "\n" + account_remarks(report.account, style);
 }
 
@@ -154,10 +184,13 @@ std::string updates_text(const std::vector<analysis::BaselineUpdate>& updates) {
 }
 
 std::string matches_text(const analysis::MatchReport& report, const Style& style) {
+  std::string reasons;
+  for (const std::string& reason : notable_reasons(report.account))
+    reasons += style.paint(Tone::kFaint, printable(reason)) + "\n";
   if (report.nearest_miss) {
     SourceText sources;
-    return fmt::format("no match in {}; the nearest is {}", report.account.summary(),
-                       finding_text(*report.nearest_miss, style, sources));
+    return fmt::format("no match in {}; the nearest is {}{}", report.account.summary(),
+                       finding_text(*report.nearest_miss, style, sources), reasons);
   }
   std::vector<std::string> functions;
   for (const analysis::FunctionMatches& found : report.functions) {
@@ -170,6 +203,8 @@ std::string matches_text(const analysis::MatchReport& report, const Style& style
     text += fmt::format(
         "{} ({}): {}\n", style.paint(Tone::kStrong, printable(names.of(found.function->mangled))),
         found.function->arch.name(), base::counted(found.count, "match", "matches"));
+    if (!found.loops.empty())
+      text += style.paint(Tone::kFaint, "  " + printable(found.loops)) + "\n";
     for (const analysis::ListedMatch& match : found.listed) {
       const std::vector<std::uint32_t>& tuple = match.offsets;
       for (std::size_t step = 0; step < tuple.size(); ++step) {
@@ -185,7 +220,7 @@ std::string matches_text(const analysis::MatchReport& report, const Style& style
     text += fmt::format("; {} listed, --limit lists more", report.listed);
   if (!report.doubt.empty()) text += "\nthere may be more: " + printable(report.doubt);
   if (!report.stand_in.empty()) text += "\nnot counted: " + printable(report.stand_in);
-  return text + "\n";
+  return text + "\n" + reasons;
 }
 
 }  // namespace assay::report

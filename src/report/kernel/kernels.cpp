@@ -25,6 +25,7 @@ Json summary_json(const KernelView& view, std::size_t index) {
   json["local_bytes"] = resources ? Json(resources->local_bytes) : Json();
   json["code_bytes"] = function.code_bytes;
   json["cubin"] = or_null(std::string(view.program.cubin_name(function)));
+  json["file"] = view.program.file_of(function);
   if (view.occupancy.empty()) return json;
   const auto& occupancy = view.occupancy[index];
   json["occupancy"] = !occupancy ? Json()
@@ -75,7 +76,9 @@ std::string kernels_table(const KernelView& view, const Style& style, bool full_
   const bool names_cubins = !view.program.is_listing() && has_twins(view.functions);
   std::vector<std::string> headings = {"arch", "registers", "stack", "shared", "instructions"};
   if (!view.occupancy.empty()) headings.insert(headings.end(), {"occupancy", "limited by"});
-  if (names_cubins) headings.emplace_back("cubin");
+  const bool names_files =
+      !view.program.is_listing() && !view.program.images().front().file.empty();
+  if (names_cubins || names_files) headings.emplace_back(names_files ? "file" : "cubin");
   headings.emplace_back("name");
   Table table(headings);
   std::vector<std::string> shortened;
@@ -93,7 +96,8 @@ std::string kernels_table(const KernelView& view, const Style& style, bool full_
       cells.push_back(occupancy ? fmt::format("{:.1f}%", occupancy->percent()) : "-");
       cells.push_back(occupancy ? fmt::format("{}", fmt::join(occupancy->limiters, ", ")) : "-");
     }
-    if (names_cubins) cells.emplace_back(view.program.cubin_name(function));
+    if (names_files) cells.push_back(view.program.images()[function.image].member);
+    if (names_cubins && !names_files) cells.emplace_back(view.program.cubin_name(function));
     cells.push_back(full_names ? binary::signature_of(function.mangled)
                                : names.of(function.mangled));
     if (!function.is_kernel) cells.back() += "  (device function)";
