@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <ctime>
+#include <string_view>
 
 namespace assay::chunk {
 
@@ -41,8 +42,12 @@ constexpr const char* kPcPeriodKey = "pc_period_cycles";
 
 // By these signs a thread is known to be a helper, even while it has ranges open.
 
-// NCCL opens a range in this domain around each of its calls, on whichever thread makes it.
 constexpr const char* kNcclDomain = "NCCL";
+
+// These libraries open a range around each of their calls, on whichever thread makes it.
+constexpr bool is_library_domain(std::string_view domain) {
+  return domain == kNcclDomain || domain == "CCCL" || domain == "cuBLAS" || domain == "cuBLASLt";
+}
 
 // PyTorch gives the threads of its backward pass names that start like this.
 constexpr const char* kAutogradThread = "pt_autograd";

@@ -34,7 +34,7 @@ void LaunchFilter::hear(const Journal::Entry& annotation) {
     const auto last = std::ranges::find(stack.rbegin(), stack.rend(), range.domain, &Open::domain);
     if (last != stack.rend()) stack.erase(std::prev(last.base()));
   } else if (annotation.kind == NoteKind::kPush) {
-    range.is_task = range.domain != chunk::kNcclDomain && !is_autograd_thread();
+    range.is_task = !chunk::is_library_domain(range.domain) && !is_autograd_thread();
     stack.push_back(std::move(range));
   } else if (annotation.kind == NoteKind::kStart) {
     started_[annotation.a] = std::move(range);

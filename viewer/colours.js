@@ -40,6 +40,8 @@ export function frameColour(frame) {
 const KIND_TINTS = {
   range: "#a8decf",
   python: "#edd0e0",
+  module: "#d5cff0",
+  operator: "#c5e8dd",
   call: "#f7dca6",
   kernel: "#f0c060",
   transfer: "#f0c060",

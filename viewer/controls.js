@@ -1,6 +1,6 @@
 // Buttons, tables and the like.
 import { div, h, onKeys, span } from "./dom.js";
-import { percentText } from "./format.js";
+import { numberText, percentText } from "./format.js";
 
 /**
  * @param {string} label
@@ -164,4 +164,19 @@ export function tiles(cards, isBroad) {
 /** @param {string} text */
 export function emptyNote(text) {
   return div("empty", text);
+}
+
+/**
+ * Shows the first items, and the rest when the reader asks.
+ * @template Item
+ * @param {Item[]} items
+ * @param {(items: Item[]) => import("./dom.js").Child[]} show
+ * @param {number} [most]
+ */
+export function firstAndRest(items, show, most = 12) {
+  const rest = h("details", {}, h("summary", {}, `${numberText(items.length - most)} more`));
+  rest.addEventListener("toggle", () => rest.append(div("", ...show(items.slice(most)))), {
+    once: true,
+  });
+  return [...show(items.slice(0, most)), items.length > most && rest];
 }

@@ -1,22 +1,9 @@
 // What a change did: the verdict, the metrics that moved, and the code side by side.
 import { badge, card, emptyNote, plainTable, tiles } from "./controls.js";
+import { CHANGE_HEADINGS, changeCells, comparisonPane, tracePane } from "./diff_times.js";
 import { div, fill, h, span } from "./dom.js";
-import { amountText, changeText, durationText, numberText, offsetText, unitOf } from "./format.js";
+import { changeText, numberText, offsetText, unitOf } from "./format.js";
 import { Grid } from "./grid.js";
-
-const CHANGE_HEADINGS = ["Old ", "New ", "Change "];
-
-/**
- * @param {OldAndNew} values
- * @param {string} [unit]
- */
-function changeCells(values, unit = "") {
-  return [
-    amountText(values.old, unit) || "–",
-    amountText(values.new, unit) || "–",
-    changeText(values),
-  ];
-}
 
 /** @param {Record<string, OldAndNew>} deltas */
 function deltaRows(deltas) {
@@ -143,21 +130,6 @@ function launchCard({ kernel, range, differs, only_in, old_ns, new_ns, code, met
   return card(kernel, subject, rows.length > 0 && plainTable(["Metric", ...CHANGE_HEADINGS], rows));
 }
 
-/** @param {RangeChange} range */
-function rangeCard({ path, instances, wall_ns, gpu_ns, changes }) {
-  const counts = changes.map((change) => [
-    span("strong", `${change.kind} ${change.name}`),
-    ...changeCells(change),
-  ]);
-  const rows = [
-    ...counts,
-    ["instances", ...changeCells(instances)],
-    ["wall time", ...changeCells(wall_ns, "ns")],
-    ["GPU time", ...changeCells(gpu_ns, "ns")],
-  ];
-  return card(path || "The whole run", plainTable(["", ...CHANGE_HEADINGS], rows));
-}
-
 /** @param {NonNullable<Diff["tree"]>} changes */
 function treeCards(changes) {
   return [...new Set(changes.map(({ metric }) => metric))].map((metric) => {
@@ -175,41 +147,12 @@ function treeCards(changes) {
   });
 }
 
-/** @param {Speed} speed */
-function speedText({ ratio, low, high }) {
-  const [mean, from, to] = [ratio, low, high].map(
-    (value) => changeText({ old: 1, new: value }) || "0%",
-  );
-  return `${mean} (${from} to ${to})`;
-}
-
-/** @param {Comparison} comparison */
-function comparisonPane(comparison) {
-  const rows = comparison.ranges.map((row) => [
-    row.range ?? "(all)",
-    row.shape,
-    durationText(row.old_ns),
-    durationText(row.new_ns),
-    speedText(row),
-    badge(row.verdict),
-  ]);
-  const table = plainTable(
-    ["Range", "Shape", "Old ", "New ", "Change, with its 99% interval ", "Verdict"],
-    rows,
-  );
-  const verdict = div(
-    "toolbar verdict",
-    badge(comparison.verdict),
-    `The geometric mean is ${speedText(comparison)}`,
-  );
-  return div("pane", verdict, div("cards", div("column", card("Times", table))));
-}
-
 /** @type {import("./main.js").View} */
 export function showDiff(input, state) {
   const diff = input.get("diff");
   if ("verdict" in diff) return comparisonPane(diff);
-  const { status, code, launches, ranges = [], tree = [] } = diff;
+  if (diff.ranges) return tracePane(diff, diff.ranges);
+  const { status, code, launches, tree = [] } = diff;
   const counts = [
     launches &&
       `${launches.filter(({ differs }) => differs).length} of ${launches.length} launches differ`,
@@ -218,7 +161,7 @@ export function showDiff(input, state) {
         .map(([change, count]) => `${numberText(count)} ${change}`)
         .join(", ")}`,
   ];
-  const cards = [...(launches ?? []).map(launchCard), ...ranges.map(rangeCard), ...treeCards(tree)];
+  const cards = [...(launches ?? []).map(launchCard), ...treeCards(tree)];
   return div(
     "pane",
     div("toolbar verdict", badge(status), counts.filter(Boolean).join("; ")),

@@ -1,7 +1,7 @@
 // A flame graph, with the root at the top.
 import { kindColour } from "./colours.js";
 import { fill, h, onKeys } from "./dom.js";
-import { amountText, percentText, unitOf } from "./format.js";
+import { amountText, labelOf, percentText, unitOf } from "./format.js";
 
 const FLAME_LEVEL = 20;
 const NARROWEST_FLAME = 0.002;
@@ -48,7 +48,7 @@ export function flameGraph(model, metric, start, changed) {
       style: `top: ${level * FLAME_LEVEL}px; left: ${100 * left}%; width: ${100 * width}%; background: ${kindColour(row.frame)}`,
       click: () => choose(row, row === selected || width === 1 ? row : zoomed),
     };
-    return h("div", attributes, width > 0.02 && row.frame.name);
+    return h("div", attributes, width > 0.02 && labelOf(row.frame));
   };
 
   const draw = () => {

@@ -73,6 +73,11 @@ export function changeText(values) {
   return `${share > 0 ? "+" : "−"}${percentText(Math.abs(share))}`;
 }
 
+/** @param {Frame} frame */
+export function labelOf({ label, name }) {
+  return label ?? name;
+}
+
 /** @param {number} offset */
 export function offsetText(offset) {
   return offset.toString(16).padStart(4, "0");

@@ -36,6 +36,8 @@ export class Grid {
     this.id = `grid${Grid.count++}`;
     /** @type {Row[]} */
     this.rows = [];
+    /** @type {Row[]} Those in view, and a few around them. */
+    this.drawn = [];
     /** @type {Column<Row>[]} */
     this.columns = [];
     /** @type {Row | undefined} */
@@ -163,9 +165,8 @@ export class Grid {
     const first = Math.max(Math.floor(this.element.scrollTop / GRID_ROW_HEIGHT) - 4, 0);
     const count = Math.ceil(this.element.clientHeight / GRID_ROW_HEIGHT) + 8;
     this.element.removeAttribute("aria-activedescendant");
-    const lines = this.rows
-      .slice(first, first + count)
-      .map((row, at) => this.line(row, first + at));
+    this.drawn = this.rows.slice(first, first + count);
+    const lines = this.drawn.map((row, at) => this.line(row, first + at));
     fill(this.body, ...(this.rows.length > 0 ? lines : [div("empty", "Nothing fits.")]));
   }
 

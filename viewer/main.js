@@ -21,7 +21,11 @@ const VIEWS = [
 ];
 
 /** @param {PageInput} about */
-function notices({ doubts, summarised }) {
+function notices({ doubts, notes, summarised }) {
+  const titles = [
+    summarised.length > 0 && `Summarised to fit this page (${summarised.length})`,
+    notes.length > 0 && `Notes (${notes.length})`,
+  ];
   return [
     doubts.length > 0 &&
       h(
@@ -30,12 +34,12 @@ function notices({ doubts, summarised }) {
         span("strong", "This may be incomplete."),
         ...doubts.map((doubt) => div("", doubt)),
       ),
-    summarised.length > 0 &&
+    notes.length + summarised.length > 0 &&
       h(
         "details",
         { class: "notice" },
-        h("summary", {}, `Summarised to fit this page (${summarised.length})`),
-        ...summarised.map((note) => div("", note)),
+        h("summary", {}, titles.filter(Boolean).join(" · ")),
+        ...[...summarised, ...notes].map((note) => div("", note)),
       ),
   ];
 }

@@ -1,24 +1,8 @@
 // The summary: what is wrong first, then where the time went, then where it all came from.
-import { badge, card, emptyNote, meter, plainTable } from "./controls.js";
+import { badge, card, emptyNote, firstAndRest, meter, plainTable } from "./controls.js";
 import { div, h, span } from "./dom.js";
 import { causeBlocks, findingBlock, unmeasuredNote } from "./findings.js";
 import { durationText, numberText, percentText, sizeText } from "./format.js";
-
-const SUMMARY_ROWS = 12;
-
-/**
- * @template Item
- * @param {Item[]} items
- * @param {(items: Item[]) => import("./dom.js").Child[]} show
- * @param {number} [most]
- */
-function firstAndRest(items, show, most = SUMMARY_ROWS) {
-  const rest = h("details", {}, h("summary", {}, `${numberText(items.length - most)} more`));
-  rest.addEventListener("toggle", () => rest.append(div("", ...show(items.slice(most)))), {
-    once: true,
-  });
-  return [...show(items.slice(0, most)), items.length > most && rest];
-}
 
 /**
  * @param {import("./data.js").Input} input
@@ -95,8 +79,9 @@ function tallyCard(title, tallies) {
 /** @param {RangeTally[] | undefined} ranges */
 function rangesCard(ranges) {
   if (!ranges?.length) return null;
+  const hasReplays = ranges.some(({ replayed_ns }) => replayed_ns);
   /** @param {RangeTally} range */
-  const cells = ({ name, domain, depth, instances, wall_ns, launches, gpu_ns }) => [
+  const cells = ({ name, domain, depth, instances, wall_ns, launches, gpu_ns, replayed_ns }) => [
     h(
       "span",
       { style: `padding-left: ${Math.min(depth, 12) * 14}px`, title: name },
@@ -107,8 +92,16 @@ function rangesCard(ranges) {
     durationText(wall_ns),
     numberText(launches),
     durationText(gpu_ns),
+    ...(hasReplays ? [replayed_ns ? durationText(replayed_ns) : ""] : []),
   ];
-  const headings = ["Range", "Instances ", "Wall time ", "Launches ", "GPU time "];
+  const headings = [
+    "Range",
+    "Instances ",
+    "Wall time ",
+    "Launches ",
+    "GPU time ",
+    ...(hasReplays ? ["Replayed in graphs "] : []),
+  ];
   return card("Ranges", ...firstAndRest(ranges, (some) => [plainTable(headings, some.map(cells))]));
 }
 
@@ -120,7 +113,7 @@ function idleCard(idle) {
     meter(durationText(busy_ns), busy_ns / span_ns),
     meter(durationText(idle_ns), idle_ns / span_ns),
   ]);
-  return card("From the first GPU work to the last", plainTable(["", "Busy ", "Idle "], rows));
+  return card("GPU busy and idle", plainTable(["", "Busy ", "Idle "], rows));
 }
 
 /** @type {import("./main.js").View} */

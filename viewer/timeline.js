@@ -1,9 +1,10 @@
 // The timeline's controls: zooming, panning, choosing, and what is said of the chosen piece.
-import { button, emptyNote, searchBox } from "./controls.js";
+import { button, checkbox, emptyNote, searchBox } from "./controls.js";
 import { div, fill, h, onKeys, span } from "./dom.js";
-import { durationText, numberText } from "./format.js";
-import { TimelineCanvas } from "./timeline_canvas.js";
-import { firstAfter, TimelineModel } from "./timeline_model.js";
+import { durationText, labelOf, numberText, sizeText } from "./format.js";
+import { GUTTER, TimelineCanvas } from "./timeline_canvas.js";
+import { firstAfter, hasPieceIn, TimelineModel } from "./timeline_model.js";
+import { TimelineSearch } from "./timeline_search.js";
 import { spanStatistics } from "./timeline_statistics.js";
 
 /** @typedef {import("./timeline_model.js").TimeSpan} VisibleSpan */
@@ -11,7 +12,8 @@ import { spanStatistics } from "./timeline_statistics.js";
 
 const TIMELINE_HELP =
   "Point at an event for its stack, and click to keep it. Drag to pan. To zoom, drag along the ruler, or scroll with Ctrl. " +
-  "Keys: + − zoom, a d pan, arrows choose, Enter follows a link, f fits the event, 0 all, z undoes.";
+  "Click a row's name to close the rows below it. " +
+  "Keys: + − zoom, a d pan, arrows choose, Enter follows a link, f fits the event, 0 all, s the typical step, / searches, z undoes.";
 
 class TimelinePane {
   /**
@@ -21,7 +23,10 @@ class TimelinePane {
   constructor(input, state) {
     this.state = state;
     this.model = new TimelineModel(input.get("timeline"));
-    this.model.setDepth(state.number("depth", this.model.tellingDepth()));
+    const [from, to] = this.openingSpan();
+    this.model.setDepth(state.number("depth", this.model.tellingDepth([from, to])));
+    /** The rows that fit the filter, whether they are folded or not. */
+    this.rows = this.model.rows;
     this.view = new TimelineCanvas(this.model);
     /** @type {VisibleSpan[]} */
     this.history = [];
@@ -30,17 +35,35 @@ class TimelinePane {
     this.timer = 0;
     this.undoButton = button("Undo", () => this.undo(), "Back to the span before (z)");
     this.extent = span("faint");
+    this.folded = span("faint");
+    this.found = h("span", { class: "faint", role: "status" });
+    this.searchField = searchBox("Search events", state.get("find"), (text) => {
+      state.set({ find: text });
+      this.search();
+    });
+    this.searchField.addEventListener("keydown", ({ key, shiftKey }) => {
+      if (key === "Enter") this.visitMatch(shiftKey ? -1 : 1);
+    });
     this.detail = h("section", { class: "scrolling stack", "aria-label": "Stack" });
     this.statistics = h("section", { class: "statistics", "aria-label": "Statistics" });
     const tracks = div("pane widest", this.view.minimap, this.view.element);
     this.element = div("pane", this.toolbar(), div("beside", tracks, this.detail), this.statistics);
     this.listen();
     this.filter();
-    this.setSpan([
-      state.number("from", this.model.whole[0]),
-      state.number("to", this.model.whole[1]),
-    ]);
+    this.setSpan([from, to]);
     this.choose(this.model.piece(state.number("event", -1)));
+  }
+
+  /** @returns {VisibleSpan} */
+  stepSpan() {
+    const [from, to] = this.model.step ?? this.model.whole;
+    return [from - (to - from) * 0.02, to + (to - from) * 0.02];
+  }
+
+  /** @returns {VisibleSpan} */
+  openingSpan() {
+    const [from, to] = this.stepSpan();
+    return [this.state.number("from", from), this.state.number("to", to)];
   }
 
   toolbar() {
@@ -57,7 +80,7 @@ class TimelinePane {
         state.set({ depth: model.depth });
         fill(level, model.depth);
         this.describe(this.view.marked[0]);
-        this.redraw();
+        this.search();
       },
     });
     const rows = searchBox("Filter rows: rank 3", state.get("rows"), (text) => {
@@ -77,8 +100,16 @@ class TimelinePane {
       button("Zoom out", () => this.zoom(2), "−"),
       button("All", () => this.move(model.whole), "The whole run (0)"),
       work.length > 0 && button("GPU work", showWork, "From the first GPU work to the last"),
+      model.step && button("Typical step", () => this.move(this.stepSpan()), "s"),
       this.undoButton,
+      this.searchField,
+      this.found,
       rows,
+      checkbox("Fold empty rows", state.get("empty") !== "shown", (isFolded) => {
+        state.set({ empty: isFolded ? "" : "shown" });
+        this.redraw();
+      }),
+      this.folded,
       model.deepest > 1 && h("label", {}, "Stack depth", depth, level),
       div("spring"),
       this.extent,
@@ -117,22 +148,71 @@ class TimelinePane {
       .split(",")
       .map((text) => text.trim())
       .filter(Boolean);
-    this.view.rows = this.model.rows.filter((row) => {
+    this.rows = this.model.rows.filter((row) => {
       const name = `${row.group} ${row.label} `.toLowerCase();
       return (
         wanted.length === 0 ||
         wanted.some((text) => name.includes(/ \d+$/.test(text) ? `${text} ` : text))
       );
     });
+    this.search();
+  }
+
+  search() {
+    const text = this.state.get("find").trim();
+    const search = text ? new TimelineSearch(this.model, this.rows, text) : undefined;
+    this.view.search = search;
+    const step = (/** @type {1 | -1} */ way) => () => this.visitMatch(way);
+    if (!search?.count) fill(this.found, search && "no event");
+    else
+      fill(
+        this.found,
+        button("‹", step(-1), "The match before (Shift+Enter)"),
+        button("›", step(1), "The next match (Enter)"),
+        ` ${numberText(search.count)} in ${durationText(search.time)}`,
+      );
     this.redraw();
   }
 
+  /** @param {1 | -1} step */
+  visitMatch(step) {
+    const { search, marked, span } = this.view;
+    const piece = search?.next(step, marked[0], span[step > 0 ? 0 : 1]);
+    if (piece) this.visit(piece);
+  }
+
+  /**
+   * Closes or opens the rows that continue this one, as the deeper ranges of a thread do.
+   * @param {import("./timeline_model.js").TimeRow} row
+   */
+  toggle(row) {
+    const same = this.rows.filter(({ group, label }) => group === row.group && label === row.label);
+    if (same.length > 1 && !this.view.closed.delete(same[0])) this.view.closed.add(same[0]);
+    this.redraw();
+  }
+
+  // A row with nothing in view is folded away, unless it holds a chosen piece.
+  foldRows() {
+    const { view } = this;
+    const keepsEmpty = this.state.get("empty") === "shown";
+    const closed = [...view.closed];
+    const open = this.rows.filter(
+      (row) =>
+        !closed.some((top) => top !== row && top.group === row.group && top.label === row.label),
+    );
+    const filled = new Set(open.filter((row) => keepsEmpty || hasPieceIn(row, view.span)));
+    const marked = new Set(view.marked.map(({ row }) => row));
+    view.rows = this.rows.filter((row) => filled.has(row) || marked.has(row));
+    fill(this.folded, open.length > filled.size && `(${open.length - filled.size})`);
+  }
+
   redraw() {
+    this.foldRows();
     cancelAnimationFrame(this.frame);
     this.frame = requestAnimationFrame(() => this.view.draw());
     clearTimeout(this.timer);
     this.timer = setTimeout(
-      () => fill(this.statistics, ...spanStatistics(this.model, this.view.rows, this.view.span)),
+      () => fill(this.statistics, ...spanStatistics(this.model, this.rows, this.view.span)),
       60,
     );
   }
@@ -143,7 +223,8 @@ class TimelinePane {
     const length = Math.min(Math.max(to - from, 20), last - first);
     const start = Math.max(Math.min(from, last - length), first);
     this.view.span = [start, start + length];
-    const isWhole = length === last - first;
+    // An address without times opens at the typical step, if there is one.
+    const isWhole = length === last - first && !this.model.step;
     this.state.set({
       from: isWhole ? "" : Math.round(start),
       to: isWhole ? "" : Math.round(start + length),
@@ -238,14 +319,23 @@ class TimelinePane {
     const finish = ({ type }) => {
       listening.abort();
       if (type === "pointerup" && view.brushed) this.move(view.brushed);
-      else if (type === "pointerup" && !hasMoved)
-        this.choose(view.pieceAt(down.offsetX, down.offsetY));
+      else if (type === "pointerup" && !hasMoved) this.click(down.offsetX, down.offsetY);
       view.brushed = undefined;
     };
     view.canvas.setPointerCapture(down.pointerId);
     view.canvas.addEventListener("pointermove", follow, listening);
     view.canvas.addEventListener("pointerup", finish, listening);
     view.canvas.addEventListener("pointercancel", finish, listening);
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   */
+  click(x, y) {
+    const row = this.view.rowAt(y);
+    if (row && x < GUTTER) this.toggle(row);
+    else this.choose(this.view.pieceAt(x, y));
   }
 
   /** @param {KeyboardEvent} event */
@@ -285,6 +375,8 @@ class TimelinePane {
       a: () => this.pan((from - to) / 4),
       d: () => this.pan((to - from) / 4),
       0: () => this.move(this.model.whole),
+      s: () => this.move(this.stepSpan()),
+      "/": () => this.searchField.focus(),
       z: () => this.undo(),
       f: () => this.fitChosen(),
       ArrowLeft: along(-1),
@@ -304,8 +396,9 @@ class TimelinePane {
     const [from, to] = this.view.span;
     const { row, at } = piece;
     if (row.ends[at] < from || row.starts[at] > to) this.pan(row.starts[at] - (from + to) / 2);
-    this.view.reveal(row);
     this.choose(piece);
+    this.view.layOut();
+    this.view.reveal(row);
   }
 
   /** @param {ChosenPiece | undefined} piece */
@@ -324,6 +417,7 @@ class TimelinePane {
     }
     const { model } = this;
     const { row, at } = piece;
+    const shown = model.shownFrame(row, at);
     const count = Math.abs(row.count?.[at] ?? 1);
     const time = `${durationText(row.busy?.[at] ?? row.length[at])}${count > 1 ? ` in ${numberText(count)} events` : ""}`;
     const [chosen, ...linked] = this.view.marked;
@@ -335,23 +429,23 @@ class TimelinePane {
           h(
             "button",
             { type: "button", class: "link", click: () => this.visit(other) },
-            model.shownFrame(other.row, other.at).name,
+            labelOf(model.shownFrame(other.row, other.at)),
           ),
           span("faint", ` ${other.row.label}`),
         ),
       );
     const frames = model
       .stackOf(piece)
-      .map(({ name }, level) =>
+      .map((frame, level) =>
         h(
           "li",
-          { class: row.hasSamples && level + 1 === model.depth && "linked", title: name },
-          name,
+          { class: row.hasSamples && level + 1 === model.depth && "linked", title: frame.name },
+          labelOf(frame),
         ),
       );
     fill(
       this.detail,
-      h("h2", {}, model.shownFrame(row, at).name),
+      h("h2", { title: shown.name }, row.bytes ? sizeText(row.bytes[at]) : labelOf(shown)),
       div("faint", `${time}, at ${(row.starts[at] / 1e6).toFixed(3)} ms`),
       div("faint", `${row.group}, ${row.label}`),
       links.length > 0 && h("h3", {}, row.kind === "call" ? "Its GPU work" : "Started by"),

@@ -1,9 +1,10 @@
 // Draws the timeline and its minimap, and says what lies under a point.
 import { deepened, frameColour, NEUTRAL, themeColour } from "./colours.js";
 import { div, h } from "./dom.js";
+import { labelOf, sizeText } from "./format.js";
 import { firstAfter } from "./timeline_model.js";
 
-const GUTTER = 200;
+export const GUTTER = 240;
 const RULER = 24;
 const TALLEST_ROW = 22;
 const LOWEST_LABELLED_ROW = 13;
@@ -44,6 +45,22 @@ function fitText(context, text, x, y, room) {
   );
 }
 
+/**
+ * In a narrow bar, the functor of a generic kernel says more than the start of its name.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Frame} frame
+ * @param {number} room
+ */
+function barText(context, frame, room) {
+  const label = labelOf(frame);
+  if (frame.kind !== "kernel" || context.measureText(label).width <= room) return label;
+  const generic =
+    /^\w*(?:elementwise|apply|reduce|launch)\w*<(?:(?:\d+|[a-z ]+|BFloat16|Half), )*(\w.*?)(?:, \.\.\.)?>/;
+  const functor = label.match(generic)?.[1];
+  if (functor && /^[A-Za-z]/.test(functor)) return functor.replace(/<.*/, "");
+  return label.replace(/^(?:(?:\w+|\(anonymous namespace\))::)+/, "");
+}
+
 export class TimelineCanvas {
   /** @param {import("./timeline_model.js").TimelineModel} model */
   constructor(model) {
@@ -54,6 +71,10 @@ export class TimelineCanvas {
     this.marked = [];
     /** @type {import("./timeline_model.js").TimeSpan | undefined} */
     this.brushed = undefined;
+    /** @type {import("./timeline_search.js").TimelineSearch | undefined} */
+    this.search = undefined;
+    /** @type {Set<DrawnRow>} The rows that stand for deeper ones, which the reader has closed. */
+    this.closed = new Set();
     /** @type {number[]} */
     this.tops = [];
     this.rowHeight = TALLEST_ROW;
@@ -101,16 +122,23 @@ export class TimelineCanvas {
     return y < RULER;
   }
 
+  /** @param {number} y */
+  rowAt(y) {
+    const within = y + this.element.scrollTop;
+    if (y < RULER) return undefined;
+    return this.rows.find(
+      (row, at) => within >= this.tops[at] && within < this.tops[at] + row.lines * this.rowHeight,
+    );
+  }
+
   /**
    * @param {number} x
    * @param {number} y
    * @returns {DrawnPiece | undefined}
    */
   pieceAt(x, y) {
-    const within = y + this.element.scrollTop;
-    const row =
-      this.rows[this.tops.findIndex((top) => within >= top && within < top + this.rowHeight)];
-    if (!row || x < GUTTER || y < RULER) return undefined;
+    const row = this.rowAt(y);
+    if (!row || x < GUTTER) return undefined;
     // A sliver can be hit from two pixels away.
     for (const slack of [0, 2]) {
       const at = firstAfter(row, this.timeAt(x - slack));
@@ -131,7 +159,8 @@ export class TimelineCanvas {
   layOut() {
     const groups = new Set(this.rows.map(({ group }) => group)).size;
     const room = this.element.clientHeight - RULER;
-    const labelled = Math.min(Math.floor(room / (this.rows.length + groups)), TALLEST_ROW);
+    const lines = this.rows.reduce((sum, row) => sum + row.lines, groups);
+    const labelled = Math.min(Math.floor(room / lines), TALLEST_ROW);
     this.rowHeight =
       groups <= 16
         ? Math.max(labelled, 16)
@@ -140,8 +169,8 @@ export class TimelineCanvas {
     this.tops = this.rows.map((row, at) => {
       const hasHeading =
         this.rowHeight >= LOWEST_LABELLED_ROW && row.group !== this.rows[at - 1]?.group;
-      top += this.rowHeight * (hasHeading ? 2 : 1);
-      return top - this.rowHeight;
+      top += this.rowHeight * (row.lines + (hasHeading ? 1 : 0));
+      return top - this.rowHeight * row.lines;
     });
     this.spacer.style.height = `${Math.max(top - this.element.clientHeight, 0)}px`;
   }
@@ -156,8 +185,11 @@ export class TimelineCanvas {
     for (const { x } of ticks) context.fillRect(Math.round(x), RULER, 1, clientHeight);
     const shown = this.rows
       .map((row, at) => ({ row, before: this.rows[at - 1], y: this.tops[at] - scrollTop }))
-      .filter(({ y }) => y > -this.rowHeight && y < clientHeight + this.rowHeight);
-    for (const { row, y } of shown) this.drawRow(context, row, y);
+      .filter(({ row, y }) => y > -this.rowHeight * row.lines && y < clientHeight + this.rowHeight);
+    for (const { row, y } of shown) {
+      if (row.bytes) this.drawMemory(context, row, row.bytes, y);
+      else this.drawRow(context, row, y);
+    }
     this.drawMarks(context);
 
     context.fillStyle = themeColour("surface");
@@ -188,6 +220,33 @@ export class TimelineCanvas {
   }
 
   /**
+   * The height is scaled to the most that is held in view.
+   * @param {CanvasRenderingContext2D} context
+   * @param {DrawnRow} row
+   * @param {number[]} bytes
+   * @param {number} y
+   */
+  drawMemory(context, row, bytes, y) {
+    const height = row.lines * this.rowHeight - 3;
+    const [first, last] = this.span.map((time) => firstAfter(row, time));
+    const shown = bytes.slice(first, last + 1);
+    const most = shown.reduce((a, b) => Math.max(a, b), 0);
+    if (most === 0) return;
+    context.fillStyle = themeColour("bar");
+    for (const [at, amount] of shown.entries()) {
+      const left = Math.floor(Math.max(this.xOf(row.starts[first + at]), GUTTER));
+      const right = Math.ceil(Math.min(this.xOf(row.ends[first + at]), GUTTER + this.width));
+      const bar = (height * amount) / most;
+      if (right >= left)
+        context.fillRect(left, y + height + 2 - bar, Math.max(right - left, 1), bar);
+    }
+    if (this.rowHeight < LOWEST_LABELLED_ROW) return;
+    const peak = Math.max(this.xOf(row.starts[first + shown.indexOf(most)]), GUTTER);
+    context.fillStyle = themeColour("text");
+    context.fillText(sizeText(most), Math.min(peak + 4, GUTTER + this.width - 60), y + 9);
+  }
+
+  /**
    * @param {CanvasRenderingContext2D} context
    * @param {DrawnRow} row
    * @param {number} y
@@ -201,7 +260,8 @@ export class TimelineCanvas {
       at < row.starts.length && row.starts[at] <= this.span[1];
       at++
     ) {
-      if (this.xOf(row.ends[at]) < covered) continue;
+      const isFound = this.search?.fits(row, at);
+      if (this.xOf(row.ends[at]) < covered && !isFound) continue;
       const frame = this.model.shownFrame(row, at);
       const left = Math.max(this.xOf(row.starts[at]), GUTTER);
       // Neighbouring samples of one frame are one bar, with one name.
@@ -220,7 +280,7 @@ export class TimelineCanvas {
           ? Math.max(Math.min(row.busy[at] / row.length[at], 1), 0.15)
           : 1;
       context.fillStyle = this.colours.get(frame)?.[width < 2 ? 1 : 0] ?? NEUTRAL;
-      context.globalAlpha = row.kind === "idle" ? 0.4 : 1;
+      context.globalAlpha = isFound === false ? 0.15 : row.kind === "idle" ? 0.4 : 1;
       context.fillRect(
         left,
         y + height * (1 - filled),
@@ -230,8 +290,14 @@ export class TimelineCanvas {
       context.globalAlpha = 1;
       if (width < 34 || this.rowHeight < LOWEST_LABELLED_ROW || row.kind === "idle" || filled < 0.8)
         continue;
-      context.fillStyle = "#14181d";
-      fitText(context, frame.name, left + 4, y + height / 2 + 0.5, width - 8);
+      context.fillStyle = isFound === false ? themeColour("faint") : "#14181d";
+      fitText(
+        context,
+        barText(context, frame, width - 8),
+        left + 4,
+        y + height / 2 + 0.5,
+        width - 8,
+      );
     }
   }
 
@@ -261,7 +327,13 @@ export class TimelineCanvas {
       }
       context.fillStyle = faint;
       if (hasHeadings && (startsGroup || row.label !== before?.label))
-        fitText(context, row.label, 20, y + this.rowHeight / 2, GUTTER - 26);
+        fitText(
+          context,
+          `${row.label}${this.closed.has(row) ? " ▸" : ""}`,
+          20,
+          y + this.rowHeight / 2,
+          GUTTER - 26,
+        );
     }
   }
 
@@ -276,7 +348,12 @@ export class TimelineCanvas {
         x: x(row.starts[at]),
         y: this.tops[this.rows.indexOf(row)] - this.element.scrollTop,
       };
-      context.strokeRect(box.x, box.y, Math.max(x(row.ends[at]) - box.x, 2), this.rowHeight - 1);
+      context.strokeRect(
+        box.x,
+        box.y,
+        Math.max(x(row.ends[at]) - box.x, 2),
+        row.lines * this.rowHeight - 1,
+      );
       return { x: box.x, y: box.y + this.rowHeight / 2 };
     });
     for (const other of linked) {

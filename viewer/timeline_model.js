@@ -1,7 +1,7 @@
 // The timeline's rows and stacks, unpacked.
 
 /**
- * @typedef {PackedRow & {starts: Float64Array, ends: Float64Array, firstPiece: number, label: string, hasSamples: boolean}} TimeRow
+ * @typedef {PackedRow & {starts: Float64Array, ends: Float64Array, firstPiece: number, label: string, hasSamples: boolean, lines: number}} TimeRow
  * @typedef {{row: TimeRow, at: number}} Piece
  * @typedef {[number, number]} TimeSpan
  */
@@ -13,6 +13,9 @@ const ROW_KINDS = {
   range: "ranges",
   call: "CUDA",
   gpu: "",
+  projected: "ranges",
+  operator: "operators",
+  memory: "",
   idle: "idle",
 };
 
@@ -21,6 +24,9 @@ const SEVERAL = { name: "(several)", kind: "unattributed" };
 
 /** @type {Frame} */
 const IDLE = { name: "(idle)", kind: "unattributed" };
+
+/** @type {Frame} */
+const MEMORY = { name: "(memory)", kind: "unattributed" };
 
 /**
  * The place of the first piece that ends after `time`.
@@ -35,6 +41,39 @@ export function firstAfter({ ends }, time) {
     else high = middle;
   }
   return low;
+}
+
+/**
+ * @param {TimeRow} row
+ * @param {TimeSpan} span
+ */
+export function hasPieceIn(row, [from, to]) {
+  return row.starts[firstAfter(row, from)] <= to;
+}
+
+/**
+ * Each amount is a piece that lasts until the next.
+ * @param {MemorySeries} series
+ * @param {number} last
+ * @param {number} firstPiece
+ * @returns {TimeRow}
+ */
+function memoryRow({ group, name, time, bytes }, last, firstPiece) {
+  const starts = Float64Array.from(time);
+  const ends = starts.map((start, at) => time[at + 1] ?? Math.max(last, start));
+  const length = time.map((start, at) => ends[at] - start);
+  const zeros = time.map(() => 0);
+  const columns = { gap: zeros, node: zeros, length, bytes, starts, ends };
+  return {
+    ...columns,
+    group,
+    name,
+    label: name,
+    kind: "memory",
+    firstPiece,
+    hasSamples: false,
+    lines: 2,
+  };
 }
 
 export class TimelineModel {
@@ -61,11 +100,27 @@ export class TimelineModel {
         label,
         firstPiece: pieces - starts.length,
         hasSamples: row.kind.endsWith("_sample"),
+        lines: 1,
       };
     });
-    first = Math.max(first, packed.from ?? first);
+    /** In the order in which their pieces are counted. */
+    this.numbered = [...this.rows];
+    for (const series of packed.memory) {
+      const row = memoryRow(series, last, pieces);
+      pieces += row.starts.length;
+      this.numbered.push(row);
+      const above = this.rows.findLastIndex(
+        ({ group, kind }) =>
+          group === row.group && ["gpu", "projected", "idle", "memory"].includes(kind),
+      );
+      this.rows.splice(above + 1, 0, row);
+    }
+    this.step = packed.step;
+    first = Math.max(Math.min(first, packed.step?.[0] ?? first), packed.from ?? -Infinity);
     /** @type {TimeSpan} */
     this.whole = [first, Math.max(Math.min(last, packed.to ?? last), first + 1)];
+    if (this.step && (this.step[0] < this.whole[0] || this.step[1] > this.whole[1]))
+      this.step = undefined;
     this.deepest = 0;
     for (const { node } of this.rows.filter(({ hasSamples }) => hasSamples)) {
       for (const one of node) this.deepest = Math.max(this.deepest, this.depths[one]);
@@ -83,12 +138,16 @@ export class TimelineModel {
     }
   }
 
-  /** The first depth at which no one frame has most of the samples. */
-  tellingDepth() {
+  /**
+   * The first depth at which no one frame has most of the samples.
+   * @param {TimeSpan} span
+   */
+  tellingDepth([from, to]) {
     const { parent } = this.stacks;
     const weights = parent.map(() => 0);
-    for (const { node, length } of this.rows.filter(({ hasSamples }) => hasSamples)) {
-      for (const [at, one] of node.entries()) weights[one] += length[at];
+    for (const row of this.rows.filter(({ hasSamples }) => hasSamples)) {
+      for (let at = firstAfter(row, from); row.starts[at] <= to; at++)
+        weights[row.node[at]] += row.length[at];
     }
     for (let node = weights.length - 1; node > 0; node--) weights[parent[node]] += weights[node];
     return (
@@ -113,6 +172,7 @@ export class TimelineModel {
   shownFrame(row, at) {
     const node = row.node[at];
     if (row.kind === "idle") return IDLE;
+    if (row.kind === "memory") return MEMORY;
     if ((row.count?.[at] ?? 1) < 0 && !(row.hasSamples && this.depths[node] >= this.depth))
       return SEVERAL;
     return this.frameOf(row.hasSamples ? this.nodeAtDepth[node] : node);
@@ -131,7 +191,7 @@ export class TimelineModel {
    * @returns {Piece | undefined}
    */
   piece(number) {
-    const row = this.rows.findLast(({ firstPiece }) => firstPiece <= number);
+    const row = this.numbered.findLast(({ firstPiece }) => firstPiece <= number);
     return row && number - row.firstPiece in row.starts
       ? { row, at: number - row.firstPiece }
       : undefined;

@@ -2,7 +2,7 @@
 import { frameColour } from "./colours.js";
 import { card, meter, plainTable } from "./controls.js";
 import { div, h, span } from "./dom.js";
-import { durationText, numberText } from "./format.js";
+import { durationText, labelOf, numberText } from "./format.js";
 import { firstAfter } from "./timeline_model.js";
 
 /** @typedef {Map<string, {frame: Frame, time: number, count: number}>} Totals */
@@ -12,6 +12,7 @@ const STATISTICS = [
   ["gpu", "GPU work"],
   ["cpu_sample", "CPU time"],
   ["real_sample", "Real time"],
+  ["operator", "Operators, on the host"],
   ["call", "CUDA calls"],
   ["range", "Ranges"],
 ];
@@ -23,10 +24,10 @@ const STATISTICS = [
  * @param {number} count
  */
 function addTo(totals, frame, time, count) {
-  const total = totals.get(frame.name) ?? { frame, time: 0, count: 0 };
+  const total = totals.get(labelOf(frame)) ?? { frame, time: 0, count: 0 };
   total.time += time;
   total.count += count;
-  totals.set(frame.name, total);
+  totals.set(labelOf(frame), total);
 }
 
 /**
@@ -108,7 +109,7 @@ function totalsCard(title, totals, hasCounts, whole) {
         "span",
         { class: "key", title: frame.name },
         h("i", { style: `background: ${frameColour(frame)}` }),
-        frame.name,
+        labelOf(frame),
       ),
       ...(hasCounts ? [numberText(Math.round(count))] : []),
       meter(durationText(time), time / (whole ?? sum)),

@@ -2,7 +2,7 @@
 import { button, menu, meter, searchBox, tabs } from "./controls.js";
 import { div, fill, h, span } from "./dom.js";
 import { flameGraph } from "./flame.js";
-import { amountText, unitOf } from "./format.js";
+import { amountText, labelOf, unitOf } from "./format.js";
 import { isDetail } from "./frame_filter.js";
 import { Grid } from "./grid.js";
 import { rankPlot } from "./rank_plot.js";
@@ -27,9 +27,13 @@ const KIND_TAGS = {
   kernel: "kernel",
   inlined: "inlined",
   python: "Python",
+  module: "module",
+  operator: "operator",
   transfer: "GPU",
   device_function: "device",
 };
+
+const WIDEST_INDENT = 200;
 
 class TreePane {
   /**
@@ -72,12 +76,16 @@ class TreePane {
     const hasSide =
       this.ranks.length > 0 ||
       input.get("sources")?.files.some(({ stretches }) => stretches.length > 0);
-    const notes = input.get("tree").notes.map((note) => div("caption", note));
+    const { notes, is_folded } = input.get("tree");
+    const folding = "The frames of frameworks are folded. assay report --no-fold keeps them.";
+    const captions = [...notes, ...(is_folded ? [folding] : [])].map((note) =>
+      div("caption", note),
+    );
     this.element = div(
       "pane",
       this.toolbar(),
       div("beside", this.main, hasSide && this.side),
-      ...notes,
+      ...captions,
     );
     this.rebuild();
   }
@@ -210,11 +218,25 @@ class TreePane {
     this.grid.setRows([...this.shown.keys()]);
     const frames = {
       title: "Frame",
-      width: 340,
+      width: 460,
       grows: true,
       cell: (/** @type {ShownRow} */ row) => this.label(row),
     };
     this.grid.setColumns([frames, ...this.columns.forGrid(this.model)], text);
+  }
+
+  /**
+   * Deep paths would push names out of their column, so only the rows in view share its room.
+   * @param {ShownRow} row
+   */
+  indentOf(row) {
+    /** @param {ShownRow} one */
+    const own = (one) => this.shown.get(one)?.indent ?? 0;
+    const indents = this.grid.drawn.map(own);
+    const most = Math.max(...indents);
+    if (most <= WIDEST_INDENT) return own(row);
+    const least = Math.min(...indents);
+    return (own(row) - least) * Math.min(WIDEST_INDENT / (most - least || 1), 1);
   }
 
   /** @param {ShownRow} row */
@@ -234,10 +256,10 @@ class TreePane {
           : module;
     return h(
       "span",
-      { style: `padding-left: ${this.shown.get(row)?.indent}px`, title: name },
+      { style: `padding-left: ${this.indentOf(row)}px`, title: name },
       twist,
       tag && span(`tag ${kind}`, tag),
-      span(kind === "unattributed" ? "faint" : "", name),
+      span(kind === "unattributed" ? "faint" : "", labelOf(row.frame)),
       where && span("faint where", where),
     );
   }

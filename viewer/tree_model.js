@@ -146,7 +146,7 @@ export class TreeModel {
       found.set(row, { level, indent });
       if (!row.isOpen) continue;
       // A long chain of only children would otherwise march off to the right.
-      const below = { level: level + 1, indent: indent + (row.children.length > 1 ? 14 : 6) };
+      const below = { level: level + 1, indent: indent + (row.children.length > 1 ? 14 : 8) };
       const children = row.children.map((child) => ({
         child,
         value: this.evaluate(child, order) || 0,
@@ -154,11 +154,6 @@ export class TreeModel {
       for (const { child } of children.sort((a, b) => a.value - b.value))
         pending.push({ row: child, ...below });
     }
-    // Under an interpreter, paths are so deep that the names would leave their column.
-    const widestIndent = 360;
-    let deepest = widestIndent;
-    for (const { indent } of found.values()) deepest = Math.max(deepest, indent);
-    for (const place of found.values()) place.indent *= widestIndent / deepest;
     return found;
   }
 }

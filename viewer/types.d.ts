@@ -14,6 +14,7 @@ interface PageInput {
   kind: string;
   opens_on: string;
   doubts: string[];
+  notes: string[];
   summarised: string[];
 }
 
@@ -134,6 +135,7 @@ interface RangeTally {
   wall_ns: number;
   launches: number;
   gpu_ns: number;
+  replayed_ns?: number;
 }
 
 interface Summary {
@@ -155,6 +157,8 @@ interface Summary {
 
 interface Frame {
   name: string;
+  /** Of a kernel whose name is long. */
+  label?: string;
   kind: string;
   module?: string;
   place?: Place;
@@ -186,6 +190,7 @@ interface TreeView extends FrameTable {
 interface TreeHeader {
   metric: string;
   derived: Record<string, string>;
+  is_folded: boolean;
   notes: string[];
 }
 
@@ -203,11 +208,24 @@ interface PackedRow {
   idle?: number[];
   /** The number of the call's piece, counted through all rows, or -1. */
   cause?: number[];
+  /** In a row of memory: what is held during each piece. */
+  bytes?: number[];
+}
+
+/** From each time on, that many bytes are held. */
+interface MemorySeries {
+  group: string;
+  name: string;
+  time: number[];
+  bytes: number[];
 }
 
 interface PackedTimeline {
   rows: PackedRow[];
   stacks: FrameTable;
+  memory: MemorySeries[];
+  /** A typical step. */
+  step?: [number, number];
   from?: number;
   to?: number;
 }
@@ -257,6 +275,13 @@ interface RangeChange {
   changes: ({ kind: string; name: string } & OldAndNew)[];
 }
 
+interface WorkChange {
+  kind: string;
+  name: string;
+  count: OldAndNew;
+  gpu_ns: OldAndNew;
+}
+
 interface Speed {
   verdict: string;
   ratio: number;
@@ -264,11 +289,17 @@ interface Speed {
   high: number;
 }
 
-interface RangeSpeed extends Speed {
-  shape: string | null;
-  range: string | null;
+interface TimedSpeed extends Speed {
   old_ns: number;
   new_ns: number;
+}
+
+/** Results of release 0.1 have only one time, and do not say which. */
+interface RangeSpeed extends TimedSpeed {
+  shape: string | null;
+  range: string | null;
+  gpu?: TimedSpeed | null;
+  wall?: TimedSpeed | null;
 }
 
 interface Diff {
@@ -276,11 +307,18 @@ interface Diff {
   code?: CodeDiff;
   launches?: LaunchChange[];
   ranges?: RangeChange[];
+  work?: WorkChange[];
+  instances?: OldAndNew;
   tree?: ({ metric: string; path: string[] } & OldAndNew)[];
 }
 
 interface Comparison extends Speed {
   ranges: RangeSpeed[];
+  judged?: "gpu" | "wall";
+  gpu?: Speed | null;
+  wall?: Speed | null;
+  times_disagree?: boolean;
+  notes?: string[];
 }
 
 /** The sections that an input may have. */

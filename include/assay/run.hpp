@@ -152,6 +152,7 @@ struct TraceOptions {
   double cpu_rate = 200;           ///< per second
   std::string cpu_clock = "cpu";   ///< or "real" or "perf"
   std::uint64_t pc_period = 4096;  ///< in cycles
+  bool no_sources = false;         ///< do not keep the text of Python files in the run
 };
 
 struct ProfileOptions {

@@ -117,15 +117,24 @@ class RangeSpeed(Record):
     ratio: float
     low: float
     high: float
+    gpu: Record | None
+    wall: Record | None
 
 
 class Comparison(Report):
-    """The geometric mean of the shapes, and each range of each."""
+    """The geometric mean of the shapes, and each range of each.
+
+    The verdict is about the time that `judged` names. `gpu` and `wall` hold each time's own.
+    """
 
     verdict: Speed
     ratio: float
     low: float
     high: float
+    judged: Literal["gpu", "wall"]
+    gpu: Record | None
+    wall: Record | None
+    times_disagree: bool
     ranges: Table[RangeSpeed]
     notes: list[str]
 

@@ -36,6 +36,7 @@ def report(
     ranks: Ranks = None,
     hide: Names = None,
     collapse: Names = None,
+    fold: bool = True,
 ) -> Page:
     """Write one HTML page about binaries, runs or check files, as `assay report` does."""
     archs, kernels = selected(arch, kernel)
@@ -56,6 +57,7 @@ def report(
             own_thread=own_thread,
             hidden=words(hide),
             collapsed=words(collapse),
+            folds=fold,
             **shown,
         )
         return Page(json.loads(_core.write_page(request)[0]))

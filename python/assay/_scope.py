@@ -105,6 +105,7 @@ class Scope:
         hide: Names = None,
         collapse: Names = None,
         focus: str | None = None,
+        fold: bool = False,
         rank: int | None = None,
         allow_doubts: bool = False,
     ) -> Tree:
@@ -120,6 +121,7 @@ class Scope:
             hidden=words(hide),
             collapsed=words(collapse),
             focus=focus,
+            folds=fold,
             rank=rank,
         )
         return Tree(*self._native.tree(request, allow_doubts))

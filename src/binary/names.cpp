@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "binary/fortran_names.hpp"
+#include "binary/name_gist.hpp"
 
 // libiberty's headers would otherwise declare basename(), against glibc's declaration.
 #define HAVE_DECL_BASENAME 1
@@ -179,6 +180,10 @@ std::string shorten(std::string_view name, std::size_t width) {
   constexpr std::string_view kMark = "...";
   std::string text;
   for (int depth = 3; depth >= 1; --depth) {
+    // One level of arguments seldom shows a kernel's functor, which is what tells it from others.
+    if (depth == 1) {
+      if (std::optional<std::string> gist = gist_of(name, width)) return std::move(*gist);
+    }
     text = elide_below(name, depth, "<...>");
     if (text.size() <= width) return text;
   }
@@ -189,8 +194,12 @@ std::string shorten(std::string_view name, std::size_t width) {
   }
   text = elide_below(name, 0, "<...>");
   if (text.size() <= width) return text;
-  const std::size_t head = (width - kMark.size()) / 2;
-  const std::size_t tail = width - kMark.size() - head;
+  // A generated name, such as cuDNN's, says what it does first and how it is tuned last.
+  constexpr std::size_t kPlainTail = 16;
+  const std::size_t room = width - kMark.size();
+  const std::size_t head =
+      base::contains(text, "::") ? room / 2 : std::max(room / 2, room - std::min(room, kPlainTail));
+  const std::size_t tail = room - head;
   return fmt::format("{}{}{}", text.substr(0, head), kMark, text.substr(text.size() - tail));
 }
 

@@ -21,7 +21,8 @@ std::string name_of(const std::string& mangled);
 // is the same in every build folder. It still demangles.
 std::string stable_name(std::string_view mangled);
 
-// Fits a name into `width` characters by eliding the deepest template arguments first.
+// Fits a name into `width` characters. It elides the deepest template arguments first, and then
+// namespaces and the arguments that say least.
 std::string shorten(std::string_view name, std::size_t width = 72);
 
 // Turns "void scale<float>(float *)" into "scale<float>", for names that another tool demangled.

@@ -10,6 +10,7 @@ namespace assay::binary {
 class ShortNames {
  public:
   ShortNames() = default;
+  // A name that is demangled already stands for itself.
   explicit ShortNames(const std::vector<std::string>& mangled_names);
 
   // Returns the shortened name. Where that is another function's too, the text at which the two

@@ -6,16 +6,18 @@
 
 namespace assay::cli {
 
+// With `source`, text shows the costly lines in place of the tree.
 inline void print_tree(const analysis::TreeView& view, const report::TreeLayout& layout,
-                       std::vector<std::string> doubts, bool is_source, Console& console) {
+                       std::vector<std::string> doubts, report::SourceText* source,
+                       Console& console) {
   constexpr std::size_t kDoubtsShown = 8;
   if (console.format().json) {
     report::write_tree_json(view, layout, doubts, console.sink());
     return;
   }
   const report::Style& style = console.format().style;
-  console.print(is_source ? report::annotated_source(view, layout, style)
-                          : report::tree_text(view, layout, style));
+  console.print(source != nullptr ? report::annotated_source(view, layout, style, *source)
+                                  : report::tree_text(view, layout, style));
   if (doubts.size() > kDoubtsShown) {
     doubts.resize(kDoubtsShown);
     doubts.emplace_back("and more; --json lists them");

@@ -9,6 +9,7 @@
 #include "report/check/findings.hpp"
 #include "report/format/units.hpp"
 #include "report/run/trace.hpp"
+#include "report/tree/tree_request.hpp"
 #include "run/profile.hpp"
 
 namespace assay::report {
@@ -85,20 +86,37 @@ Json top_findings(const run::Run& run, const analysis::Triage& triage, const Pag
           {"kernel_ns", triage.kernel_ns}};
 }
 
+// An empty copy or memset leaves no record, so such a call does not make a run incomplete.
+void take_doubts(PageInput& input, const analysis::Timeline& timeline) {
+  input.doubts = timeline.doubts();
+  analysis::warn_of_helper_threads(timeline.scope(), input.doubts);
+  const analysis::BlindSpots& spots = timeline.tree().blind_spots;
+  const auto silent = spots.find(analysis::kGpuTime);
+  if (silent != spots.end() && !spots.contains("launches") &&
+      std::erase(input.doubts, silent->second) > 0)
+    input.notes.push_back(silent->second);
+}
+
 void describe_run(PageInput& input, const run::Scope& scope,
                   const std::vector<program::Program*>& binaries, const PageRequest& request) {
   const run::Run& run = scope.run();
   const analysis::Timeline timeline(
-      scope, analysis::TimelineSelection::parse(request.from, request.to, request.ranks));
+      scope, analysis::TimelineSelection::parse(request.from, request.to, request.ranks),
+      shape_for({.folds = request.folds, .collapsed = request.collapsed}, false));
   const analysis::CallTree& tree = timeline.tree();
-  input.doubts = timeline.doubts();
-  analysis::warn_of_helper_threads(scope, input.doubts);
+  take_doubts(input, timeline);
   const bool has_events = !run.is_profile() && !run.is_merged();
-  Json summary = has_events ? trace_json(scope, {"run", "ranges", "calls", "copies", "idle"})
-                            : trace_json(scope, {"run"});
+  Json summary = has_events ? trace_json(scope, {"run", "ranges", "calls", "copies", "idle"}, true)
+                            : trace_json(scope, {"run"}, true);
   summary["provenance"] = std::move(summary["run"]);
   summary.erase("run");
   summary.erase("doubts");
+  constexpr std::size_t kMostRanges = 200;
+  if (has_events && summary["ranges"].size() > kMostRanges) {
+    input.summarised.push_back(fmt::format("The summary has the {} costliest ranges of {}.",
+                                           kMostRanges, summary["ranges"].size()));
+    summary["ranges"] = heaviest_ranges(summary["ranges"], kMostRanges);
+  }
 
   const auto launches = tree.exclusive.find("launches");
   if (!run.is_merged() && launches != tree.exclusive.end() && !launches->second.empty()) {
@@ -112,7 +130,7 @@ void describe_run(PageInput& input, const run::Scope& scope,
   if (run.is_profile()) return;
   if (!tree.exclusive.empty())
     add_tree(input, tree, request, input.allowance(run.is_merged() ? 0.55 : 0.34));
-  add_timeline(input, timeline, input.allowance(0.32));
+  add_timeline(input, timeline, {}, input.allowance(0.32));
   if (!input.doubts.empty()) return;
   const bool has_samples =
       run.fact(run::kCpuPeriodKey) || run.fact(run::kPcPeriodKey) || run.fact(run::kStacksKey);
@@ -214,6 +232,7 @@ class PageWriter {
                        {"kind", page_name(input.kind)},
                        {"opens_on", input.opens_on},
                        {"doubts", input.doubts},
+                       {"notes", input.notes},
                        {"summarised", input.summarised}});
   }
 

@@ -22,6 +22,7 @@ struct PageRequest {
   std::string range;
   bool any_thread = false;
   bool own_thread = false;
+  bool folds = true;  // the frames of frameworks
   std::string from;
   std::string to;
   std::string ranks;

@@ -45,6 +45,7 @@ class PageInput {
   std::string kind;
   std::string opens_on = "summary";
   std::vector<std::string> doubts;
+  std::vector<std::string> notes;  // worth knowing, but no reason to doubt the page
   std::vector<std::string> summarised;
   std::map<std::string, std::string> sections;
 

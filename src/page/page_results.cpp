@@ -48,6 +48,21 @@ Json binary_diff(PageInput& input, Json result) {
   return {{"counts", counts}, {"functions", std::move(functions)}};
 }
 
+// Results of release 0.1 have no list of work.
+void shorten_names_in_diff(Json& result) {
+  std::vector<Json*> named;
+  if (result.contains("work")) {
+    for (Json& work : result["work"]) named.push_back(&work.at("name"));
+  }
+  for (Json& range : result["ranges"]) {
+    for (Json& change : range.at("changes")) named.push_back(&change.at("name"));
+  }
+  std::vector<std::string> whole;
+  for (const Json* name : named) whole.push_back(name->get<std::string>());
+  const binary::ShortNames names(whole);
+  for (Json* name : named) *name = page_name(names.of(name->get<std::string>()));
+}
+
 void add_diff(PageInput& input, Json result, std::size_t bytes) {
   if (result.contains("device_functions")) {
     const Json status = result.at("status");
@@ -58,7 +73,7 @@ void add_diff(PageInput& input, Json result, std::size_t bytes) {
     if (result.contains("code")) result["code"] = binary_diff(input, result["code"]);
     sort_by(result["launches"], [](const Json& launch) { return launch.at("differs") == false; });
   } else if (result.contains("status") && result.contains("ranges")) {
-    sort_by(result["ranges"], [](const Json& range) { return range.at("changes").empty(); });
+    shorten_names_in_diff(result);
   }
   input.doubts = result.value("doubts", std::vector<std::string>());
   input.kind = input.opens_on = "diff";

@@ -5,6 +5,7 @@
 #include "analysis/samples/instruction_samples.hpp"
 #include "analysis/timeline/timeline.hpp"
 #include "analysis/triage/triage.hpp"
+#include "binary/short_names.hpp"
 #include "page/page_input.hpp"
 
 namespace assay::report {
@@ -34,6 +35,17 @@ void add_run_kernels(PageInput& input, const run::Run& run, const analysis::Tria
 
 void add_tree(PageInput& input, const analysis::CallTree& tree, const PageRequest& request,
               std::size_t bytes);
-void add_timeline(PageInput& input, const analysis::Timeline& timeline, std::size_t bytes);
+
+// What a timeline shows beside its events.
+struct TimelineExtras {
+  std::optional<analysis::Interval> step;  // a typical one, at which it opens
+  Json memory = Json::array();             // rows of bytes over time
+};
+
+void add_timeline(PageInput& input, const analysis::Timeline& timeline,
+                  const TimelineExtras& extras, std::size_t bytes);
+
+// Returns a frame's name and kind, and for a kernel with a long name also a short label.
+Json frame_json(const structure::Frame& frame, const binary::ShortNames& kernels);
 
 }  // namespace assay::report

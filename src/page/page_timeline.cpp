@@ -4,6 +4,7 @@
 #include "analysis/timeline/timeline_summary.hpp"
 #include "page/page_sections.hpp"
 #include "report/format/units.hpp"
+#include "report/tree/tree.hpp"
 
 namespace assay::report {
 namespace {
@@ -32,9 +33,10 @@ class StackTable {
   }
 
   [[nodiscard]] Json json() const {
+    const binary::ShortNames kernels = short_names_of_kernels(used_.frames());
     Json frames = Json::array();
     for (const structure::Frame& frame : used_.frames())
-      frames.push_back({{"name", page_name(frame.name)}, {"kind", name_of(frame.kind)}});
+      frames.push_back(frame_json(frame, kernels));
     std::vector<std::int64_t> parents;
     std::vector<structure::FrameId> frame_of;
     for (NodeId node = 0; node < used_.size(); ++node) {
@@ -50,9 +52,15 @@ class StackTable {
   std::unordered_map<NodeId, NodeId> numbers_;
 };
 
+std::string_view kind_of_row(const analysis::PieceRow& row) {
+  if (row.role == analysis::Lane::Role::kProjected) return "projected";
+  if (row.role == analysis::Lane::Role::kOperators) return "operator";
+  return row.kind ? name_of(*row.kind) : "idle";
+}
+
 // Returns one row as columns. A column that would say nothing new is left out.
 Json timeline_row_json(const analysis::PieceRow& row, StackTable& stacks, std::size_t first_piece) {
-  Json json = {{"name", page_name(row.name)}, {"kind", row.kind ? name_of(*row.kind) : "idle"}};
+  Json json = {{"name", page_name(row.name)}, {"kind", kind_of_row(row)}};
   const auto add = [&](const char* key, bool is_needed, const auto& value_of) {
     if (!is_needed) return;
     Json& column = json[key] = Json::array();
@@ -83,7 +91,8 @@ std::vector<Timeline::Rank> evenly(const std::vector<Timeline::Rank>& ranks, std
   return chosen;
 }
 
-Json timeline_json(PageInput& input, const Timeline& timeline, std::size_t most_pieces) {
+Json timeline_json(PageInput& input, const Timeline& timeline, const TimelineExtras& extras,
+                   std::size_t most_pieces) {
   constexpr std::size_t kMostRanks = 256;
   constexpr std::size_t kFewestPiecesOfRank = 500;
   constexpr std::size_t kFewestPiecesOfRow = 40;
@@ -97,7 +106,7 @@ Json timeline_json(PageInput& input, const Timeline& timeline, std::size_t most_
   for (const Timeline::Rank rank : ranks) {
     timeline.with_part(rank, [&](const Timeline::Part& part) {
       const analysis::TimelineSummary summary =
-          summarise(timeline, part, each, each / kFewestPiecesOfRow + 1);
+          summarise(timeline, part, each, each / kFewestPiecesOfRow + 1, extras.step);
       const std::size_t first_piece = pieces;
       for (const analysis::PieceRow& row : summary.rows) {
         rows.emplace_back(timeline_row_json(row, stacks, first_piece))["group"] =
@@ -124,7 +133,8 @@ Json timeline_json(PageInput& input, const Timeline& timeline, std::size_t most_
         fmt::format("The timeline leaves out its emptiest and deepest rows, with {} events.",
                     all.spans_left_out));
   const analysis::TimelineSelection& selection = timeline.selection();
-  Json json = {{"rows", std::move(rows)}, {"stacks", stacks.json()}};
+  Json json = {{"rows", std::move(rows)}, {"stacks", stacks.json()}, {"memory", extras.memory}};
+  if (extras.step) json["step"] = {extras.step->start, extras.step->end};
   if (selection.time.start != analysis::TimelineSelection::kAllTime.start)
     json["from"] = selection.time.start;
   if (selection.time.end != analysis::TimelineSelection::kAllTime.end)
@@ -134,11 +144,12 @@ Json timeline_json(PageInput& input, const Timeline& timeline, std::size_t most_
 
 }  // namespace
 
-void add_timeline(PageInput& input, const Timeline& timeline, std::size_t bytes) {
+void add_timeline(PageInput& input, const Timeline& timeline, const TimelineExtras& extras,
+                  std::size_t bytes) {
   constexpr std::size_t kPieceBytes = 30;
   bool is_empty = true;
   input.fit("timeline", bytes, bytes / kPieceBytes, [&](std::size_t limit) {
-    Json json = timeline_json(input, timeline, limit);
+    Json json = timeline_json(input, timeline, extras, limit);
     is_empty = json["rows"].empty();
     return json;
   });

@@ -40,6 +40,7 @@ Json column_json(const Column& column, const std::vector<NodeId>& rows) {
 }
 
 Json view_json(PageInput& input, const TreeView& view, const std::vector<NodeId>& rows) {
+  const binary::ShortNames kernels = short_names_of_kernels(view.rows.frames());
   Json frames = Json::array();
   std::map<structure::FrameId, std::size_t> numbers;
   Json parents = Json::array();
@@ -51,8 +52,7 @@ Json view_json(PageInput& input, const TreeView& view, const std::vector<NodeId>
         row == kRoot ? -1 : std::ranges::lower_bound(rows, view.rows.parent(row)) - rows.begin());
     if (!is_new) continue;
     const structure::Frame& frame = view.rows.frame(row);
-    Json& json =
-        frames.emplace_back(Json{{"name", page_name(frame.name)}, {"kind", name_of(frame.kind)}});
+    Json& json = frames.emplace_back(frame_json(frame, kernels));
     if (!frame.module.empty()) json["module"] = page_name(frame.module);
     if (!frame.place.file.empty())
       json["place"] = {input.cite(frame.place.file, frame.place.line), frame.place.line};
@@ -180,6 +180,14 @@ void add_view(PageInput& input, const CallTree& tree, const TreeView& view,
 
 }  // namespace
 
+Json frame_json(const structure::Frame& frame, const binary::ShortNames& kernels) {
+  Json json = {{"name", page_name(frame.name)}, {"kind", name_of(frame.kind)}};
+  if (frame.kind != structure::FrameKind::kKernel) return json;
+  if (const std::string label = kernels.of(frame.name); label != frame.name)
+    json["label"] = page_name(label);
+  return json;
+}
+
 void add_tree(PageInput& input, const CallTree& tree, const PageRequest& request,
               std::size_t bytes) {
   const auto view_for_request = [&](const CallTree& of, TreeRequest wanted) {
@@ -204,12 +212,18 @@ void add_tree(PageInput& input, const CallTree& tree, const PageRequest& request
   add_view(input, summed, view_for_request(summed, {.source = true}), "lines", "source pane",
            bytes / 12);
 
+  // Under a framework, most of the CPU time is that of starting up.
+  const auto gpu = top_down.values.metrics.find(analysis::kGpuTime);
+  const bool opens_on_gpu_time =
+      tree.is_folded && gpu != top_down.values.metrics.end() && gpu->second.inclusive[kRoot] > 0;
   Json derived = Json::object();
   for (const auto& [name, formula] : analysis::kDerivedMetrics)
     derived[std::string(name)] = formula;
-  input.fit_lists(
-      "tree", bytes / 100,
-      {{"metric", default_metric(tree)}, {"derived", derived}, {"notes", top_down.notes}});
+  input.fit_lists("tree", bytes / 100,
+                  {{"metric", opens_on_gpu_time ? analysis::kGpuTime : default_metric(tree)},
+                   {"derived", derived},
+                   {"notes", top_down.notes},
+                   {"is_folded", tree.is_folded}});
   if (tree.merged) input.sections["ranks"] = embedded(run::ranks_of(*tree.merged));
 }
 

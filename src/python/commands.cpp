@@ -75,6 +75,7 @@ void bind_options(nb::module_& module) {
       .def_rw("range", &PageRequest::range)
       .def_rw("any_thread", &PageRequest::any_thread)
       .def_rw("own_thread", &PageRequest::own_thread)
+      .def_rw("folds", &PageRequest::folds)
       .def_rw("ranks", &PageRequest::ranks)
       .def_rw("hidden", &PageRequest::hidden)
       .def_rw("collapsed", &PageRequest::collapsed)

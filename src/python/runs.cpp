@@ -97,7 +97,9 @@ std::tuple<std::vector<TreeRow>, std::string, Names> tree_of(const Scope& scope,
   return answer(scope, true, [&]() -> std::tuple<std::vector<TreeRow>, std::string, Names> {
     const auto& inner = Internals::of(scope);
     inner.subject.require_no_kernel_filter("tree");
-    const analysis::CallTree tree = tree_for(request, inner.subject.scope());
+    analysis::TreeShape shape = shape_for(request, true);
+    shape.nests_helpers = analysis::TreeShape::for_claims(inner.subject.scope()).nests_helpers;
+    const analysis::CallTree tree = tree_for(request, inner.subject.scope(), shape);
     if (!allows_doubts) inner.require_sound(tree);
     const Names doubts = doubts_about_all(tree, inner.subject.scope(), inner.shared->exit_status);
     const analysis::TreeView view = analysis::view_of(tree, view_for(request));
@@ -158,6 +160,7 @@ void bind_options(nb::module_& module) {
       .def_rw("bottom_up", &TreeRequest::bottom_up)
       .def_rw("flat", &TreeRequest::flat)
       .def_rw("hot_path", &TreeRequest::hot_path)
+      .def_rw("folds", &TreeRequest::folds)
       .def_rw("metric", &TreeRequest::metric)
       .def_rw("columns", &TreeRequest::columns)
       .def_rw("detail", &TreeRequest::detail)

@@ -56,7 +56,7 @@ std::shared_ptr<const run::Run> InProcessRecording::stop() {
   if (stop_collector_ == nullptr) base::fail("this recorder has stopped already");
   std::exchange(stop_collector_, nullptr)();
   recording_.end(0);
-  recording_.write_trace();
+  recording_.write_trace({});
   return importer::open_run_file(folder_.path() / kRunName, "the recording");
 }
 

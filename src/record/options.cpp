@@ -37,6 +37,8 @@ constexpr auto kRecordingOptions = std::to_array<RecordingOption>({
     {"pc", "--pc", of_sampling<&Sampling::pc>, "Sample the GPU's instructions and stall reasons"},
     {"pc_period", "--pc-period", of_sampling<&Sampling::pc_period>,
      "Cycles between samples, a power of two (default: 4096)", "", "pc"},
+    {"no_sources", "--no-sources", of_request<&TraceRequest::omits_sources>,
+     "Do not keep the text of your Python files in the run"},
     {"tool", "--tool", of_request<&TraceRequest::tool>, "What records: assay (the default) or nsys",
      "What records: assay (the default) or ncu"},
     {"tool_options", "--tool-option", of_request<&TraceRequest::tool_options>,

@@ -11,6 +11,7 @@
 #include "import/open.hpp"
 #include "record/escape_watch.hpp"
 #include "record/provenance.hpp"
+#include "record/python_sources.hpp"
 #include "run/cuda/calls.hpp"
 #include "run/ranks.hpp"
 
@@ -182,11 +183,12 @@ void Recording::add_facts(const Facts& facts) {
   });
 }
 
-std::set<std::string> Recording::write_trace() {
+std::set<std::string> Recording::write_trace(const TraceRequest& request) {
   std::set<std::string> libraries;
   try {
     importer::write_run(output_, [&](run::Writer& writer) {
       libraries = importer::import_chunks(folder_, writer);
+      if (!request.omits_sources) keep_python_sources(writer, request.launch.folder);
     });
   } catch (const Error& error) {
     const std::string kept = importer::chunk_folder_of(output_);

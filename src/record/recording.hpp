@@ -32,7 +32,7 @@ class Recording {
   void add_facts(const importer::Facts& facts);
 
   // Writes the trace and cleans up. Returns the libraries that the program loaded.
-  std::set<std::string> write_trace();
+  std::set<std::string> write_trace(const TraceRequest& request);
 
   // Removes the folder, or moves it to where the chunks are to be kept.
   void clean_up() const;

@@ -37,6 +37,7 @@ struct TraceRequest {
   std::vector<std::string> tool_options;
   std::string capture;  // a range's "name" or "name@domain", or run::kProfilerSpan
   bool keeps_chatter = false;
+  bool omits_sources = false;
   bool watches_migrations = true;
   bool uses_cache = false;
   std::vector<std::string> inputs;  // paths or globs, for the cache

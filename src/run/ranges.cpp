@@ -43,8 +43,9 @@ void RangeList::mark_helpers(std::set<std::pair<Pid, Tid>> autograd_threads) {
       autograd_threads.emplace(range.pid, range.tid);
   }
   for (Range& range : ranges) {
-    range.is_helpers = !range.is_start_end && (labels_[range.label].domain == chunk::kNcclDomain ||
-                                               autograd_threads.contains({range.pid, range.tid}));
+    range.is_helpers =
+        !range.is_start_end && (chunk::is_library_domain(labels_[range.label].domain) ||
+                                autograd_threads.contains({range.pid, range.tid}));
   }
 }
 

@@ -32,6 +32,28 @@ TEST(Fingerprint, TheDigestCoversEveryPartOfAReference) {
   }
 }
 
+TEST(Names, AShortNameKeepsItsFunctor) {
+  const auto native = [](std::string text) {
+    for (std::size_t at = text.find('@'); at != std::string::npos; at = text.find('@'))
+      text.replace(at, 1, "at::native::");
+    return text;
+  };
+  const std::string product =
+      "@BinaryFunctor<float, float, float, @binary_internal::MulFunctor<float> >";
+  EXPECT_EQ(
+      shorten(native("@elementwise_kernel<128, 2, @gpu_kernel_impl_nocast<" + product +
+                     " >(at::TensorIteratorBase&, " + product + " const&)::{lambda(int)#1}>")),
+      "elementwise_kernel<128, 2, float, MulFunctor<float>, ...>");
+  EXPECT_EQ(shorten(native(
+                "@vectorized_elementwise_kernel<4, @cos_kernel_cuda(at::TensorIteratorBase&)"
+                "::{lambda()#2}::operator()() const::{lambda(float)#1}, std::array<char*, 2ul> >")),
+            "vectorized_elementwise_kernel<4, cos_kernel_cuda<float>, ...>");
+  EXPECT_EQ(
+      shorten(native("@(anonymous namespace)::multi_tensor_apply_kernel<@TensorListMetadata<1>, "
+                     "@BinaryOpScalarFunctor<c10::BFloat16, 1, 1, 0>, std::plus<float>, float>")),
+      "multi_tensor_apply_kernel<BinaryOpScalarFunctor, plus, ...>");
+}
+
 TEST(Names, ShortenFromTheInsideOut) {
   const std::string name = "lib::gemm<lib::Tile<128, lib::Pad<4> >, float>";
   EXPECT_EQ(shorten(name, 60), name);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "analysis/trace/gpu_time.hpp"
 #include "analysis/trace/range_tree.hpp"
 #include "analysis/trace/trace_quantities.hpp"
 #include "base/process.hpp"
@@ -46,8 +47,18 @@ std::vector<std::string> with_shape(std::vector<std::string> command, const std:
   return command;
 }
 
+// Start-up would swamp the wall time of a whole run, so it counts from the first GPU work to the
+// last.
+run::Time length_of_work(const run::Scope& scope) {
+  run::Time longest = 0;
+  for (const auto& [key, span] : work_spans(scope)) longest = std::max(longest, span.length());
+  return longest;
+}
+
+using TimesByPath = std::map<std::string, std::vector<double>>;
+
 void time_once(const std::vector<std::string>& command, const CompareOptions& options,
-               std::map<std::string, std::vector<double>>& times) {
+               TimesByPath& gpu, TimesByPath& wall) {
   const record::TraceResult result = record::trace(
       {.launch = {.command = command, .prints_to_stderr = true, .reads_nothing = true},
        .watches_migrations = false},
@@ -58,17 +69,38 @@ void time_once(const std::vector<std::string>& command, const CompareOptions& op
   const run::Scope scope(result.run, options.range,
                          run::threads_chosen(options.any_thread, options.own_thread));
   const TraceSubject subject(scope.together(), {});
-  const std::int64_t total =
-      totals_of(trace_quantity(options.uses_wall_time ? "wall_ns" : "gpu_ns"), subject).front();
-  if (total <= 0) base::fail("{}: there is no GPU work to time", result.run->name());
-  std::map<std::string, run::Time> by_path = {{"", total}};
+  const auto total_of = [&](const char* quantity) {
+    return totals_of(trace_quantity(quantity), subject).front();
+  };
+  std::map<std::string, std::array<run::Time, 2>> by_path = {
+      {"", {total_of("gpu_ns"), scope.is_whole() ? length_of_work(scope) : total_of("wall_ns")}}};
+  if (by_path[""].at(options.uses_wall_time ? 1 : 0) <= 0)
+    base::fail("{}: there is no GPU work to time", result.run->name());
   for (const RangeNode& node : gather_ranges(scope).nodes) {
-    if (!node.path.empty())
-      by_path[node.path] += options.uses_wall_time ? node.wall_ns : node.gpu_ns;
+    if (node.path.empty()) continue;
+    by_path[node.path][0] += node.gpu_ns;
+    by_path[node.path][1] += node.wall_ns;
   }
-  for (const auto& [path, time] : by_path) {
-    if (time > 0) times[path].push_back(static_cast<double>(time));
+  for (const auto& [path, times] : by_path) {
+    if (times[0] > 0) gpu[path].push_back(static_cast<double>(times[0]));
+    if (times[1] > 0) wall[path].push_back(static_cast<double>(times[1]));
   }
+}
+
+bool could_be_slower(const SpeedRatio& row, double margin) {
+  return row.speed == Speed::kSlower ||
+         (row.speed == Speed::kCannotTell && row.ratio.mean >= 1 + margin / 100);
+}
+
+// Two gains disagree too if one is far larger, as when a graph removes only the waiting.
+bool disagree(const SpeedRatio& one, const SpeedRatio& other, double margin) {
+  constexpr double kFarApart = 1.25;
+  if (could_be_slower(other, margin) && one.speed != Speed::kSlower) return true;
+  if (one.speed != other.speed && one.speed != Speed::kCannotTell &&
+      other.speed != Speed::kCannotTell)
+    return true;
+  return one.ratio.low > other.ratio.high * kFarApart ||
+         other.ratio.low > one.ratio.high * kFarApart;
 }
 
 }  // namespace
@@ -123,6 +155,45 @@ Comparison judge_timings(const std::vector<Timings>& shapes, double margin_perce
   return result;
 }
 
+const SpeedRatio* Comparison::beside(const SpeedRatio& row) const {
+  const auto found = std::ranges::find_if(other_rows, [&](const SpeedRatio& other) {
+    return other.shape == row.shape && other.range == row.range;
+  });
+  return found == other_rows.end() ? nullptr : &*found;
+}
+
+Comparison judge_both_times(const std::vector<Timings>& gpu, const std::vector<Timings>& wall,
+                            bool judges_wall_time, double margin_percent) {
+  Comparison result = judge_timings(judges_wall_time ? wall : gpu, margin_percent);
+  result.is_of_wall_time = judges_wall_time;
+  const std::vector<Timings>& others = judges_wall_time ? gpu : wall;
+  const std::size_t rounds = (judges_wall_time ? wall : gpu).front().old.at("").size();
+  const auto is_whole = [&](const TimesByPath& times) {
+    return times.contains("") && times.at("").size() == rounds;
+  };
+  if (!std::ranges::all_of(others, is_whole, &Timings::old) ||
+      !std::ranges::all_of(others, is_whole, &Timings::now))
+    return result;
+  Comparison other = judge_timings(others, margin_percent);
+  result.other_rows = std::move(other.rows);
+  result.other_overall = other.overall;
+  result.times_disagree = disagree(result.overall, other.overall, margin_percent);
+  const std::string_view name = judges_wall_time ? "GPU time" : "wall time";
+  for (const SpeedRatio& row : result.rows) {
+    const SpeedRatio* beside = result.beside(row);
+    if (beside == nullptr || !row.range.empty() || row.speed == Speed::kSlower ||
+        !could_be_slower(*beside, margin_percent))
+      continue;
+    result.times_disagree = true;
+    result.notes.push_back(fmt::format(
+        "the {}{} {} worse, by {:.1f}%, but does not decide the exit status{}", name,
+        row.shape.empty() ? "" : " of the shape " + row.shape,
+        beside->speed == Speed::kSlower ? "is" : "could be", 100 * (beside->ratio.mean - 1),
+        judges_wall_time ? "" : "; with --range and --wall it does"));
+  }
+  return result;
+}
+
 Comparison compare_commands(const CompareOptions& options, const base::Progress& progress) {
   for (const auto* command : {&options.old_command, &options.new_command}) {
     if (!options.shapes.empty() && with_shape(*command, "x") == *command)
@@ -131,23 +202,28 @@ Comparison compare_commands(const CompareOptions& options, const base::Progress&
   if (options.rounds < 3 || !(options.margin > 0))
     base::fail("a comparison needs 3 rounds or more, and a margin above 0");
   if (options.uses_wall_time && options.range.empty()) base::fail("wall time needs --range");
-  std::vector<Timings> shapes;
+  std::vector<Timings> gpu;
   for (const std::string& shape :
        options.shapes.empty() ? std::vector<std::string>(1) : options.shapes)
-    shapes.push_back({shape});
+    gpu.push_back({shape});
+  std::vector<Timings> wall = gpu;
   const std::size_t all_rounds = options.warm_ups + options.rounds;
   for (std::size_t round = 0; round < all_rounds; ++round) {
     if (progress) progress("Comparing", round, all_rounds);
-    for (Timings& kept : shapes) {
-      Timings dropped;
-      Timings& into = round < options.warm_ups ? dropped : kept;
+    for (std::size_t shape = 0; shape < gpu.size(); ++shape) {
       // The two commands take turns to go first, so that a drift favours neither.
-      for (const bool is_new : {round % 2 == 1, round % 2 == 0})
-        time_once(with_shape(is_new ? options.new_command : options.old_command, kept.shape),
-                  options, is_new ? into.now : into.old);
+      for (const bool is_new : {round % 2 == 1, round % 2 == 0}) {
+        TimesByPath dropped;
+        const auto into = [&](Timings& kept) -> TimesByPath& {
+          if (round < options.warm_ups) return dropped;
+          return is_new ? kept.now : kept.old;
+        };
+        time_once(with_shape(is_new ? options.new_command : options.old_command, gpu[shape].shape),
+                  options, into(gpu[shape]), into(wall[shape]));
+      }
     }
   }
-  return judge_timings(shapes, options.margin);
+  return judge_both_times(gpu, wall, options.uses_wall_time, options.margin);
 }
 
 }  // namespace assay::analysis

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,7 @@ struct SpeedRatio {
 };
 
 struct Comparison {
+  bool is_of_wall_time = false;  // which of the two times `rows` and the verdict are about
   std::vector<SpeedRatio> rows;
   SpeedRatio overall;  // the geometric mean of the shapes
   std::vector<std::string> notes;
@@ -46,6 +48,14 @@ struct Comparison {
   // slower by more than the margin.
   std::vector<std::string> slower_shapes;
   std::vector<std::string> undecided_shapes;
+
+  // The same for the other time, if that is known: wall time beside GPU time, or the reverse.
+  std::vector<SpeedRatio> other_rows;
+  std::optional<SpeedRatio> other_overall;
+  bool times_disagree = false;
+
+  // Returns the other time's row for the same shape and range, or null.
+  [[nodiscard]] const SpeedRatio* beside(const SpeedRatio& row) const;
 
   // Passes only if no shape is slower or undecided: a gain at one must not hide a loss at another.
   [[nodiscard]] Verdict verdict() const;
@@ -59,6 +69,10 @@ struct Timings {
 };
 
 Comparison judge_timings(const std::vector<Timings>& shapes, double margin_percent);
+
+// Judges one of the two times, sets the other beside it, and notes where they disagree.
+Comparison judge_both_times(const std::vector<Timings>& gpu, const std::vector<Timings>& wall,
+                            bool judges_wall_time, double margin_percent);
 
 // Traces the commands in turn. Raises if one fails or loses records.
 Comparison compare_commands(const CompareOptions& options, const base::Progress& progress);

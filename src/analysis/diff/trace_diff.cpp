@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "analysis/trace/idle_time.hpp"
 #include "analysis/trace/range_tree.hpp"
 #include "analysis/trace/run_ledger.hpp"
 #include "run/api.hpp"
@@ -40,6 +41,10 @@ class RangeComparison {
     add_calls(scope, side, row_of);
     add_work(scope, side, row_of);
     diff_.ranges.front().instances.*side = 1;
+    diff_.instances.*side = std::ssize(scope.members());
+    for (const RangeNode& node : tree.nodes) {
+      if (node.depth == 0 && !scope.is_whole()) diff_.ranges.front().wall_ns.*side += node.wall_ns;
+    }
 
     diff_.account.overlay(account_of({scope, {}}, HarmlessGaps().with({Gap::kLostPathsOrSamples})));
     for (const std::string& doubt : run::with_range_doubts({}, scope))
@@ -52,6 +57,12 @@ class RangeComparison {
       if (count.old != count.now)
         diff_.ranges[row].changes.push_back({kind, binary::name_of(name), count});
     }
+    for (const auto& [key, work] : work_) {
+      diff_.work.push_back({key.first, binary::name_of(key.second), work.count, work.gpu_ns});
+    }
+    std::ranges::stable_sort(diff_.work, std::greater(), [](const WorkDiff& work) {
+      return std::abs(work.gpu_ns.now - work.gpu_ns.old);
+    });
     return std::move(diff_);
   }
 
@@ -90,10 +101,23 @@ class RangeComparison {
   void add_work(const run::Scope& scope, SideOf side, const RowOf& row_of) {
     const run::Run& run = scope.run();
     std::map<std::pair<std::size_t, std::size_t>, std::int64_t> launches;
+    std::vector<WorkDiff*> by_kernel(run.kernels().size());
+    const auto totals_for = [&](const run::Work& work) -> WorkDiff& {
+      if (work.kind != WorkKind::kLaunch) return work_[{name_of(work.kind), run.name_of(work)}];
+      WorkDiff*& known = by_kernel[work.kernel];
+      if (known == nullptr)
+        known = &work_[{"launch", binary::stable_name(run.kernels()[work.kernel].mangled)}];
+      return *known;
+    };
     for (const WorkKind kind : run::kWorkKinds) {
       scope.for_each_work(kind, [&](std::size_t, const run::Work& work) {
         const std::size_t row = row_of(work.moment);
-        diff_.ranges.front().gpu_ns.*side += work.end - work.start;
+        if (is_gpu_work(work)) {
+          WorkDiff& totals = totals_for(work);
+          ++(totals.count.*side);
+          totals.gpu_ns.*side += work.end - work.start;
+          diff_.ranges.front().gpu_ns.*side += work.end - work.start;
+        }
         if (kind == WorkKind::kLaunch) {
           ++launches[{row, work.kernel}];
           return;
@@ -109,6 +133,7 @@ class RangeComparison {
   }
 
   TraceDiff diff_;
+  std::map<std::pair<std::string_view, std::string>, WorkDiff> work_;  // by kind and name
   std::map<std::string, std::size_t> rows_;
   std::map<std::tuple<std::size_t, std::string_view, std::string>, OldAndNew> counts_;
 };

@@ -27,8 +27,18 @@ struct RangeDiff {
   [[nodiscard]] bool differs() const { return !changes.empty() || instances.old != instances.now; }
 };
 
+// The launches of one kernel, or the copies or memsets of one kind, in all the ranges.
+struct WorkDiff {
+  std::string_view kind;
+  std::string name;
+  OldAndNew count;
+  OldAndNew gpu_ns;
+};
+
 struct TraceDiff {
-  std::vector<RangeDiff> ranges;
+  std::vector<RangeDiff> ranges;  // the first is the whole scope
+  std::vector<WorkDiff> work;     // the largest change of time first
+  OldAndNew instances;            // of the range that was asked for; 0 for whole runs
   Account account;
 
   // Times differ from run to run, so only counts decide.

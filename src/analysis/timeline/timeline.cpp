@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "analysis/timeline/derived_spans.hpp"
 #include "analysis/trace/trace_subject.hpp"
 #include "analysis/trace/trace_summary.hpp"
 #include "base/text.hpp"
@@ -49,10 +50,10 @@ std::vector<Timeline::Rank> select_ranks(const run::Run& run, std::string_view w
 }
 
 // Adds the lanes for spans of one kind and thread, which are in order.
-void pack(const std::vector<Span>& spans, const std::vector<SpanNumber>& numbers,
+void pack(const std::vector<Span>& spans, const std::vector<SpanNumber>& numbers, Lane::Role role,
           std::vector<Lane>& lanes) {
   const Span& first = spans[numbers.front()];
-  const Lane empty = {first.kind, first.pid, first.lane};
+  const Lane empty = {first.kind, first.pid, first.lane, {}, role};
   const std::size_t base = lanes.size();
   std::vector<std::vector<run::Time>> open_ends;
   for (const SpanNumber number : numbers) {
@@ -72,25 +73,6 @@ void pack(const std::vector<Span>& spans, const std::vector<SpanNumber>& numbers
         {number, static_cast<std::uint32_t>(open_ends[lane].size())});
     open_ends[lane].push_back(span.end);
   }
-}
-
-std::vector<Lane> lanes_of(const std::vector<Span>& spans, Interval time) {
-  std::map<std::tuple<run::Pid, bool, std::uint32_t, SpanKind>, std::vector<SpanNumber>> groups;
-  for (SpanNumber number = 0; number < spans.size(); ++number) {
-    const Span& span = spans[number];
-    if (span.end >= std::max(time.start, span.start) && span.start <= time.end)
-      groups[{span.pid, span.kind == SpanKind::kGpuWork, span.lane, span.kind}].push_back(number);
-  }
-  std::vector<Lane> lanes;
-  const auto comes_first = [&](SpanNumber a, SpanNumber b) {
-    return std::tie(spans[a].start, spans[b].end) < std::tie(spans[b].start, spans[a].end);
-  };
-  for (auto& [key, numbers] : groups) {
-    if (!std::ranges::is_sorted(numbers, comes_first))
-      std::ranges::stable_sort(numbers, comes_first);
-    pack(spans, numbers, lanes);
-  }
-  return lanes;
 }
 
 SpanKind kind_measuring(std::string_view metric) {
@@ -113,23 +95,70 @@ TimelineSelection TimelineSelection::parse(std::string_view from, std::string_vi
   return selection;
 }
 
-Timeline::Timeline(run::Scope scope, TimelineSelection selection)
+Timeline::Timeline(run::Scope scope, TimelineSelection selection, const TreeShape& shape)
     : scope_(std::move(scope)),
       selection_(std::move(selection)),
-      tree_(call_tree_of(scope_, {}, &spans_)),
+      tree_(call_tree_of(scope_, shape, &spans_)),
       ranks_(select_ranks(scope_.run(), selection_.ranks)) {
   const run::Database& database = scope_.run().database();
   for (run::SqlStatement row = database.query("SELECT pid, name FROM processes"); row.next();)
     processes_[static_cast<run::Pid>(row.integer(0))] = row.text(1);
   for (run::SqlStatement row = database.query("SELECT pid, tid, name FROM threads"); row.next();)
     threads_[{row.integer(0), row.integer(1)}] = row.text(2);
+  if (!shape.is_to_read || scope_.run().is_merged() || scope_.run().is_profile()) return;
+  first_projected_ = spans_.size();
+  add_projected_ranges(scope_, tree_.contexts, spans_);
+  first_operator_ = spans_.size();
+  add_operator_spans(scope_, tree_.contexts, spans_);
+}
+
+std::vector<Lane> Timeline::lanes_of(const std::vector<Span>& spans) const {
+  const Interval time = selection_.time;
+  std::map<std::tuple<run::Pid, bool, std::uint32_t, SpanKind, Lane::Role>, std::vector<SpanNumber>>
+      groups;
+  for (SpanNumber number = 0; number < spans.size(); ++number) {
+    const Span& span = spans[number];
+    Lane::Role role = number < first_projected_ ? Lane::Role::kRecorded : Lane::Role::kProjected;
+    if (number >= first_operator_) role = Lane::Role::kOperators;
+    const bool is_of_stream = span.kind == SpanKind::kGpuWork || role == Lane::Role::kProjected;
+    if (span.end >= std::max(time.start, span.start) && span.start <= time.end)
+      groups[{span.pid, is_of_stream, span.lane, span.kind, role}].push_back(number);
+  }
+  std::vector<Lane> lanes;
+  const auto comes_first = [&](SpanNumber a, SpanNumber b) {
+    return std::tie(spans[a].start, spans[b].end) < std::tie(spans[b].start, spans[a].end);
+  };
+  for (auto& [key, numbers] : groups) {
+    if (!std::ranges::is_sorted(numbers, comes_first))
+      std::ranges::stable_sort(numbers, comes_first);
+    pack(spans, numbers, std::get<Lane::Role>(key), lanes);
+  }
+  return lanes;
 }
 
 void Timeline::with_part(Rank rank, const std::function<void(const Part&)>& use) const {
-  const std::vector<Span> own =
-      rank ? run::spans_of_rank(scope_.run(), *rank) : std::vector<Span>();
+  std::vector<Span> own = rank ? run::spans_of_rank(scope_.run(), *rank) : std::vector<Span>();
+  if (!tree_.stored_nodes.empty()) {
+    for (Span& span : own) span.node = tree_.stored_nodes[span.node];
+  }
   const std::vector<Span>& spans = rank ? own : spans_;
-  use({rank, spans, lanes_of(spans, selection_.time)});
+  use({rank, spans, lanes_of(spans)});
+}
+
+std::vector<Interval> Timeline::idle_gaps(const Part& part) const {
+  if (!scope_.is_whole()) {
+    auto by_gpu = idle_times(scope_, IdleOver::kRanges);
+    if (by_gpu.size() == 1) return std::move(by_gpu.begin()->second.gaps);
+  }
+  std::vector<Interval> busy;
+  for (const Span& span : part.spans) {
+    if (span.kind == SpanKind::kGpuWork) busy.push_back({span.start, span.end});
+  }
+  busy = united(std::move(busy));
+  std::vector<Interval> gaps;
+  for (std::size_t at = 1; at < busy.size(); ++at)
+    gaps.push_back({busy[at - 1].end, busy[at].start});
+  return gaps;
 }
 
 std::vector<std::string> Timeline::doubts() const {
@@ -145,10 +174,10 @@ std::string Timeline::process_name(Rank rank, run::Pid pid) const {
 }
 
 std::string Timeline::lane_name(const Lane& lane) const {
-  if (lane.kind == SpanKind::kGpuWork) return fmt::format("stream {}", lane.number);
+  if (lane.is_of_stream()) return fmt::format("stream {}", lane.number);
   const auto known = threads_.find({lane.pid, lane.number});
-  return known == threads_.end() ? fmt::format("thread {}", lane.number)
-                                 : fmt::format("{} ({})", known->second, lane.number);
+  if (known != threads_.end()) return fmt::format("{} ({})", known->second, lane.number);
+  return fmt::format("thread {}", lane.number);
 }
 
 const std::string& Timeline::name_of(const Span& span) const {

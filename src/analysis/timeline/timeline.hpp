@@ -29,11 +29,18 @@ struct Lane {
     std::uint32_t depth = 0;
   };
 
+  // Beside the ranges of a thread, spans of that kind may be derived for a page.
+  enum class Role : std::uint8_t { kRecorded, kProjected, kOperators };
+
   run::SpanKind kind = run::SpanKind::kCall;
   run::Pid pid = 0;
   std::uint32_t number = 0;     // of the thread or stream
   std::vector<Member> members;  // by start, outer ones first
+  Role role = Role::kRecorded;
 
+  [[nodiscard]] bool is_of_stream() const {
+    return kind == run::SpanKind::kGpuWork || role == Role::kProjected;
+  }
   [[nodiscard]] bool has_samples() const {
     return kind == run::SpanKind::kCpuSample || kind == run::SpanKind::kRealSample;
   }
@@ -50,7 +57,8 @@ class Timeline {
     std::vector<Lane> lanes;  // of the spans in the selected time, by process, thread and stream
   };
 
-  Timeline(run::Scope scope, TimelineSelection selection);
+  // A shape that is to be read also adds lanes of operators, and of ranges projected onto streams.
+  Timeline(run::Scope scope, TimelineSelection selection, const TreeShape& shape = {});
 
   [[nodiscard]] const run::Scope& scope() const { return scope_; }
   [[nodiscard]] const TimelineSelection& selection() const { return selection_; }
@@ -60,6 +68,10 @@ class Timeline {
 
   [[nodiscard]] const std::vector<Rank>& ranks() const { return ranks_; }
   void with_part(Rank rank, const std::function<void(const Part&)>& use) const;
+
+  // Returns the times in which none of the part's work ran: over the whole length of the scope's
+  // ranges, or else between the first work and the last.
+  [[nodiscard]] std::vector<Interval> idle_gaps(const Part& part) const;
 
   // Returns the reasons why something may be missing from the timeline.
   [[nodiscard]] std::vector<std::string> doubts() const;
@@ -77,11 +89,15 @@ class Timeline {
   [[nodiscard]] Column values_of(const std::string& metric) const;
 
  private:
+  [[nodiscard]] std::vector<Lane> lanes_of(const std::vector<run::Span>& spans) const;
+
   run::Scope scope_;
   TimelineSelection selection_;
   std::vector<run::Span> spans_;
   CallTree tree_;
   std::vector<Rank> ranks_;
+  std::size_t first_projected_ = SIZE_MAX;  // among the spans
+  std::size_t first_operator_ = SIZE_MAX;
   std::map<run::Pid, std::string> processes_;
   std::map<std::pair<run::Pid, run::Tid>, std::string> threads_;
 };

@@ -1,6 +1,7 @@
 #include "analysis/timeline/timeline_summary.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "base/stop.hpp"
@@ -18,17 +19,11 @@ constexpr std::size_t kKeptApart = 3;
 
 class IdleTime {
  public:
-  explicit IdleTime(const std::vector<Span>& spans) {
-    std::vector<Interval> busy;
-    for (const Span& span : spans) {
-      if (span.kind == SpanKind::kGpuWork) busy.push_back({span.start, span.end});
-    }
-    busy = united(std::move(busy));
+  explicit IdleTime(std::vector<Interval> gaps) : gaps_(std::move(gaps)) {
     Time sum = 0;
-    for (std::size_t at = 1; at < busy.size(); ++at) {
-      gaps_.push_back({busy[at - 1].end, busy[at].start});
+    for (const Interval gap : gaps_) {
       before_.push_back(sum);
-      sum += gaps_.back().length();
+      sum += gap.length();
     }
   }
 
@@ -70,6 +65,32 @@ void choose_suspects(const Timeline::Part& part, std::vector<bool>& is_suspect) 
                                                callers.contains({lane.pid, lane.number})));
 }
 
+// Returns the places of the lanes in the order of display. Processes that use a GPU come first. In
+// each, streams go by their work, and then threads by their calls, after the main thread.
+std::vector<std::size_t> display_order(const Timeline::Part& part) {
+  std::set<run::Pid> users;
+  std::map<std::tuple<run::Pid, bool, std::uint32_t>, Time> weights;
+  for (const Lane& lane : part.lanes) {
+    Time& weight = weights[{lane.pid, lane.is_of_stream(), lane.number}];
+    if (lane.kind == SpanKind::kCall) weight += std::ssize(lane.members);
+    if (lane.kind != SpanKind::kGpuWork) continue;
+    users.insert(lane.pid);
+    for (const Lane::Member& member : lane.members)
+      weight += part.spans[member.span].end - part.spans[member.span].start;
+  }
+  std::vector<std::size_t> order(part.lanes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t at) {
+    const Lane& lane = part.lanes[at];
+    const bool is_stream = lane.is_of_stream();
+    return std::tuple(!users.contains(lane.pid), lane.pid, !is_stream,
+                      is_stream || lane.number != lane.pid,
+                      -weights[{lane.pid, is_stream, lane.number}], lane.number,
+                      lane.role == Lane::Role::kProjected);
+  });
+  return order;
+}
+
 std::vector<Row> rows_of(const Timeline& timeline, const Timeline::Part& part,
                          const IdleTime& idle) {
   // The depth is limited because a program that never pops its ranges nests them without end.
@@ -77,24 +98,27 @@ std::vector<Row> rows_of(const Timeline& timeline, const Timeline::Part& part,
   std::vector<bool> is_suspect;
   choose_suspects(part, is_suspect);
   std::vector<Row> rows;
-  for (std::size_t at = 0; at < part.lanes.size(); ++at) {
+  for (const std::size_t at : display_order(part)) {
     const Lane& lane = part.lanes[at];
     const std::size_t first = rows.size();
     for (const auto& [span, depth] : lane.members) {
       if (depth >= kDeepest) continue;
       if (first + depth == rows.size())
-        rows.push_back(
-            {{timeline.lane_name(lane), lane.kind, lane.pid, is_suspect[at] && depth == 0}});
+        rows.push_back({{timeline.lane_name(lane), lane.kind, lane.pid,
+                         is_suspect[at] && depth == 0, lane.role}});
       rows[first + depth].members.push_back(span);
     }
   }
   const Interval time = timeline.selection().time;
-  Row gaps = {{"GPU", std::nullopt, rows.empty() ? 0 : rows.back().head.pid}};
+  Row gaps = {{"GPU", std::nullopt, rows.empty() ? 0 : rows.front().head.pid}};
   for (SpanNumber at = 0; at < idle.gaps().size(); ++at) {
     if (idle.gaps()[at].end > time.start && idle.gaps()[at].start < time.end)
       gaps.members.push_back(at);
   }
-  if (!gaps.members.empty()) rows.push_back(std::move(gaps));
+  const auto first_of_thread = std::ranges::find_if(rows, [](const Row& row) {
+    return row.head.kind != SpanKind::kGpuWork && row.head.role != Lane::Role::kProjected;
+  });
+  if (!gaps.members.empty()) rows.insert(first_of_thread, std::move(gaps));
   return rows;
 }
 
@@ -108,14 +132,19 @@ void keep_fullest(std::vector<Row>& rows, std::size_t count) {
   std::erase_if(rows, [](const Row& row) { return row.members.empty(); });
 }
 
+bool starts_in(const std::optional<Interval>& time, Time start) {
+  return time && time->start <= start && start < time->end;
+}
+
 class Summariser {
  public:
   Summariser(const structure::Contexts& contexts, const std::vector<Span>& spans,
-             const IdleTime& idle, Time resolution)
+             const IdleTime& idle, Time resolution, std::optional<Interval> detailed)
       : contexts_(contexts),
         spans_(spans),
         idle_(idle),
         resolution_(resolution),
+        detailed_(detailed),
         piece_of_(spans.size(), run::kNoSpan) {}
 
   // Returns the rows of pieces, or none as soon as they would take more than `most` pieces.
@@ -158,7 +187,7 @@ class Summariser {
 
   void add(SpanNumber number) {
     const Interval time = time_of(number);
-    const bool is_short = time.length() < resolution_;
+    const bool is_short = time.length() < resolution_ && !starts_in(detailed_, time.start);
     if (!pending_.empty() &&
         (!is_short || time.start / resolution_ != time_of(pending_.front()).start / resolution_))
       flush();
@@ -230,6 +259,7 @@ class Summariser {
   const std::vector<Span>& spans_;
   const IdleTime& idle_;
   Time resolution_;
+  std::optional<Interval> detailed_;
   std::vector<SpanNumber> piece_of_;  // by span, for spans that have a piece to themselves
   PieceRow* row_ = nullptr;
   std::vector<SpanNumber> pending_;
@@ -239,8 +269,9 @@ class Summariser {
 }  // namespace
 
 TimelineSummary summarise(const Timeline& timeline, const Timeline::Part& part,
-                          std::size_t most_pieces, std::size_t most_rows) {
-  const IdleTime idle(part.spans);
+                          std::size_t most_pieces, std::size_t most_rows,
+                          std::optional<Interval> detailed) {
+  const IdleTime idle(timeline.idle_gaps(part));
   std::vector<Row> rows = rows_of(timeline, part, idle);
   keep_fullest(rows, most_rows);
   TimelineSummary summary;
@@ -254,9 +285,14 @@ TimelineSummary summarise(const Timeline& timeline, const Timeline::Part& part,
   for (const Row& row : rows) summary.spans_left_out -= row.head.kind ? row.members.size() : 0;
 
   // With this many pieces allowed, a resolution that is coarse enough always fits.
-  most_pieces = std::max(most_pieces, 4 * (kKeptApart + 1) * rows.size());
+  most_pieces = std::max(most_pieces, 8 * (kKeptApart + 1) * rows.size());
+  const auto is_detailed = [&](const auto& item) { return starts_in(detailed, item.start); };
+  const auto detailed_pieces =
+      static_cast<std::size_t>(std::ranges::count_if(part.spans, is_detailed) +
+                               std::ranges::count_if(idle.gaps(), is_detailed));
+  if (detailed_pieces > most_pieces / 2) detailed.reset();
   while (true) {
-    Summariser summariser(timeline.tree().contexts, part.spans, idle, summary.resolution);
+    Summariser summariser(timeline.tree().contexts, part.spans, idle, summary.resolution, detailed);
     if (auto found = summariser.run(rows, most_pieces)) {
       summary.rows = std::move(*found);
       return summary;

@@ -21,6 +21,7 @@ struct PieceRow {
   std::optional<run::SpanKind> kind;  // none for the GPU's idle times
   run::Pid pid = 0;
   bool takes_blame = false;  // for the idle time
+  Lane::Role role = Lane::Role::kRecorded;
   std::vector<Piece> pieces;
 };
 
@@ -31,9 +32,10 @@ struct TimelineSummary {
   std::size_t spans_left_out = 0;  // the spans of rows that were too empty or too deep to keep
 };
 
-// Summarises one part. The GPU counts as idle whenever none of the part's work runs, between the
-// first work and the last.
+// Summarises one part. Each process has its streams first, and then its threads. Spans in the time
+// `detailed` keep their own pieces, unless they are too many.
 TimelineSummary summarise(const Timeline& timeline, const Timeline::Part& part,
-                          std::size_t most_pieces, std::size_t most_rows);
+                          std::size_t most_pieces, std::size_t most_rows,
+                          std::optional<Interval> detailed = {});
 
 }  // namespace assay::analysis

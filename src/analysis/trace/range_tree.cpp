@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "analysis/trace/graph_captures.hpp"
+#include "analysis/trace/idle_time.hpp"
+
 namespace assay::analysis {
 namespace {
 
@@ -56,7 +59,6 @@ class Gatherer {
     std::vector<std::uint64_t> last_event(tree_.nodes.size());
     std::uint64_t event = 0;
     const auto add = [&](const run::Moment& moment, const auto& change) {
-      ++event;
       index.for_each_around(moment, [&](RangeNumber range) {
         const std::size_t node = tree_.node_of[range];
         if (std::exchange(last_event[node], event) != event) change(tree_.nodes[node]);
@@ -64,17 +66,22 @@ class Gatherer {
     };
     const run::Scope all = scope_.together();
     all.for_each_call([&](std::size_t, const run::Call& call) {
+      ++event;
       add(call.moment, [](RangeNode& node) { ++node.calls; });
     });
+    GraphCaptures captures(scope_.run());
     for (const run::WorkKind kind : run::kWorkKinds) {
       all.for_each_work(kind, [&](std::size_t, const run::Work& work) {
+        ++event;
         add(work.moment, [&](RangeNode& node) {
-          node.gpu_ns += work.end - work.start;
+          if (is_gpu_work(work)) node.gpu_ns += work.end - work.start;
           if (kind == run::WorkKind::kCopy) ++node.copies;
           if (kind != run::WorkKind::kLaunch) return;
           ++node.launches;
           node.kernel_ns += work.end - work.start;
         });
+        if (const run::Call* capture = captures.call_of(work))
+          add(capture->moment, [&](RangeNode& node) { node.replayed_ns += work.end - work.start; });
       });
     }
   }

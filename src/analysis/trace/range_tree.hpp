@@ -18,6 +18,9 @@ struct RangeNode {
   run::Time kernel_ns = 0;
   std::int64_t copies = 0;
   run::Time gpu_ns = 0;
+
+  // The GPU time of the graph nodes that the range captured, and that others launched.
+  run::Time replayed_ns = 0;
 };
 
 struct RangeTree {

@@ -98,26 +98,19 @@ std::vector<SummaryRow> summarise_copies(const run::Scope& scope) {
   return by_total_time(std::move(rows));
 }
 
-IdleSummary summarise_idle_time(const run::Scope& scope) {
+IdleSummary summarise_idle_time(const run::Scope& scope, IdleOver over) {
   constexpr std::size_t kGapsKept = 5;
-  std::map<std::int64_t, std::vector<Interval>> spans;
-  for (const auto& [key, span] : work_spans(scope)) spans[key.second].push_back(span);
   IdleSummary summary;
-  if (spans.empty()) return summary;
-  const BusyTime busy(scope.run());
   std::vector<IdleGap>& longest = summary.longest_gaps;
   const auto length_of = [](const IdleGap& gap) { return gap.time.length(); };
-  for (auto& [gpu, its_spans] : spans) {
-    IdleSummary::Gpu& totals = summary.gpus[gpu];
-    for (const Interval span : united(std::move(its_spans))) {
-      totals.span_ns += span.length();
-      for (const Interval gap : busy.gaps(gpu, span)) {
-        totals.idle_ns += gap.length();
-        if (longest.size() == kGapsKept && gap.length() <= length_of(longest.back())) continue;
-        longest.insert(std::ranges::upper_bound(longest, gap.length(), std::greater(), length_of),
-                       {gpu, gap});
-        longest.resize(std::min(longest.size(), kGapsKept));
-      }
+  for (const auto& [gpu, times] : idle_times(scope, over)) {
+    IdleSummary::Gpu& totals = summary.gpus[gpu] = {times.span_ns};
+    for (const Interval gap : times.gaps) {
+      totals.idle_ns += gap.length();
+      if (longest.size() == kGapsKept && gap.length() <= length_of(longest.back())) continue;
+      longest.insert(std::ranges::upper_bound(longest, gap.length(), std::greater(), length_of),
+                     {gpu, gap});
+      longest.resize(std::min(longest.size(), kGapsKept));
     }
   }
   name_what_follows(scope, longest);

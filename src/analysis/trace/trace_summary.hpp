@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "analysis/trace/gpu_time.hpp"
+#include "analysis/trace/idle_time.hpp"
 
 namespace assay::analysis {
 
@@ -46,7 +46,7 @@ struct IdleSummary {
   std::vector<IdleGap> longest_gaps;
 };
 
-IdleSummary summarise_idle_time(const run::Scope& scope);
+IdleSummary summarise_idle_time(const run::Scope& scope, IdleOver over = IdleOver::kWork);
 
 // Visits each call of the scope in order, with the work that it started.
 void for_each_event(

@@ -1,10 +1,12 @@
 #include "analysis/tree/call_tree.hpp"
 
-#include "analysis/trace/gpu_time.hpp"
+#include "analysis/trace/graph_captures.hpp"
 #include "analysis/trace/launch_shape.hpp"
 #include "analysis/trace/trace_subject.hpp"
 #include "analysis/tree/device_tree.hpp"
+#include "analysis/tree/folding.hpp"
 #include "analysis/tree/idle_blame.hpp"
+#include "analysis/tree/operator_paths.hpp"
 #include "analysis/tree/range_weaver.hpp"
 #include "base/text.hpp"
 #include "collector/chunk_format.hpp"
@@ -38,7 +40,7 @@ CallTree unmeasured_tree(const run::Scope& scope) {
 
 class TreeBuilder {
  public:
-  TreeBuilder(const run::Scope& scope, TreeShape shape, std::vector<run::Span>* spans)
+  TreeBuilder(const run::Scope& scope, const TreeShape& shape, std::vector<run::Span>* spans)
       : scope_(scope.together()),
         run_(scope.run()),
         shape_(shape),
@@ -48,10 +50,14 @@ class TreeBuilder {
         weaver_(contexts_, shape.nests_helpers ? scope.ranges() : run_.ranges()) {}
 
   CallTree build() && {
-    if (run_.fact(run::kCpuPeriodKey) && run_.used_cuda()) idle_.emplace(scope_);
+    if (run_.fact(run::kCpuPeriodKey) && run_.used_cuda())
+      idle_.emplace(scope_, shape_.is_to_read ? IdleOver::kRanges : IdleOver::kWork);
+    if (shape_.folds && run_.fact(run::kOperatorsKey)) {
+      operators_.emplace(run_, contexts_);
+      tree_.is_folded = true;
+    }
     if (run_.used_cuda()) {
       add_calls();
-      read_graph_nodes();
       add_launches();
       add_transfers();
     }
@@ -80,18 +86,33 @@ class TreeBuilder {
     return contexts_.child(kRoot, Frame::unattributed(structure::kNoCallPath));
   }
 
+  NodeId own_path_of(const run::Call& call) {
+    if (call.path != 0) return call.path;
+    NodeId& node = pathless_[call.name];
+    if (node == kRoot) {
+      node = contexts_.child(run_.fact(run::kStacksKey) ? without_path() : kRoot,
+                             {FrameKind::kCall, run_.call_names()[call.name]});
+    }
+    return node;
+  }
+
+  std::optional<NodeId> through_operator(const run::Call& call) {
+    return operators_ ? operators_->path_at(call.moment, own_path_of(call)) : std::nullopt;
+  }
+
+  // Returns the node for what happened at `moment`, whose recorded path is `own`.
+  NodeId node_at(const run::Moment& moment, run::RangeNumber stored, NodeId own) {
+    const std::optional<NodeId> path = operators_ ? operators_->path_at(moment, own) : std::nullopt;
+    if (!path) return weave(own, moment, stored);
+    // A backward operator has its forward one's path, which is of the thread that it helps.
+    return weaver_.weave(*path, scope_.range_at(moment, stored), std::nullopt);
+  }
+
   void add_calls() {
-    const bool has_stacks = run_.fact(run::kStacksKey).has_value();
-    std::vector<NodeId> pathless(run_.call_names().size());
     Column& calls = column("calls");
     Column& time = column("call_ns");
     scope_.for_each_call([&](std::size_t, const run::Call& call) {
-      if (call.path == 0 && pathless[call.name] == kRoot) {
-        pathless[call.name] = contexts_.child(has_stacks ? without_path() : kRoot,
-                                              {FrameKind::kCall, run_.call_names()[call.name]});
-      }
-      const NodeId node =
-          weave(call.path == 0 ? pathless[call.name] : call.path, call.moment, call.stored_range);
+      const NodeId node = node_at(call.moment, call.stored_range, own_path_of(call));
       call_nodes_.emplace_back(call.id, node);
       add_at(calls, node, 1);
       add_at(time, node, call.end - call.moment.time);
@@ -100,31 +121,23 @@ class TreeBuilder {
     });
   }
 
-  // Finds the call path that captured each graph node. A clone, made when a graph is instantiated
-  // or embedded, keeps the path of its original.
-  void read_graph_nodes() {
-    if (!run_.has_paths()) return;
-    run::SqlStatement row = run_.database().query(
-        "SELECT g.pid, graph_node, original_node, path_id FROM graph_nodes g "
-        "LEFT JOIN call_rows c ON c.id = call_id ORDER BY call_id");
-    while (row.next()) {
-      const auto original = captures_.find({row.integer(0), row.integer(2)});
-      captures_[{row.integer(0), row.integer(1)}] =
-          original == captures_.end() ? run_.path_at(row, 3) : original->second;
-    }
-  }
-
   NodeId below_capture(NodeId call, const run::Work& work) {
-    const auto found = captures_.find({work.moment.pid, work.graph_node});
-    if (found == captures_.end() || found->second == kRoot) return call;
-    const auto [known, is_new] = below_captures_.try_emplace({call, found->second});
+    const run::Call* capture = run_.has_paths() ? captures_.call_of(work) : nullptr;
+    if (capture == nullptr) return call;
+    const auto [known, is_new] = below_captures_.try_emplace({call, capture->id}, call);
     if (!is_new) return known->second;
-    const std::vector<NodeId> captured = contexts_.path_to(found->second);
+    const NodeId path = through_operator(*capture).value_or(capture->path);
+    if (path == kRoot) return call;
+    const std::vector<NodeId> captured = contexts_.path_to(path);
     NodeId node = contexts_.child(call, {FrameKind::kCapture, "(captured by)"});
     const std::vector<NodeId> launched = contexts_.path_to(work.path);
     for (auto at = std::ranges::mismatch(captured, launched).in1; at != captured.end(); ++at)
       node = contexts_.child(node, contexts_.frame_id(*at));
     return known->second = node;
+  }
+
+  [[nodiscard]] bool takes_gpu_time(const run::Work& work) const {
+    return !shape_.is_to_read || is_gpu_work(work);
   }
 
   NodeId add_work(const run::Work& work, structure::FrameId frame) {
@@ -140,7 +153,7 @@ class TreeBuilder {
       node = weave(contexts_.child(run_.is_profile() ? kRoot : without_path(), frame), work.moment,
                    work.stored_range);
     }
-    if (spans_ != nullptr) {
+    if (spans_ != nullptr && takes_gpu_time(work)) {
       spans_->push_back({SpanKind::kGpuWork, work.moment.pid, work.stream, work.start, work.end,
                          node, cause, work.kind == WorkKind::kLaunch ? work.shape_id : work.bytes});
     }
@@ -199,7 +212,7 @@ class TreeBuilder {
       scope_.for_each_work(kind, [&](std::size_t, const run::Work& work) {
         const NodeId node =
             add_work(work, contexts_.intern({FrameKind::kTransfer, run_.name_of(work)}));
-        add_at(gpu, node, work.end - work.start);
+        if (takes_gpu_time(work)) add_at(gpu, node, work.end - work.start);
         has_whole_graphs = has_whole_graphs || kind == WorkKind::kGraph;
         if (kind != WorkKind::kCopy) return;
         add_at(time, node, work.end - work.start);
@@ -218,7 +231,8 @@ class TreeBuilder {
     run::for_each_cpu_sample(run_, [&](const run::CpuSample& sample) {
       // Time left over when a thread ends was not spent at that moment, so it gets no range.
       const bool is_placed = contexts_.frame(sample.path).kind != FrameKind::kUnattributed;
-      const NodeId node = is_placed ? weave(sample.path, sample.moment, sample.range) : sample.path;
+      const NodeId node =
+          is_placed ? node_at(sample.moment, sample.range, sample.path) : sample.path;
       bool is_wanted = false;
       scope_.for_each_instance_at(sample.moment, [&](std::size_t) { is_wanted = true; });
       if (idle_ && is_placed) idle_->hear(sample, is_wanted ? node : IdleBlame::kElsewhere);
@@ -249,7 +263,7 @@ class TreeBuilder {
 
   run::Scope scope_;
   const run::Run& run_;
-  TreeShape shape_;
+  const TreeShape& shape_;
   std::vector<run::Span>* spans_;
   CallTree tree_;
   structure::Contexts& contexts_;
@@ -258,8 +272,10 @@ class TreeBuilder {
   std::optional<IdleBlame> idle_;
   CallNodes call_nodes_;
   KernelsByCall kernels_by_call_;
-  std::map<std::pair<std::int64_t, std::int64_t>, NodeId> captures_;  // by process and graph node
-  std::map<std::pair<NodeId, NodeId>, NodeId> below_captures_;
+  std::vector<NodeId> pathless_ = std::vector<NodeId>(run_.call_names().size());  // by name
+  std::optional<OperatorPaths> operators_;
+  GraphCaptures captures_{run_};
+  std::map<std::pair<NodeId, std::int64_t>, NodeId> below_captures_;  // by launch and capture
 };
 
 CallTree sum_of_ranks(const run::Scope& scope) {
@@ -294,8 +310,21 @@ Column dense(const run::SparseColumn& column) {
   return values;
 }
 
-CallTree call_tree_of(const run::Scope& scope, TreeShape shape, std::vector<run::Span>* spans) {
-  return scope.run().is_merged() ? sum_of_ranks(scope) : TreeBuilder(scope, shape, spans).build();
+Column CallTree::from_stored(const Column& values) const {
+  if (stored_nodes.empty()) return values;
+  Column moved;
+  for (NodeId node = 0; node < values.size(); ++node) {
+    if (values[node] != 0) add_at(moved, stored_nodes[node], values[node]);
+  }
+  return moved;
+}
+
+CallTree call_tree_of(const run::Scope& scope, const TreeShape& shape,
+                      std::vector<run::Span>* spans) {
+  CallTree tree =
+      scope.run().is_merged() ? sum_of_ranks(scope) : TreeBuilder(scope, shape, spans).build();
+  if (shape.folds) fold_frameworks(tree, shape.kept, spans);
+  return tree;
 }
 
 std::vector<std::string> doubts_about_all(const CallTree& tree, const run::Scope& scope,
@@ -309,12 +338,13 @@ std::vector<std::string> doubts_about_all(const CallTree& tree, const run::Scope
   return doubts;
 }
 
-CallTree tree_of_rank(const run::Scope& scope, std::int64_t rank) {
+CallTree tree_of_rank(const run::Scope& scope, std::int64_t rank, const TreeShape& shape) {
   if (!scope.run().is_merged())
     base::fail("{}: has no ranks; `assay merge` makes a run that does", scope.run().name());
   CallTree tree = unmeasured_tree(scope);
   for (const run::SparseColumn& column : run::values_of_rank(scope.run(), rank))
     tree.exclusive[column.metric] = dense(column);
+  if (shape.folds) fold_frameworks(tree, shape.kept, nullptr);
   return tree;
 }
 

@@ -7,7 +7,7 @@ namespace assay::analysis {
 
 using structure::Frame;
 
-IdleBlame::IdleBlame(const run::Scope& scope)
+IdleBlame::IdleBlame(const run::Scope& scope, IdleOver over)
     : period_(run::cpu_period_of(scope.run())),
       uses_real_time_(scope.run().fact(run::kCpuClockKey) == chunk::kRealClock) {
   for (const run::WorkKind kind : run::kWorkKinds) {
@@ -16,20 +16,17 @@ IdleBlame::IdleBlame(const run::Scope& scope)
       feeding_threads_.emplace(work.moment.pid, work.moment.tid);
     });
   }
-  find_gaps(scope);
+  find_gaps(scope, over);
 }
 
-void IdleBlame::find_gaps(const run::Scope& scope) {
+void IdleBlame::find_gaps(const run::Scope& scope, IdleOver over) {
   constexpr int kFewestSamples = 4;
-  const BusyTime busy(scope.run());
-  std::map<std::int64_t, std::vector<Interval>> gaps;
   // Find the gaps of each instance separately, since the time between two belongs to neither.
-  for (const auto& [key, span] : work_spans({scope.shared_run(), scope.path(), scope.threads()}))
-    std::ranges::copy(busy.gaps(key.second, span), std::back_inserter(gaps[key.second]));
-  for (auto& [gpu, found] : gaps) {
+  for (const auto& [gpu, times] :
+       idle_times({scope.shared_run(), scope.path(), scope.threads()}, over)) {
     const std::size_t short_ones = pools_.size();
     pools_.emplace_back();
-    for (const Interval gap : united(std::move(found))) {
+    for (const Interval gap : times.gaps) {
       const bool is_short = gap.length() < kFewestSamples * period_;
       gpus_[gpu].gaps.push_back({gap, is_short ? short_ones : pools_.size()});
       (is_short ? pools_[short_ones] : pools_.emplace_back()).idle += gap.length();

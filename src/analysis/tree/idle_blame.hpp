@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "analysis/trace/gpu_time.hpp"
+#include "analysis/trace/idle_time.hpp"
 #include "analysis/tree/call_tree.hpp"
 
 namespace assay::analysis {
@@ -13,7 +13,7 @@ class IdleBlame {
   // This value stands for the node of a sample that lies outside the scope.
   static constexpr NodeId kElsewhere = std::numeric_limits<NodeId>::max();
 
-  explicit IdleBlame(const run::Scope& scope);
+  IdleBlame(const run::Scope& scope, IdleOver over);
 
   void hear(const run::CpuSample& sample, NodeId node);
   void blame(CallTree& tree) const;
@@ -33,7 +33,7 @@ class IdleBlame {
     std::set<run::Pid> users;
   };
 
-  void find_gaps(const run::Scope& scope);
+  void find_gaps(const run::Scope& scope, IdleOver over);
 
   run::Time period_;
   bool uses_real_time_;

@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "binary/names.hpp"
-#include "structure/host_file.hpp"
+#include "structure/ownership.hpp"
 
 namespace assay::analysis {
 namespace {
@@ -12,11 +12,12 @@ using structure::Contexts;
 using structure::FrameKind;
 
 // binary_of and kernel_of name the code that lacks a source line, or return "" if it has one.
+// Users do not compile frameworks and system libraries, so those are not named.
 std::string binary_of(const Contexts& contexts, NodeId node) {
   const structure::Frame& frame = contexts.frame(node);
   const bool lacks = frame.kind == FrameKind::kFunction &&
-                     !structure::is_system_library(frame.module) &&
-                     !frame.module.starts_with("python") && !frame.module.starts_with("libpython");
+                     !structure::is_system_binary(frame.module) &&
+                     !structure::is_framework_binary(frame.module);
   return lacks ? frame.module : "";
 }
 

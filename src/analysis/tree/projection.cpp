@@ -25,7 +25,8 @@ void for_each_rank(
     for (const std::string& metric : metrics) {
       const auto found = std::ranges::find(columns, metric, &run::SparseColumn::metric);
       visit(place, metric,
-            inclusive_by_row(tree, projection, found == columns.end() ? Column() : dense(*found)));
+            inclusive_by_row(tree, projection,
+                             found == columns.end() ? Column() : tree.from_stored(dense(*found))));
     }
     ++place;
   }

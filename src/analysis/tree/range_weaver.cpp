@@ -22,10 +22,10 @@ RangeWeaver::RangeWeaver(structure::Contexts& contexts, const run::RangeList& ra
   }
 }
 
-NodeId RangeWeaver::weave(NodeId path, run::RangeNumber range, run::Tid tid) {
+NodeId RangeWeaver::weave(NodeId path, run::RangeNumber range, std::optional<run::Tid> tid) {
   if (range == run::kNoRange) return path;
   const std::uint32_t kind = kind_of_[range];
-  if (ranges_.ranges[range].is_start_end || ranges_.ranges[range].tid == tid)
+  if (!tid || ranges_.ranges[range].is_start_end || ranges_.ranges[range].tid == tid)
     return weave_own(path, kind);
   const auto [known, is_new] = grafted_.try_emplace(std::uint64_t{path} << 32 | kind);
   if (!is_new) return known->second;

@@ -15,7 +15,7 @@ class RangeWeaver {
 
   // Returns the node for `path` with `range`, and the ranges around it, inserted as frames. If
   // the range is another thread's than `tid`, the whole path goes below that range's frame.
-  NodeId weave(NodeId path, run::RangeNumber range, run::Tid tid);
+  NodeId weave(NodeId path, run::RangeNumber range, std::optional<run::Tid> tid);
 
   // Returns the node of the range's own frame.
   NodeId node_of(run::RangeNumber range);

@@ -146,6 +146,20 @@ std::vector<Rows> rows_by_line(const Contexts& shown, Contexts& rows) {
   return found;
 }
 
+// A folded tree is read by operator, module or line. So each of those counts as its own all that
+// lies below it, up to the next of its kind.
+void credit_innermost(const Contexts& shown, const Contexts& rows, FrameKind kind,
+                      std::vector<Rows>& found) {
+  std::vector<NodeId> innermost(shown.size(), kRoot);
+  for (NodeId node = 1; node < shown.size(); ++node) {
+    auto& [exclusive, inclusive] = found[node];
+    const bool is_one = !inclusive.empty() && rows.frame(inclusive.front()).kind == kind;
+    innermost[node] = is_one ? inclusive.front() : innermost[shown.parent(node)];
+    if (innermost[node] != kRoot && std::ranges::count(exclusive, innermost[node]) == 0)
+      exclusive.push_back(innermost[node]);
+  }
+}
+
 std::vector<Rows> rows_top_down(const Contexts& shown, Contexts& rows) {
   rows = shown;
   std::vector<Rows> found;
@@ -179,6 +193,12 @@ TreeView view_of(const CallTree& tree, const ViewOptions& options) {
   constexpr std::array kArrangers = {rows_top_down, rows_bottom_up, rows_flat, rows_by_line};
   std::vector<Rows> rows =
       kArrangers.at(static_cast<std::size_t>(options.direction))(shown.contexts, view.rows);
+  if (tree.is_folded && options.direction == Direction::kFlat) {
+    for (const FrameKind kind : {FrameKind::kOperator, FrameKind::kModule})
+      credit_innermost(shown.contexts, view.rows, kind, rows);
+  }
+  if (tree.is_folded && options.direction == Direction::kBySourceLine)
+    credit_innermost(shown.contexts, view.rows, FrameKind::kLine, rows);
   drop_nested(shown.contexts, view.rows.size(), rows);
 
   Projection& projection = view.projection;

@@ -37,6 +37,7 @@ void define_report(CommandLine& line) {
   sub.add_option("--ranks", options.ranks, "The ranks on the timeline, such as 0,4-7");
   add_repeated(sub, "--hide", options.hidden, "Leave frames that fit this glob out of the tree");
   add_repeated(sub, "--collapse", options.collapsed, "Leave out all below such frames");
+  sub.add_flag("!--no-fold", options.folds, "Keep the frames of frameworks in the tree");
   add_default_binary(sub, options.checks);
   sub.add_option("--run", options.checks.run, "The run for checks that name none");
 }

@@ -16,7 +16,7 @@ int run_structure(const StructureOptions& options, Console& console) {
   const analysis::CallTree tree =
       analysis::tree_of_code(options.input.file, options.input.selection(), console.progress());
   print_tree(analysis::view_of(tree, {.detail = report::detail_named(options.detail)}),
-             {.metric = analysis::kInstructionCount, .is_in_source_order = true}, {}, false,
+             {.metric = analysis::kInstructionCount, .is_in_source_order = true}, {}, nullptr,
              console);
   return 0;
 }

@@ -2,6 +2,7 @@
 #include "analysis/trace/helper_threads.hpp"
 #include "cli/run_input.hpp"
 #include "cli/tree_output.hpp"
+#include "report/run/stored_sources.hpp"
 #include "report/tree/tree_request.hpp"
 
 namespace assay::cli {
@@ -16,12 +17,18 @@ struct TreeOptions {
 int run_tree(const TreeOptions& options, Console& console) {
   const run::Scope scope = options.range.open(options.file);
   const report::TreeRequest& request = options.request;
-  const analysis::CallTree tree = tree_for(request, scope);
+  const analysis::CallTree tree =
+      tree_for(request, scope, shape_for(request, console.format().json));
   std::vector<std::string> doubts = doubts_about_all(tree, scope);
   analysis::warn_of_helper_threads(scope, doubts);
+  report::SourceText source = report::stored_sources(scope.run());
   print_tree(analysis::view_of(tree, view_for(request)),
-             layout_for(request, tree, console.format().json), std::move(doubts), request.source,
-             console);
+             layout_for(request, tree, console.format().json), std::move(doubts),
+             request.source ? &source : nullptr, console);
+  if (tree.is_folded && !console.format().json) {
+    console.print(console.format().style.paint(
+        report::Tone::kFaint, "the frames of frameworks are folded; --no-fold shows them\n"));
+  }
   return 0;
 }
 
@@ -48,6 +55,13 @@ void define_tree(CommandLine& line) {
   add_repeated(sub, "--hide", request.hidden, "Leave out frames that fit this glob");
   add_repeated(sub, "--collapse", request.collapsed, "Leave out all below such frames");
   sub.add_option("--focus", request.focus, "Only these frames, such as main/solve, and all below");
+  auto* fold = sub.add_flag_callback(
+      "--fold", [&request] { request.folds = true; },
+      "Show operators in place of frameworks' frames, as text does by default");
+  sub.add_flag_callback(
+         "--no-fold", [&request] { request.folds = false; },
+         "Show the frames as they were recorded, as JSON does by default")
+      ->excludes(fold);
   add_range(sub, options.range);
   sub.add_option("--rank", request.rank, "Of a merged run: only this rank");
   sub.add_option("--min", request.least_percent,

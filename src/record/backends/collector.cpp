@@ -97,7 +97,7 @@ class CollectorBackend final : public Backend {
     if (request.profile) return profile_with_collector(request, *request.profile, output);
     Recording recording(output, request);
     const Exit exit = recording.run(request.launch);
-    return {exit, recording.write_trace()};
+    return {exit, recording.write_trace(request)};
   }
 
   [[nodiscard]] std::vector<std::string> advice(const TraceRequest& request,

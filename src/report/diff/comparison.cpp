@@ -26,29 +26,67 @@ std::string shapes_text(const analysis::Comparison& comparison) {
   return comparison.undecided_shapes.empty() ? "" : ", but a shape could be slower";
 }
 
-}  // namespace
+Json row_times_json(const analysis::SpeedRatio& row) {
+  Json json = {{"old_ns", row.old_ns}, {"new_ns", row.new_ns}};
+  json.update(ratio_json(row));
+  return json;
+}
 
-std::string render_comparison(const analysis::Comparison& comparison, const Format& format) {
+// The keys of the judged time stand in each object itself, and again under that time's name.
+Json comparison_json(const analysis::Comparison& comparison) {
+  const char* own = comparison.is_of_wall_time ? "wall" : "gpu";
+  const char* other = comparison.is_of_wall_time ? "gpu" : "wall";
   Json json = ratio_json(comparison.overall);
+  json["judged"] = own;
+  json[own] = ratio_json(comparison.overall);
+  json[other] = comparison.other_overall ? ratio_json(*comparison.other_overall) : Json();
+  json["times_disagree"] = comparison.times_disagree;
   json["notes"] = comparison.notes;
-  Table table({"old", "new", "change", "interval", "verdict", "shape", "range"});
   for (const analysis::SpeedRatio& row : comparison.rows) {
-    Json entry = {{"shape", or_null(row.shape)},
-                  {"range", or_null(row.range)},
-                  {"old_ns", row.old_ns},
-                  {"new_ns", row.new_ns}};
-    entry.update(ratio_json(row));
+    const analysis::SpeedRatio* beside = comparison.beside(row);
+    Json entry = {{"shape", or_null(row.shape)}, {"range", or_null(row.range)}};
+    entry.update(row_times_json(row));
+    entry[own] = row_times_json(row);
+    entry[other] = beside == nullptr ? Json() : row_times_json(*beside);
     json["ranges"].push_back(std::move(entry));
+  }
+  return json;
+}
+
+std::string times_table(std::string_view title, const std::vector<analysis::SpeedRatio>& rows,
+                        const Style& style) {
+  if (rows.empty()) return "";
+  Table table({fmt::format("old {}", title), fmt::format("new {}", title), "change", "interval",
+               "verdict", "shape", "range"});
+  for (const analysis::SpeedRatio& row : rows) {
     table.add({amount_text(row.old_ns, "ns"), amount_text(row.new_ns, "ns"),
                change_text(1, row.ratio.mean), interval_text(row.ratio), speed_text(row.speed),
                row.shape, row.range.empty() ? "(all)" : row.range});
   }
-  if (format.json) return dump(json) + "\n";
-  const analysis::SpeedRatio& overall = comparison.overall;
-  return table.render(format.style) + warnings(comparison.notes, format.style) +
-         fmt::format("\n{}: the geometric mean is {} ({}){}\n", speed_text(overall.speed),
+  return table.render(style) + "\n";
+}
+
+std::string mean_text(const analysis::SpeedRatio& overall, bool is_wall_time) {
+  return fmt::format("{}: the geometric mean is {} ({}) in {} time", speed_text(overall.speed),
                      change_text(1, overall.ratio.mean), interval_text(overall.ratio),
-                     shapes_text(comparison));
+                     is_wall_time ? "wall" : "GPU");
+}
+
+}  // namespace
+
+std::string render_comparison(const analysis::Comparison& comparison, const Format& format) {
+  if (format.json) return dump(comparison_json(comparison)) + "\n";
+  const bool is_wall = comparison.is_of_wall_time;
+  std::string text = times_table(is_wall ? "wall" : "gpu", comparison.rows, format.style) +
+                     times_table(is_wall ? "gpu" : "wall", comparison.other_rows, format.style) +
+                     mean_text(comparison.overall, is_wall) + shapes_text(comparison) + "\n";
+  if (comparison.other_overall) text += mean_text(*comparison.other_overall, !is_wall) + "\n";
+  if (comparison.times_disagree) {
+    text += warnings({"GPU time and wall time disagree: wall time also holds the waits between GPU "
+                      "work, and is what a user of the program sees"},
+                     format.style);
+  }
+  return text + warnings(comparison.notes, format.style);
 }
 
 }  // namespace assay::report

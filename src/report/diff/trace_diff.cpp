@@ -1,5 +1,5 @@
 #include "base/text.hpp"
-#include "binary/names.hpp"
+#include "binary/short_names.hpp"
 #include "report/diff/run_diff.hpp"
 #include "report/format/json.hpp"
 #include "report/format/markdown.hpp"
@@ -18,9 +18,55 @@ std::string range_path(const RangeDiff& range, std::string_view root) {
   return range.path.empty() ? std::string(root) : range.path;
 }
 
+binary::ShortNames short_names_of_work(const TraceDiff& diff) {
+  std::vector<std::string> names;
+  for (const analysis::WorkDiff& work : diff.work) names.push_back(work.name);
+  return binary::ShortNames(names);
+}
+
+void add_time_cells(const OldAndNew& time, Cells& cells) {
+  const auto [old, now] = time;
+  cells.push_back(old == 0 ? "-" : duration_text(old));
+  cells.push_back(now == 0 ? "-" : duration_text(now));
+  cells.push_back(now == 0 ? "-" : change_text(static_cast<double>(old), static_cast<double>(now)));
+}
+
+// Returns a line such as "wall time 25.6 ms -> 16.9 ms (-34.0%), GPU time ... for each instance".
+std::string headline(const TraceDiff& diff) {
+  const RangeDiff& all = diff.ranges.front();
+  const auto [old_count, new_count] = diff.instances;
+  std::string text;
+  for (const auto& [name, time] : {std::pair("wall", all.wall_ns), std::pair("GPU", all.gpu_ns)}) {
+    if (time.old == 0 && time.now == 0) continue;
+    Cells cells;
+    add_time_cells({time.old / std::max<std::int64_t>(old_count, 1),
+                    time.now / std::max<std::int64_t>(new_count, 1)},
+                   cells);
+    text += fmt::format("{}{} time {} -> {} ({})", text.empty() ? "" : ", ", name, cells[0],
+                        cells[1], cells[2]);
+  }
+  if (text.empty()) return text;
+  return text + (std::max(old_count, new_count) > 1 ? ", as the mean of an instance\n\n" : "\n\n");
+}
+
+Cells work_headings() { return {"old gpu", "new gpu", "change", "old", "new", "work"}; }
+
+std::vector<Cells> work_rows(const TraceDiff& diff) {
+  const binary::ShortNames names = short_names_of_work(diff);
+  std::vector<Cells> rows;
+  for (const analysis::WorkDiff& work : diff.work) {
+    Cells& cells = rows.emplace_back();
+    add_time_cells(work.gpu_ns, cells);
+    cells.insert(cells.end(), {std::to_string(work.count.old), std::to_string(work.count.now),
+                               names.of(work.name)});
+  }
+  return rows;
+}
+
 Cells change_headings() { return {"change", "old", "new", "range", "what"}; }
 
 std::vector<Cells> change_rows(const TraceDiff& diff) {
+  const binary::ShortNames names = short_names_of_work(diff);
   std::vector<Cells> rows;
   for (const RangeDiff& range : diff.ranges) {
     const auto add = [&](const OldAndNew& count, std::string what) {
@@ -31,7 +77,7 @@ std::vector<Cells> change_rows(const TraceDiff& diff) {
     for (const analysis::TraceChange& change : range.changes) {
       add(change.count, change.kind == change.name
                             ? change.name
-                            : fmt::format("{} {}", change.kind, binary::shorten(change.name)));
+                            : fmt::format("{} {}", change.kind, names.of(change.name)));
     }
   }
   return rows;
@@ -52,13 +98,8 @@ std::vector<Cells> time_rows(const TraceDiff& diff) {
   std::vector<Cells> rows;
   for (const RangeDiff* range : ranges) {
     Cells& cells = rows.emplace_back();
-    for (const auto& [old, now] : {range->gpu_ns, range->wall_ns}) {
-      cells.push_back(old == 0 ? "-" : duration_text(old));
-      cells.push_back(now == 0 ? "-" : duration_text(now));
-      const double ratio =
-          static_cast<double>(now) / static_cast<double>(std::max<std::int64_t>(old, 1));
-      cells.push_back(old == 0 || now == 0 ? "-" : fmt::format("{:+.1f}%", 100 * (ratio - 1)));
-    }
+    add_time_cells(range->gpu_ns, cells);
+    add_time_cells(range->wall_ns, cells);
     cells.push_back(range_path(*range, "(all)"));
   }
   return rows;
@@ -73,9 +114,10 @@ std::string conclusion(const TraceDiff& diff) {
 
 template <class Render>
 std::string tables(const TraceDiff& diff, std::size_t most_rows, const Render& render) {
-  std::string text;
-  for (auto [headings, rows] : {std::pair(change_headings(), change_rows(diff)),
-                                std::pair(time_headings(), time_rows(diff))}) {
+  std::string text = headline(diff);
+  for (auto [headings, rows] :
+       {std::pair(time_headings(), time_rows(diff)), std::pair(work_headings(), work_rows(diff)),
+        std::pair(change_headings(), change_rows(diff))}) {
     if (rows.empty()) continue;
     const std::size_t rest = rows.size() - std::min(rows.size(), most_rows);
     rows.resize(rows.size() - rest);
@@ -127,10 +169,19 @@ Json trace_diff_json(const TraceDiff& diff) {
                       {"gpu_ns", pair_json(range.gpu_ns)},
                       {"changes", changes}});
   }
+  Json work = Json::array();
+  for (const analysis::WorkDiff& entry : diff.work) {
+    work.push_back({{"kind", entry.kind},
+                    {"name", entry.name},
+                    {"count", pair_json(entry.count)},
+                    {"gpu_ns", pair_json(entry.gpu_ns)}});
+  }
   return {{"status", diff_status(diff.verdict())},
           {"doubts", diff.account.doubts()},
           {"account", account_json(diff.account)},
-          {"ranges", ranges}};
+          {"instances", pair_json(diff.instances)},
+          {"ranges", ranges},
+          {"work", work}};
 }
 
 }  // namespace assay::report

@@ -13,6 +13,7 @@ namespace fs = std::filesystem;
 std::vector<std::string> source_lines(std::string_view text) {
   constexpr std::size_t kWidest = 160;
   std::vector<std::string> lines;
+  base::consume(text, "\xef\xbb\xbf");
   while (!text.empty()) {
     const std::string_view line = base::take_until(text, '\n');
     lines.push_back(
@@ -37,7 +38,7 @@ std::string SourceText::line(const binary::SourceFrame& frame) {
 std::optional<std::string> SourceText::whole_line(const binary::SourceFrame& frame) {
   const std::scoped_lock lock(mutex_);
   const auto [file, is_new] = files_.try_emplace(frame.file);
-  if (is_new) file->second = read_source_lines(frame.file);
+  if (is_new) file->second = read_(frame.file);
   const auto index = static_cast<std::size_t>(frame.line) - 1;
   return index < file->second.size() ? std::optional(file->second[index]) : std::nullopt;
 }

@@ -1,6 +1,7 @@
 // Reads source lines to quote in reports, and shortens their paths for display.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -18,6 +19,11 @@ std::vector<std::string> read_source_lines(const std::string& path);
 // Reads source files on demand, once each. It is safe to use from many threads.
 class SourceText {
  public:
+  using Reader = std::function<std::vector<std::string>(const std::string& path)>;
+
+  SourceText() = default;
+  explicit SourceText(Reader read) : read_(std::move(read)) {}
+
   // Returns the line, trimmed and printable, or "" if the file or the line is not there.
   std::string line(const binary::SourceFrame& frame);
 
@@ -25,6 +31,7 @@ class SourceText {
   std::optional<std::string> whole_line(const binary::SourceFrame& frame);
 
  private:
+  Reader read_ = read_source_lines;
   std::mutex mutex_;
   std::map<std::string, std::vector<std::string>> files_;
 };

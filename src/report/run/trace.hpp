@@ -16,7 +16,12 @@ void write_trace(const run::Scope& scope, std::vector<std::string> sections, con
                  std::size_t most_rows, const Sink& write);
 
 // Returns the losses, the doubts and these sections, but never the events.
-Json trace_json(const run::Scope& scope, const std::vector<std::string>& sections);
+// What is `to_read`, as text or a page, counts idle time over the whole length of ranges, and gives
+// ranges the time of the graphs that they captured.
+Json trace_json(const run::Scope& scope, const std::vector<std::string>& sections, bool to_read);
+
+// Returns the `most` rows of the section "ranges" that take the most time, still as a tree.
+Json heaviest_ranges(const Json& ranges, std::size_t most);
 
 // Reports the run that was written, and anything wrong with it. The text has one message a line.
 std::string recording_text(const record::TraceResult& result, bool asked_cache);

@@ -1,6 +1,8 @@
 // Each section is built as JSON, and the text is drawn from that, so the two cannot disagree.
 #include "analysis/trace/trace_summary.hpp"
 
+#include <numeric>
+
 #include "analysis/trace/range_tree.hpp"
 #include "analysis/trace/trace_subject.hpp"
 #include "base/text.hpp"
@@ -30,10 +32,13 @@ Json losses_json(const run::Run& run) {
 
 Json time_if(bool is_known, run::Time time) { return is_known ? Json(time) : Json(); }
 
-Json ranges_json(const Scope& scope) {
+Json ranges_json(const Scope& scope, bool to_read) {
   Json list = Json::array();
   const analysis::UntimedLaunches untimed(scope);
-  for (const analysis::RangeNode& node : analysis::gather_ranges(scope).nodes) {
+  const std::vector<analysis::RangeNode> nodes = analysis::gather_ranges(scope).nodes;
+  const bool shows_replays =
+      to_read && std::ranges::any_of(nodes, [](const auto& node) { return node.replayed_ns > 0; });
+  for (const analysis::RangeNode& node : nodes) {
     const bool is_timed = !untimed.range_paths.contains(node.path);
     list.push_back({{"path", node.path},
                     {"name", node.label.name},
@@ -46,6 +51,7 @@ Json ranges_json(const Scope& scope) {
                     {"kernel_ns", time_if(is_timed, node.kernel_ns)},
                     {"copies", node.copies},
                     {"gpu_ns", time_if(is_timed, node.gpu_ns)}});
+    if (shows_replays) list.back()["replayed_ns"] = node.replayed_ns;
   }
   return list;
 }
@@ -68,8 +74,9 @@ Json rows_json(std::string_view section, const std::vector<analysis::SummaryRow>
   return list;
 }
 
-Json idle_json(const Scope& scope) {
-  const analysis::IdleSummary summary = analysis::summarise_idle_time(scope);
+Json idle_json(const Scope& scope, bool to_read) {
+  const analysis::IdleSummary summary = analysis::summarise_idle_time(
+      scope, to_read ? analysis::IdleOver::kRanges : analysis::IdleOver::kWork);
   Json gpus = Json::array();
   for (const auto& [gpu, times] : summary.gpus) {
     gpus.push_back({{"gpu", gpu},
@@ -88,12 +95,12 @@ Json idle_json(const Scope& scope) {
   return {{"gpus", gpus}, {"longest_gaps", gaps}};
 }
 
-Json section_json(const Scope& scope, std::string_view section) {
-  if (section == "ranges") return ranges_json(scope);
+Json section_json(const Scope& scope, std::string_view section, bool to_read) {
+  if (section == "ranges") return ranges_json(scope, to_read);
   if (section == "calls") return rows_json(section, analysis::summarise_calls(scope));
   if (section == "kernels") return rows_json(section, analysis::summarise_kernels(scope));
   if (section == "copies") return rows_json(section, analysis::summarise_copies(scope));
-  if (section == "idle") return idle_json(scope);
+  if (section == "idle") return idle_json(scope, to_read);
   Json facts = Json::object();
   for (const auto& [name, value] : scope.run().provenance()) facts[name] = value;
   return facts;
@@ -141,8 +148,9 @@ std::string section_text(const std::string& title, const Json& content, const St
   }
   if (content.empty()) return {};
   Json rows = Json::array();
-  for (std::size_t at = 0; at < std::min(content.size(), most_rows); ++at)
-    rows.push_back(for_reading(content[at]));
+  const Json chosen = title == "ranges" ? heaviest_ranges(content, most_rows) : content;
+  for (std::size_t at = 0; at < std::min(chosen.size(), most_rows); ++at)
+    rows.push_back(for_reading(chosen[at]));
   std::string text = outline({{title, rows}}, style);
   if (content.size() > most_rows)
     text += fmt::format("  and {} more; --all shows them\n", content.size() - most_rows);
@@ -246,11 +254,38 @@ const std::vector<std::string>& trace_sections() {
   return kNames;
 }
 
-Json trace_json(const Scope& scope, const std::vector<std::string>& sections) {
+Json heaviest_ranges(const Json& ranges, std::size_t most) {
+  // GPU work is what the reader came for, so wall time decides only among ranges that have none.
+  using Weight = std::pair<std::int64_t, std::int64_t>;
+  std::vector<Weight> weights(ranges.size());
+  std::vector<Weight> heaviest_below;  // by depth
+  for (std::size_t at = ranges.size(); at-- > 0;) {
+    const auto amount = [&](const char* key) {
+      return ranges[at].value(key, Json()).is_null() ? 0 : ranges[at][key].get<std::int64_t>();
+    };
+    const auto depth = ranges[at]["depth"].get<std::size_t>();
+    heaviest_below.resize(std::max(heaviest_below.size(), depth + 2));
+    weights[at] =
+        std::max(Weight(std::max(amount("gpu_ns"), amount("kernel_ns")) + amount("replayed_ns"),
+                        amount("wall_ns")),
+                 std::exchange(heaviest_below[depth + 1], {}));
+    heaviest_below[depth] = std::max(heaviest_below[depth], weights[at]);
+  }
+  std::vector<std::size_t> places(ranges.size());
+  std::iota(places.begin(), places.end(), 0);
+  std::ranges::stable_sort(places, std::greater(), [&](std::size_t at) { return weights[at]; });
+  places.resize(std::min(places.size(), most));
+  std::ranges::sort(places);
+  Json chosen = Json::array();
+  for (const std::size_t at : places) chosen.push_back(ranges[at]);
+  return chosen;
+}
+
+Json trace_json(const Scope& scope, const std::vector<std::string>& sections, bool to_read) {
   Json result = {{"losses", losses_json(scope.run())}, {"doubts", analysis::summary_doubts(scope)}};
   for (const std::string& section : trace_sections()) {
     if (section != "events" && std::ranges::count(sections, section) > 0)
-      result[section] = section_json(scope, section);
+      result[section] = section_json(scope, section, to_read);
   }
   return result;
 }
@@ -260,7 +295,7 @@ void write_trace(const Scope& scope, std::vector<std::string> sections, const Fo
   if (sections.empty()) sections.assign(trace_sections().begin(), trace_sections().end() - 1);
   if (scope.run().is_profile()) std::erase(sections, "idle");
   const bool has_events = std::ranges::count(sections, "events") > 0;
-  Json result = trace_json(scope, sections);
+  Json result = trace_json(scope, sections, !format.json);
   if (format.json) {
     JsonWriter writer(write);
     writer.open_object(result);

@@ -33,9 +33,17 @@ analysis::Detail detail_named(std::string_view name) {
   return static_cast<analysis::Detail>(found - kDetails.begin());
 }
 
-analysis::CallTree tree_for(const TreeRequest& request, const run::Scope& scope) {
-  analysis::CallTree tree =
-      request.rank ? analysis::tree_of_rank(scope, *request.rank) : analysis::call_tree_of(scope);
+analysis::TreeShape shape_for(const TreeRequest& request, bool is_data) {
+  analysis::TreeShape shape = {
+      .folds = request.folds.value_or(!is_data), .kept = request.collapsed, .is_to_read = !is_data};
+  for (const std::string_view part : base::split(request.focus, '/')) shape.kept.emplace_back(part);
+  return shape;
+}
+
+analysis::CallTree tree_for(const TreeRequest& request, const run::Scope& scope,
+                            const analysis::TreeShape& shape) {
+  analysis::CallTree tree = request.rank ? analysis::tree_of_rank(scope, *request.rank, shape)
+                                         : analysis::call_tree_of(scope, shape);
   if (tree.exclusive.empty())
     base::fail("{}: holds no CUDA work and no samples; record with assay trace --cpu",
                scope.run().name());
@@ -57,6 +65,7 @@ analysis::ViewOptions view_for(const TreeRequest& request) {
 TreeLayout layout_for(const TreeRequest& request, const analysis::CallTree& tree, bool is_data) {
   TreeLayout layout = {.metric = request.metric.empty() ? default_metric(tree) : request.metric,
                        .sorts_by_self = request.bottom_up || request.flat,
+                       .groups_by_kind = request.flat && tree.is_folded,
                        .is_hot_path = request.hot_path,
                        .least_percent = request.least_percent.value_or(is_data ? 0 : 1),
                        .most_levels = request.depth.value_or(SIZE_MAX)};

@@ -14,6 +14,7 @@ struct TreeRequest {
   bool flat = false;
   bool hot_path = false;
   bool source = false;
+  std::optional<bool> folds;  // by default, text does and data does not
   std::string metric;
   std::vector<std::string> columns;
   std::string detail;
@@ -26,7 +27,9 @@ struct TreeRequest {
 
 std::string default_metric(const analysis::CallTree& tree);
 analysis::Detail detail_named(std::string_view name);
-analysis::CallTree tree_for(const TreeRequest& request, const run::Scope& scope);
+analysis::TreeShape shape_for(const TreeRequest& request, bool is_data);
+analysis::CallTree tree_for(const TreeRequest& request, const run::Scope& scope,
+                            const analysis::TreeShape& shape);
 analysis::ViewOptions view_for(const TreeRequest& request);
 
 // Chooses the layout. Text gets columns and a threshold by default, but data (`is_data`) does not.

@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "binary/names.hpp"
-#include "report/format/source_text.hpp"
 #include "report/format/units.hpp"
 #include "report/tree/tree.hpp"
 
@@ -21,8 +20,22 @@ const analysis::RowValues& values_of(const TreeView& view, const TreeLayout& lay
   return view.values.metrics.find(layout.metric)->second;
 }
 
-std::string label_of(const structure::Frame& frame) {
-  std::string name = binary::shorten(frame.name);
+int group_of(const structure::Frame& frame, const TreeLayout& layout) {
+  if (!layout.groups_by_kind || frame.kind == FrameKind::kRoot) return 0;
+  if (frame.kind == FrameKind::kOperator) return 1;
+  return frame.kind == FrameKind::kModule ? 2 : 3;
+}
+
+std::string where_text(const structure::Frame& frame) {
+  if (!frame.place.file.empty()) return frame.place.text();
+  return frame.kind == FrameKind::kOperator || frame.kind == FrameKind::kModule
+             ? std::string(name_of(frame.kind))
+             : frame.module;
+}
+
+std::string label_of(const structure::Frame& frame, const binary::ShortNames& kernels) {
+  std::string name =
+      frame.kind == FrameKind::kKernel ? kernels.of(frame.name) : binary::shorten(frame.name);
   switch (frame.kind) {
     case FrameKind::kRange:
       return "[" + frame.name + "]";
@@ -58,6 +71,14 @@ std::string indent(std::size_t depth) {
 
 }  // namespace
 
+binary::ShortNames short_names_of_kernels(const std::vector<structure::Frame>& frames) {
+  std::vector<std::string> names;
+  for (const structure::Frame& frame : frames) {
+    if (frame.kind == FrameKind::kKernel) names.push_back(frame.name);
+  }
+  return binary::ShortNames(names);
+}
+
 std::string metric_text(std::string_view metric, double value) {
   if (std::isnan(value)) return "";
   const bool is_one_metric = metric.find_first_of("*/") == std::string_view::npos &&
@@ -86,6 +107,8 @@ std::vector<std::pair<NodeId, std::size_t>> visible_rows(const TreeView& view,
   const auto goes_first = [&](NodeId a, NodeId b) {
     const structure::Frame& one = view.rows.frame(a);
     const structure::Frame& other = view.rows.frame(b);
+    if (group_of(one, layout) != group_of(other, layout))
+      return group_of(one, layout) < group_of(other, layout);
     if (!layout.is_in_source_order && key[a] != key[b]) return key[a] > key[b];
     return std::tie(one.place, one) < std::tie(other.place, other);
   };
@@ -115,7 +138,16 @@ std::string tree_text(const TreeView& view, const TreeLayout& layout, const Styl
   headings.insert(headings.end(), {"frame", "at"});
   Table table(headings);
   const auto rows = visible_rows(view, layout);
+  std::vector<structure::Frame> frames;
+  for (const auto& [row, depth] : rows) frames.push_back(view.rows.frame(row));
+  const binary::ShortNames kernels = short_names_of_kernels(frames);
+  int group = 0;
   for (const auto& [row, depth] : rows) {
+    const structure::Frame& frame = view.rows.frame(row);
+    if (depth == 1 && group_of(frame, layout) != group) {
+      group = group_of(frame, layout);
+      table.add({});
+    }
     std::vector<std::string> cells = {cell(layout.metric, values.inclusive[row])};
     if (!is_code) {
       cells.push_back(share_text((layout.sorts_by_self ? values.exclusive : values.inclusive)[row],
@@ -127,9 +159,8 @@ std::string tree_text(const TreeView& view, const TreeLayout& layout, const Styl
       const double value = formula_at(view, row, expression);
       cells.push_back(value == 0 ? "" : metric_text(name, value));
     }
-    const structure::Frame& frame = view.rows.frame(row);
-    cells.push_back(indent(depth) + label_of(frame));
-    cells.push_back(frame.place.file.empty() ? frame.module : frame.place.text());
+    cells.push_back(indent(depth) + label_of(frame, kernels));
+    cells.push_back(where_text(frame));
     table.add(cells);
   }
   std::string text = table.render(style);
@@ -142,14 +173,14 @@ std::string tree_text(const TreeView& view, const TreeLayout& layout, const Styl
   return text;
 }
 
-std::string annotated_source(const TreeView& view, const TreeLayout& layout, const Style& style) {
+std::string annotated_source(const TreeView& view, const TreeLayout& layout, const Style& style,
+                             SourceText& source) {
   constexpr std::int64_t kAround = 2;
   const analysis::RowValues& values = values_of(view, layout);
   std::map<structure::Place, NodeId> row_at;
   for (NodeId row = 1; row < view.rows.size(); ++row) row_at[view.rows.frame(row).place] = row;
   std::vector<std::string> files;  // the hottest first
   std::map<std::string, std::set<std::int64_t>> shown;
-  SourceText source;
   const auto text_at = [&](const std::string& file, std::int64_t line) {
     return source.whole_line({file, static_cast<int>(line)});
   };

@@ -67,5 +67,30 @@ TEST_F(CompareTest, AGainAtOneShapeHidesNoLossAtAnother) {
   EXPECT_EQ(verdict_beside_a_gain(noisy(1.05, 0.3)), Verdict::kCannotTell);
 }
 
+TEST_F(CompareTest, AWorseWallTimeIsNamedThoughGpuTimeDecides) {
+  const Comparison result = judge_both_times({noisy(0.9, 1e-6)}, {noisy(1.2, 1e-6)}, false, 2);
+  EXPECT_EQ(result.verdict(), Verdict::kPassed);
+  EXPECT_TRUE(result.times_disagree);
+  EXPECT_THAT(result.notes, testing::Contains(testing::HasSubstr("wall time is worse, by 20.0%")));
+  EXPECT_EQ(judge_both_times({noisy(0.9, 1e-6)}, {noisy(1.2, 1e-6)}, true, 2).verdict(),
+            Verdict::kFailed);
+}
+
+TEST_F(CompareTest, TwoGainsDisagreeOnlyIfOneIsFarLarger) {
+  const auto disagree = [&](double gpu, double wall) {
+    return judge_both_times({noisy(gpu, 1e-6)}, {noisy(wall, 1e-6)}, false, 2).times_disagree;
+  };
+  EXPECT_TRUE(disagree(0.968, 0.153));
+  EXPECT_TRUE(disagree(1, 0.9));
+  EXPECT_FALSE(disagree(0.6, 0.66));
+  EXPECT_FALSE(disagree(1, 1));
+}
+
+TEST_F(CompareTest, WallTimeIsJudgedEvenWithoutGpuWork) {
+  const Comparison result = judge_both_times({Timings()}, {noisy(0.5, 1e-6)}, true, 2);
+  EXPECT_EQ(result.overall.speed, Speed::kFaster);
+  EXPECT_FALSE(result.other_overall.has_value());
+}
+
 }  // namespace
 }  // namespace assay::analysis

@@ -59,6 +59,7 @@ def test_the_tables_keep_each_call_with_its_own_thread():
     ("domain", "more", "is_helper"),
     [
         ("NCCL", "", True),
+        ("CCCL", "", True),
         ("", f"INSERT INTO threads SELECT pid, tid, 'pt_autograd_0' FROM {HELPERS};", True),
         (
             "",
@@ -69,7 +70,7 @@ def test_the_tables_keep_each_call_with_its_own_thread():
         ),
         ("", "DELETE FROM threads;", False),
     ],
-    ids=["nccl", "named", "operators", "a-task-of-its-own"],
+    ids=["nccl", "cccl", "named", "operators", "a-task-of-its-own"],
 )
 def test_only_a_task_of_its_own_ends_a_threads_help(domain, more, is_helper, tmp_path):
     run = with_ranges_on_the_helper(tmp_path, domain, more)
