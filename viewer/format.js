@@ -78,6 +78,20 @@ export function labelOf({ label, name }) {
   return label ?? name;
 }
 
+/**
+ * Where only the start of a label will show, a generic kernel's functor goes first.
+ * @param {Frame} frame
+ */
+export function narrowLabel(frame) {
+  const label = labelOf(frame);
+  if (frame.kind !== "kernel") return label;
+  const plain = label.replace(/^(?:(?:\w+|\(anonymous namespace\))::)+/, "");
+  const generic =
+    /^(\w*(?:elementwise|apply|reduce|launch)\w*)<(?:(?:\d+|[a-z ]+|BFloat16|Half), )*([A-Za-z]\w{7,}.*?), \.\.\.>/;
+  const [, kernel, functor] = plain.match(generic) ?? [];
+  return functor ? `${functor} in ${kernel}` : plain;
+}
+
 /** @param {number} offset */
 export function offsetText(offset) {
   return offset.toString(16).padStart(4, "0");

@@ -1,7 +1,7 @@
 // Draws the timeline and its minimap, and says what lies under a point.
 import { deepened, frameColour, NEUTRAL, themeColour } from "./colours.js";
 import { div, h } from "./dom.js";
-import { labelOf, sizeText } from "./format.js";
+import { labelOf, narrowLabel, sizeText } from "./format.js";
 import { firstAfter } from "./timeline_model.js";
 
 export const GUTTER = 240;
@@ -43,22 +43,6 @@ function fitText(context, text, x, y, room) {
     y,
     room,
   );
-}
-
-/**
- * In a narrow bar, the functor of a generic kernel says more than the start of its name.
- * @param {CanvasRenderingContext2D} context
- * @param {Frame} frame
- * @param {number} room
- */
-function barText(context, frame, room) {
-  const label = labelOf(frame);
-  if (frame.kind !== "kernel" || context.measureText(label).width <= room) return label;
-  const generic =
-    /^\w*(?:elementwise|apply|reduce|launch)\w*<(?:(?:\d+|[a-z ]+|BFloat16|Half), )*(\w.*?)(?:, \.\.\.)?>/;
-  const functor = label.match(generic)?.[1];
-  if (functor && /^[A-Za-z]/.test(functor)) return functor.replace(/<.*/, "");
-  return label.replace(/^(?:(?:\w+|\(anonymous namespace\))::)+/, "");
 }
 
 export class TimelineCanvas {

@@ -2,7 +2,7 @@
 import { frameColour } from "./colours.js";
 import { card, meter, plainTable } from "./controls.js";
 import { div, h, span } from "./dom.js";
-import { durationText, labelOf, numberText } from "./format.js";
+import { durationText, labelOf, narrowLabel, numberText } from "./format.js";
 import { firstAfter } from "./timeline_model.js";
 
 /** @typedef {Map<string, {frame: Frame, time: number, count: number}>} Totals */
@@ -109,7 +109,7 @@ function totalsCard(title, totals, hasCounts, whole) {
         "span",
         { class: "key", title: frame.name },
         h("i", { style: `background: ${frameColour(frame)}` }),
-        labelOf(frame),
+        narrowLabel(frame),
       ),
       ...(hasCounts ? [numberText(Math.round(count))] : []),
       meter(durationText(time), time / (whole ?? sum)),
@@ -133,14 +133,12 @@ export function spanStatistics(model, rows, span) {
       "busy",
     );
     // Ranges nest, so their sum means nothing.
-    const threads = new Set(
-      rows.filter((row) => row.kind === kind).map(({ group, name }) => group + name),
-    );
+    const groups = new Set(rows.filter((row) => row.kind === kind).map(({ group }) => group));
     return totalsCard(
       title,
       totals,
       !kind.endsWith("_sample"),
-      kind === "range" ? threads.size * (span[1] - span[0]) : undefined,
+      kind === "range" ? groups.size * (span[1] - span[0]) : undefined,
     );
   });
   return [work, totalsCard("GPU idle, blamed on", idleBlame(model, rows, span), false), ...others];

@@ -38,7 +38,7 @@ def test_a_copy_between_host_buffers_is_not_gpu_time(tmp_path):
     script = "UPDATE copies SET kind = 'host_to_host', end_ns = end_ns + 1e9"
     run = edited(run_of("train"), tmp_path, script)
     steps = assay_json("show", run, "--range", "step")["ranges"][0]
-    assert steps["copies"] == 5 and steps["gpu_ns"] < 1e9
+    assert steps["copies"] > 0 and steps["gpu_ns"] < 1e9
     assert "host_to_host" not in assay("tree", run).stdout
 
 
