@@ -274,10 +274,11 @@ export class TimelineCanvas {
       context.globalAlpha = 1;
       if (width < 34 || this.rowHeight < LOWEST_LABELLED_ROW || row.kind === "idle" || filled < 0.8)
         continue;
+      const isRoomy = context.measureText(labelOf(frame)).width <= width - 8;
       context.fillStyle = isFound === false ? themeColour("faint") : "#14181d";
       fitText(
         context,
-        barText(context, frame, width - 8),
+        isRoomy ? labelOf(frame) : narrowLabel(frame),
         left + 4,
         y + height / 2 + 0.5,
         width - 8,
