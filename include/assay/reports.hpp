@@ -142,6 +142,24 @@ struct TriageReport : Report {
   std::vector<Launch> launches;  ///< in the order in which they started
 };
 
+/// The section `communication` of `assay show`. What the run does not say is empty.
+struct CommunicationReport : Report {
+  /// The collectives of one kind, type, size and group.
+  struct Collective {
+    std::string kind;  ///< such as "all_reduce"
+    std::string type;  ///< such as "bf16"
+    std::optional<std::int64_t> bytes;
+    std::int64_t count = 0;
+    std::int64_t total_ns = 0;
+    std::optional<double> bus_bandwidth;  ///< in bytes a second
+  };
+
+  std::vector<Collective> collectives;  ///< longest first
+  std::int64_t communication_ns = 0;    ///< summed over the ranks
+  std::int64_t exposed_ns = 0;          ///< the part of that which no other kernel overlaps
+  std::string straggler;                ///< such as "rank 2"
+};
+
 /// The binaries and the run to use for checks that do not name their own.
 struct CheckOptions {
   std::vector<std::filesystem::path> binaries;

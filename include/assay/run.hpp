@@ -118,6 +118,10 @@ class ASSAY_API Scope {
   /// Says what holds each launch back, as `assay triage` does.
   [[nodiscard]] TriageReport triage(const TriageOptions& options = {}) const;
 
+  /// Lists the collectives, and names the rank that the others wait for. With `allow_doubts` it
+  /// answers even if records or ranks are missing.
+  [[nodiscard]] CommunicationReport communication(bool allow_doubts = false) const;
+
   /// Compares this run or range with a newer one, as `assay diff` does.
   [[nodiscard]] Gate diff(const Scope& newer, const RunDiffOptions& options = {}) const;
 

@@ -35,6 +35,7 @@ from ._code import (
     RegisterUse,
     SourceFrame,
 )
+from ._communication import Collective, CommunicatingRank, Communication
 from ._compiling import compile_cuda
 from ._diff import BinaryDiff, Comparison, KernelChange, RangeSpeed, RunDiff, compare, diff
 from ._errors import (
@@ -83,6 +84,9 @@ __all__ = [
     "Cause",
     "CheckReport",
     "CheckResult",
+    "Collective",
+    "CommunicatingRank",
+    "Communication",
     "Comparison",
     "ConstantBank",
     "ControlCode",

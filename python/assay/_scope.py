@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from . import _core
 from ._arguments import Bound, Names, Ranks, StrPath, Time, filled, time_and_ranks, word, words
+from ._communication import Communication
 from ._errors import Error
 from ._events import Call, Range, Work
 from ._records import Table, preformatted
@@ -94,6 +95,10 @@ class Scope:
     ) -> Triage:
         """What holds each launch back, as `assay triage` says it."""
         return Triage._of(self._native.triage(word(binary), instructions, allow_doubts))
+
+    def communication(self, *, allow_doubts: bool = False) -> Communication:
+        """The collectives, their overlap with computation, and the straggler."""
+        return Communication._of(self._native.communication(allow_doubts))
 
     def tree(
         self,

@@ -7,6 +7,7 @@
 #include "report/diff/diff.hpp"
 #include "report/diff/run_diff.hpp"
 #include "report/kernel/size.hpp"
+#include "report/run/communication.hpp"
 #include "report/run/profile.hpp"
 
 namespace assay {
@@ -169,6 +170,32 @@ TriageReport Scope::triage(const TriageOptions& options) const {
     TriageReport result = {{rendered(false), rendered(true)}};
     for (const analysis::TriagedLaunch& entry : found.launches)
       result.launches.push_back(public_launch(subject.run(), entry));
+    return result;
+  });
+}
+
+CommunicationReport Scope::communication(bool allow_doubts) const {
+  return impl_->answer(Needs::kNothing, [&] {
+    const analysis::TraceSubject& subject = impl_->subject;
+    subject.require_trace();
+    subject.require_no_kernel_filter("communication");
+    if (!allow_doubts) {
+      const auto harmless = analysis::HarmlessGaps::for_kernels();
+      require_account(subject, subject.run().is_merged()
+                                   ? harmless.with({analysis::Gap::kNoCudaRecords})
+                                   : harmless);
+    }
+    const analysis::Communication found = analysis::communication_of(subject.scope());
+    const report::Json json = report::communication_json(found);
+    CommunicationReport result = {
+        {report::communication_text(json, {}, report::kRowsShown), report::dump(json)}};
+    for (const analysis::CollectiveRow& row : found.collectives) {
+      result.collectives.push_back({row.collective.kind, row.collective.type, row.collective.bytes,
+                                    row.count, row.total_ns, row.bus_bandwidth()});
+    }
+    result.communication_ns = found.communication_ns;
+    result.exposed_ns = found.exposed_ns;
+    if (found.straggler) result.straggler = found.participants[*found.straggler].name();
     return result;
   });
 }

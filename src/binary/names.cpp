@@ -230,7 +230,9 @@ bool NameFilter::accepts(const std::string& mangled) const {
     return true;
   if (is_literal() && could_be_fortran_procedure(mangled, unspaced_)) return true;
   std::vector<std::string> spellings = {name_of(mangled)};
-  if (!is_cpp && spellings.front() == mangled) return false;
+  // PyTorch's traces have only names that are already demangled.
+  if (!is_cpp && spellings.front() == mangled && mangled.find_first_of("<:") == std::string::npos)
+    return false;
   spellings.push_back(without_templates(spellings.front()));
   if (base::contains(text_, "(") && !is_regex_) {
     const std::string signature = signature_of(mangled);

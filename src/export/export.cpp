@@ -105,6 +105,10 @@ std::size_t write_as(const std::string& format, const Timeline& timeline,
       (!timeline.selection().has_all_time() || format == "perfetto" || format == "chrome"))
     base::fail("{}: is a profile, which does not say when its launches ran; record a trace",
                run.name());
+  if (!run.has_timeline() && (format != "folded" || !timeline.selection().has_all_time()))
+    base::fail(
+        "{}: does not say when its launches ran, so only whole folded stacks can be exported",
+        run.name());
   if (format == "perfetto") return write_perfetto(timeline, write);
   if (format == "chrome") return write_chrome_trace(timeline, write);
   if (format == "folded") return write_folded(timeline, request.metric, write);

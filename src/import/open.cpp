@@ -56,8 +56,8 @@ bool is_run_file(const fs::path& path) {
     if (base::MappedFile(path).bytes().empty()) base::fail("the file is empty");
   });
   base::fail(
-      "{}: is not a run: expected a .assay file, a report of Nsight, or ncu's CSV with its "
-      "columns ID and Kernel Name",
+      "{}: is not a run: expected a .assay file, a trace of PyTorch, a profile of Proton, a "
+      "report of Nsight, or ncu's CSV with its columns ID and Kernel Name",
       path.string());
 }
 

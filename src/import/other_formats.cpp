@@ -51,9 +51,9 @@ constexpr auto kOtherFormats = std::to_array<OtherFormat>({
     {"a JSON or text export of Nsight Systems", kUseNsysReport,
      R"(\A(data: "|\{"(type":"String|data":\["|Type":\d+,"\w+Event)))"},
     {"JSON of rocprof", kNvidiaOnly, R"(\A\s*\{\s*"rocprofiler-sdk-tool")"},
-    {"a trace of PyTorch's profiler (Kineto), or another in Chrome's JSON format", kTraceAgain,
-     R"re((?s)\A\s*(\{.*"(traceEvents|deviceProperties)"\s*:|\[\s*\{.*"ph"\s*:))re"},
-    {"a profile of Proton, or another in Hatchet's JSON format", kTraceAgain,
+    {"a trace in Chrome's JSON format from another tool than PyTorch's profiler", kTraceAgain,
+     R"re((?s)\A\s*(\{.*"traceEvents"\s*:|\[\s*\{.*"ph"\s*:))re"},
+    {"a profile in Hatchet's JSON format from another tool than Proton", kTraceAgain,
      R"re(\A\s*\[\s*\{\s*"(children|frame)"\s*:)re", R"(\.hatchet$)"},
     {"a summary of ncu (--print-summary)", kUseNcuReport,
      R"((?m)^.*Kernel Name.*Invocations.*Metric Name|^ +\S.*, Invocations \d+\r?$)"},
@@ -137,9 +137,6 @@ void refuse_folder(const fs::path& folder) {
     base::fail("is a folder of HPCToolkit, which Assay does not read; {}", kTraceAgain);
   if (has("*_kernel_trace.csv") || has("*_counter_collection.csv"))
     base::fail("is a folder of rocprof, which Assay does not read; {}", kNvidiaOnly);
-  if (has("*.pt.trace.json*") || has("rank*.json*"))
-    base::fail("is a folder of PyTorch's traces (Kineto), which Assay does not read; {}",
-               kTraceAgain);
 }
 
 }  // namespace

@@ -130,7 +130,7 @@ void describe_run(PageInput& input, const run::Scope& scope,
   if (run.is_profile()) return;
   if (!tree.exclusive.empty())
     add_tree(input, tree, request, input.allowance(run.is_merged() ? 0.55 : 0.34));
-  add_timeline(input, timeline, {}, input.allowance(0.32));
+  if (run.has_timeline()) add_timeline(input, timeline, {}, input.allowance(0.32));
   if (!input.doubts.empty()) return;
   const bool has_samples =
       run.fact(run::kCpuPeriodKey) || run.fact(run::kPcPeriodKey) || run.fact(run::kStacksKey);

@@ -87,6 +87,11 @@ Document triage(const Scope& scope, const std::string& binary, bool disassembles
   return {found.json, found.text};
 }
 
+Document communication_of(const Scope& scope, bool allows_doubts) {
+  const CommunicationReport found = scope.communication(allows_doubts);
+  return {found.json, found.text};
+}
+
 // A node, its depth, and its value in each column.
 using TreeRow = std::tuple<TreeNode, std::size_t, std::map<std::string, double>>;
 
@@ -199,6 +204,7 @@ void bind_runs(nb::module_& module) {
       .def("summary", slow(summary_of))
       .def("metrics", slow(metrics_of))
       .def("triage", slow(triage))
+      .def("communication", slow(communication_of))
       .def("tree", slow(tree_of))
       .def("export", slow(export_to))
       .def("diff", slow(diff));

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "run/cuda/calls.hpp"
+#include "run/hip/calls.hpp"
 
 namespace assay::run {
 namespace {
@@ -19,6 +20,7 @@ constexpr std::array<std::string_view, static_cast<std::size_t>(Role::kCount)> k
 std::span<const Api* const> apis() {
   static const std::array kApis = {
       &cuda::api(),
+      &hip::api(),
   };
   return kApis;
 }

@@ -10,6 +10,7 @@ void OperatorWriter::announce(bool& is_announced, std::string_view key) {
 }
 
 void OperatorWriter::add(const OperatorRecord& record) {
+  if (!has_operators_) writer_.annotated_operators_.leave_out(pid_);
   announce(has_operators_, kOperatorsKey);
   if (!record.inputs.empty()) announce(has_shapes_, kShapesKey);
   const std::int64_t id = ++writer_.operator_count_;

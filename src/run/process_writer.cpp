@@ -1,5 +1,6 @@
 #include "run/process_writer.hpp"
 
+#include "binary/names.hpp"
 #include "run/api.hpp"
 
 namespace assay::run {
@@ -24,7 +25,7 @@ ProcessWriter::ProcessWriter(Writer& writer, Process process, RangeList ranges,
                              const std::vector<GraphNodeRecord>& graph_nodes)
     : writer_(writer),
       process_(std::move(process)),
-      ranges_(in_order(std::move(ranges))),
+      ranges_(writer.annotated_operators_.take_from(in_order(std::move(ranges)))),
       index_(ranges_.ranges, Threads::kOwn),
       first_range_id_(writer.range_count_ + 1),
       first_call_id_(writer.call_count_ + 1),
@@ -91,6 +92,7 @@ void ProcessWriter::add_payload(const PayloadOwner& owner, std::string_view name
                                 const Value& value) {
   writer_.table("payload_rows")
       .add(process_.pid, owner.tid, owner.time, owner.is_mark, name, value);
+  if (!owner.is_mark) collectives_.add_payload(owner.tid, owner.time, name, value);
 }
 
 namespace {
@@ -179,7 +181,7 @@ void ProcessWriter::note_work_without_call(const WorkRecord& work) {
 }
 
 template <class... Args>
-void ProcessWriter::add_work(Inserter& table, const WorkRecord& work, const Args&... rest) {
+bool ProcessWriter::add_work(Inserter& table, const WorkRecord& work, const Args&... rest) {
   const CallTable::Entry* call = calls_.find(work.correlation);
   if (call != nullptr) calls_.got_work(*call);
   if (!work.has_times || work.end < work.start) {
@@ -187,18 +189,35 @@ void ProcessWriter::add_work(Inserter& table, const WorkRecord& work, const Args
                  "GPU work had no valid times: it was still running at the end, or CUPTI ran out "
                  "of device memory; synchronise before the program exits" +
                      other_cause_of_invalid_times_);
-    return;
+    return false;
   }
-  if (call == nullptr) note_work_without_call(work);
+  if (call == nullptr && !work.was_called_earlier) note_work_without_call(work);
   table.add(kNull, process_.pid, call == nullptr ? kNull : call->tid, work.device, work.stream,
             work.start, work.end, call_id(call), range_id(call), unless_zero(work.graph_node),
             rest...);
+  return true;
 }
 
 void ProcessWriter::add_launch(const WorkRecord& work, std::string_view symbol, const Shape& shape,
                                std::optional<std::int64_t> partition) {
-  add_work(launch_rows_, work, writer_.kernel_id(symbol),
-           partition ? shape_id_in(*partition, shape) : writer_.shape_id(shape));
+  const std::int64_t kernel = writer_.kernel_id(symbol);
+  collectives_.add_other_launch();
+  if (!add_work(launch_rows_, work, kernel,
+                partition ? shape_id_in(*partition, shape) : writer_.shape_id(shape)))
+    return;
+  ++writer_.launch_count_;
+  note_collective(work, kernel, symbol);
+}
+
+void ProcessWriter::note_collective(const WorkRecord& work, std::int64_t kernel,
+                                    std::string_view symbol) {
+  const auto [known, is_new] = is_communication_.try_emplace(kernel);
+  if (is_new) known->second = is_communication_kernel(symbol);
+  if (!known->second) return;
+  std::optional<Moment> called;
+  if (const CallTable::Entry* call = calls_.find(work.correlation))
+    called = {process_.pid, call->tid, start_of_call(call->number)};
+  collectives_.add_launch(writer_.launch_count_, binary::name_of(std::string(symbol)), called);
 }
 
 // A shape in a partition gets an id of its own, so that no analysis groups it with the whole GPU's.
@@ -214,6 +233,7 @@ std::int64_t ProcessWriter::shape_id_in(std::int64_t partition, const Shape& sha
 // A profile has no calls, and the launch itself lies within its ranges.
 void ProcessWriter::add_profiled_launch(const WorkRecord& work, Tid tid, std::string_view symbol,
                                         const Shape& shape) {
+  ++writer_.launch_count_;
   launch_rows_.add(kNull, process_.pid, tid, work.device, work.stream, work.start, work.end, kNull,
                    range_id(index_.innermost({process_.pid, tid, work.start})), kNull,
                    writer_.kernel_id(symbol), writer_.shape_id(shape));
@@ -274,6 +294,7 @@ void ProcessWriter::add_gpu_sample(std::uint32_t correlation, std::int64_t funct
 }
 
 void ProcessWriter::finish() {
+  if (calls_.size() > 0) collectives_.write(process_.pid, ranges_, writer_);
   for (const auto& [when, node] : unclaimed_nodes_) write_graph_node(node, kNull);
   for (std::size_t number = 0; number < calls_.size(); ++number) {
     // An empty copy leaves no record either, so this is not known to be a loss.

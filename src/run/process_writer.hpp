@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "run/call_table.hpp"
+#include "run/frameworks/collectives.hpp"
 #include "run/writer.hpp"
 
 namespace assay::run {
@@ -63,16 +64,20 @@ class ProcessWriter {
   void add_gpu_sample(std::uint32_t correlation, std::int64_t function_id, std::uint64_t offset,
                       std::int64_t reason_id, std::int64_t count);
 
+  CollectiveWriter& collectives() { return collectives_; }
+
   void finish();
 
  private:
+  // Returns false if the work has no valid times, and so became a loss.
   template <class... Args>
-  void add_work(Inserter& table, const WorkRecord& work, const Args&... rest);
+  bool add_work(Inserter& table, const WorkRecord& work, const Args&... rest);
 
   void write_ranges();
   void write_graph_node(const GraphNodeRecord& node, std::optional<std::int64_t> call);
   bool claim_graph_nodes(const CallRecord& call, std::int64_t id);
   void lose_at_call(std::string name, const CallTable::Entry* call, std::string detail);
+  void note_collective(const WorkRecord& work, std::int64_t kernel, std::string_view symbol);
   void note_work_without_call(const WorkRecord& work);
   [[nodiscard]] std::optional<std::int64_t> range_id(RangeNumber range) const;
   [[nodiscard]] std::optional<std::int64_t> call_id(const CallTable::Entry* call) const;
@@ -90,6 +95,8 @@ class ProcessWriter {
   Inserter& launch_rows_;
   SqlStatement call_start_;
   CallTable calls_;
+  CollectiveWriter collectives_;
+  std::unordered_map<std::int64_t, bool> is_communication_;  // by kernel
   std::unordered_map<Tid, CallRecord> last_calls_;
   std::multimap<std::pair<Tid, Time>, GraphNodeRecord> unclaimed_nodes_;
   std::map<std::pair<std::int64_t, Shape>, std::int64_t> partition_shapes_;

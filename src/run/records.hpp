@@ -73,6 +73,7 @@ struct WorkRecord {
   std::uint32_t device = 0;
   std::uint32_t stream = 0;
   std::uint64_t graph_node = 0;
+  bool was_called_earlier = false;  // than the recording began, so the importer explains its call
 };
 
 struct Shape {

@@ -4,6 +4,7 @@
 #include "collector/chunk_format.hpp"
 #include "run/call_classes.hpp"
 #include "run/checksum.hpp"
+#include "run/frameworks/omissions.hpp"
 #include "run/operators.hpp"
 #include "run/profile.hpp"
 #include "run/ranks.hpp"
@@ -97,6 +98,8 @@ std::vector<Loss> Run::all_losses() const {
 bool Run::is_profile() const { return fact(kKindKey) == kProfileKind; }
 
 bool Run::is_merged() const { return fact(kKindKey) == kMergedKind; }
+
+bool Run::has_timeline() const { return !first_omission(*this, {Omission::kTimeline}); }
 
 std::size_t Run::place_of(std::int64_t id, std::size_t count, std::string_view what) const {
   if (id < 1 || static_cast<std::size_t>(id) > count)

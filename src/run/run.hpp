@@ -92,6 +92,10 @@ class Run {
   // Whether the run holds the trees of many ranks, and no calls.
   [[nodiscard]] bool is_merged() const;
 
+  // Whether the times of the run's work say when it ran. A profile of Proton has only each kernel's
+  // count and total time, so its launches share that time evenly and follow each other from 0.
+  [[nodiscard]] bool has_timeline() const;
+
   [[nodiscard]] bool has_paths() const { return path_count_ > 0; }
   [[nodiscard]] std::size_t path_count() const { return path_count_; }
 

@@ -133,6 +133,22 @@ CREATE TABLE tensors(pid INTEGER, tid INTEGER, time_ns INTEGER, device INTEGER, 
 CREATE TABLE sighting_rows(pid INTEGER, tid INTEGER, time_ns INTEGER, path_id INTEGER);
 )";
 
+// A run is sure to have the first two if its provenance has "collectives", and the last if it has
+// no timeline.
+constexpr std::string_view kCollectivesAndTotals = R"(
+CREATE TABLE collective_rows(launch_id INTEGER, pid INTEGER, tid INTEGER, called_ns INTEGER,
+  kind TEXT, type TEXT, bytes INTEGER, ranks INTEGER, group_name TEXT);
+CREATE VIEW collectives AS SELECT *, algorithm_bandwidth * CASE
+    WHEN kind = 'all_reduce' THEN 2.0 * (ranks - 1) / ranks
+    WHEN kind IN ('all_gather', 'reduce_scatter', 'all_to_all', 'gather', 'scatter')
+      THEN 1.0 * (ranks - 1) / ranks
+    WHEN kind IN ('broadcast', 'reduce', 'send', 'recv', 'send_recv') THEN 1 END AS bus_bandwidth
+  FROM (SELECT launch_id, kind, type, bytes, ranks, group_name, c.pid, c.tid, called_ns, device,
+    stream, start_ns, end_ns, range_id, 1e9 * bytes / (end_ns - start_ns) AS algorithm_bandwidth
+    FROM collective_rows c LEFT JOIN launch_rows l ON l.id = launch_id);
+CREATE TABLE total_rows(metric TEXT, path_id INTEGER, value INTEGER);
+)";
+
 constexpr std::string_view kRanks = R"(
 CREATE TABLE ranks(rank INTEGER PRIMARY KEY, start_ns INTEGER, exit_status INTEGER);
 CREATE TABLE rank_rows(rank INTEGER PRIMARY KEY, packed_values BLOB, packed_spans BLOB);
@@ -162,6 +178,7 @@ void create_tables(const Database& database) {
   database.execute(std::string(kProfile));
   database.execute(std::string(kPaths));
   database.execute(std::string(kOperators));
+  database.execute(std::string(kCollectivesAndTotals));
 }
 
 void create_rank_tables(const Database& database) { database.execute(std::string(kRanks)); }

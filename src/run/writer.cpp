@@ -102,6 +102,7 @@ std::size_t Writer::gpu_number(const DeviceRecord& device) {
 }
 
 void Writer::finish() {
+  annotated_operators_.write(*this);
   write_paths(paths_, *this);
   if (!gpu_names_.empty()) set("gpu", fmt::to_string(fmt::join(gpu_names_, ", ")));
   for (const auto& [key, losses] : losses_) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "run/call_table.hpp"
+#include "run/frameworks/annotated_operators.hpp"
 #include "run/records.hpp"
 #include "run/sqlite.hpp"
 #include "structure/contexts.hpp"
@@ -71,11 +72,13 @@ class Writer {
   std::map<Shape, std::int64_t> shapes_;
   std::int64_t shape_count_ = 0;
   std::int64_t call_count_ = 0;
+  std::int64_t launch_count_ = 0;
   std::int64_t range_count_ = 0;
   std::int64_t operator_count_ = 0;
   std::map<std::uint64_t, std::size_t> gpus_;
   std::set<std::string> gpu_names_;
   structure::Contexts paths_;
+  AnnotatedOperators annotated_operators_;
   std::map<std::pair<std::string, std::optional<Pid>>, std::vector<Loss>> losses_;
 };
 

@@ -106,6 +106,22 @@ TEST(Reports, TriageGivesTheMainCauseFirst) {
   EXPECT_THAT(report.text, HasSubstr(report.launches[0].causes.at(0).evidence));
 }
 
+TEST(Reports, CommunicationOfAPyTorchTrace) {
+  const auto trace = check_file(R"({"schemaVersion": 1, "traceEvents": [
+    {"ph": "X", "cat": "cuda_runtime", "name": "cudaLaunchKernel", "ts": 1, "dur": 1,
+     "args": {"correlation": 1}},
+    {"ph": "X", "cat": "kernel", "name": "ncclDevKernel_Generic", "ts": 3, "dur": 4,
+     "args": {"correlation": 1, "Collective name": "allreduce", "dtype": "Float",
+              "In msg nelems": 1000, "Group size": 2}}]})");
+  const assay::Run run(trace);
+  const assay::CommunicationReport report = run.communication();
+  ASSERT_EQ(report.collectives.size(), 1U);
+  EXPECT_EQ(report.collectives[0].kind, "all_reduce");
+  EXPECT_EQ(report.collectives[0].bus_bandwidth, 1e9);
+  EXPECT_EQ(report.exposed_ns, 4000);
+  EXPECT_THROW(std::ignore = run.total("allocations"), assay::CannotTell);
+}
+
 TEST(Reports, ACheckFileHasAStatusForEachCheck) {
   const auto file = check_file(R"(
 [[check]]
@@ -151,7 +167,8 @@ TEST(Reports, LintPassesWhatWasAcceptedOrExcluded) {
   options.exclude.clear();
   options.accept = false;
   EXPECT_THAT(costs.lint(options).findings,
-              AllOf(testing::Not(testing::IsEmpty()), testing::Each(Field(&assay::LintReport::Finding::kernel, first))));
+              AllOf(testing::Not(testing::IsEmpty()),
+                    testing::Each(Field(&assay::LintReport::Finding::kernel, first))));
 }
 
 TEST(Reports, TheRowsOfASizeAddUp) {
@@ -170,7 +187,8 @@ TEST(Reports, AKernelNarrowsToALoopOrToFewerNames) {
   const assay::Kernel loop = kernel.loop("innermost").on("sm_90").variants().at(0);
   EXPECT_TRUE(loop.check_count("S2R | LDC R1", "0"));
   EXPECT_LT(loop.find("_").size(), kernel.find("_").size());
-  EXPECT_THROW(static_cast<void>(kernel.loop("none.cu:1").check_count("spill()", "0")), assay::CannotTell);
+  EXPECT_THROW(static_cast<void>(kernel.loop("none.cu:1").check_count("spill()", "0")),
+               assay::CannotTell);
   const assay::Kernel all = cubin("control.sm_90a").kernel("*");
   EXPECT_EQ(all.without("one_loop").variants().size() + 1, all.variants().size());
   EXPECT_THROW(static_cast<void>(all.without("*")), assay::Error);

@@ -9,5 +9,5 @@ endfunction()
 
 assay_add_fuzzers(binary container cubin)
 assay_add_fuzzers(match sass pattern)
-assay_add_fuzzers(import expression ncu_report csv chunks)
-assay_add_fuzzers(analysis checks database)
+assay_add_fuzzers(import expression ncu_report csv chunks proton)
+assay_add_fuzzers(analysis checks database kineto)

@@ -1,6 +1,8 @@
 """Write the first inputs of each fuzzer, from real files: `seeds.py FOLDER TARGET...`."""
 
+import gzip
 import io
+import json
 import lzma
 import re
 import shutil
@@ -12,6 +14,7 @@ from contextlib import closing
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
+import torch_traces
 from fatbins import concatenated, embedded, fatbin
 from ncu_files import unpacked
 from oracle import output
@@ -147,6 +150,22 @@ def database():
         yield Path(copy).read_bytes()
 
 
+def kineto():
+    for api in ("cuda", "hip"):
+        trace = torch_traces.two_steps(api=api).call("GraphLaunch", 390).work("k", 395, 399)
+        trace.call("MemcpyAsync", 350, args={"bytes": "8", "kind": "1"})
+        trace.work("Memcpy HtoD (Pinned -> Device)", 355, 356, "gpu_memcpy")
+        yield trace.range("nccl:all_reduce", 105, 120).text().encode()
+    yield (torch_traces.job(TEMPORARY / "job") / "worker0.pt.trace.json").read_bytes()
+    real = json.loads(gzip.decompress(torch_traces.LLAMA.read_bytes()))
+    for first in range(3):
+        yield json.dumps({**real, "traceEvents": real["traceEvents"][first::150]}).encode()
+
+
+def proton():
+    yield json.dumps(torch_traces.proton_profile()).replace("6000000000.0", "6").encode()
+
+
 SEEDS = {
     "container": container,
     "cubin": cubins,
@@ -158,6 +177,8 @@ SEEDS = {
     "chunks": chunks,
     "checks": checks,
     "database": database,
+    "kineto": kineto,
+    "proton": proton,
 }
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from ncu_files import written
 from recordings import run_of
 from support import assay, refusal
 
-KINETO = json.dumps({"schemaVersion": 1, "traceEvents": [{"ph": "X", "cat": "kernel"}]}).encode()
+CHROME = json.dumps({"traceEvents": [{"ph": "X", "cat": "blink"}]}).encode()
 
 
 def archived(kind):
@@ -31,8 +31,8 @@ def archived(kind):
 @pytest.mark.parametrize(
     ("content", "name", "remedy"),
     [
-        (KINETO, "Kineto", "assay trace"),
-        (gzip.compress(KINETO), "Kineto", "assay trace"),
+        (CHROME, "Chrome", "assay trace"),
+        (gzip.compress(CHROME), "Chrome", "assay trace"),
         (b'[{"name": "k", "ph": "X"}]', "Chrome", "assay trace"),
         (b"[41] app@host\n  k() (1, 1, 1)x(1, 1, 1), Context 1\n", "text that ncu", "--csv"),
         (b"hello\n==PROF== Connected to process 41\n", "text that ncu", "--csv"),
@@ -45,7 +45,7 @@ def archived(kind):
         (b"==41== NVPROF is profiling process 41\n", "nvprof", "assay trace"),
         (b'{"rocprofiler-sdk-tool":[]}', "rocprof", "NVIDIA"),
         (b'"Kind","Agent_Id","Dispatch_Id","Kernel_Name"\n', "rocprof", "NVIDIA"),
-        (b'[\n {"children": [], "frame": {}}]', "Proton", "assay trace"),
+        (b'[\n {"children": [], "frame": {}}]', "Hatchet", "assay trace"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS", "git lfs pull"),
         (gzip.compress(b"anything"), "gzip", "gunzip"),
         (lzma.compress(b"anything"), "xz", "xz -d"),
@@ -62,7 +62,7 @@ def test_a_format_is_known_by_its_content(tmp_path, content, name, remedy):
 
 
 def test_every_command_names_the_format(tmp_path):
-    file = written(tmp_path, "input", KINETO)
+    file = written(tmp_path, "input", CHROME)
     checks = written(tmp_path, "assay.toml", b"[[check]]\nlaunches = 1\n")
     output = ["-o", tmp_path / "out.csv"]
     for command in (
@@ -74,7 +74,7 @@ def test_every_command_names_the_format(tmp_path):
         ["diff", run_of("timeline"), file],
         ["check", checks, "--run", file],
     ):
-        assert "Kineto" in refusal(*command), command
+        assert "Chrome" in refusal(*command), command
 
 
 def test_databases_folders_and_names(tmp_path):

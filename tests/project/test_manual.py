@@ -30,9 +30,8 @@ def commands_of(page):
 
 def is_whole(command):
     """Not just a command's name, and without placeholders."""
-    return bool(re.search(r"app|\.assay|runs|\.toml|bottlenecks|\.ncu-rep", command)) and not (
-        re.search(r" [A-Z]{3,}\b| name\b", command)
-    )
+    files = r"app|\.assay|runs|job|\.json\.gz|\.toml|bottlenecks|\.ncu-rep"
+    return bool(re.search(files, command)) and not re.search(r" [A-Z]{3,}\b| name\b", command)
 
 
 def replayed(command, page):

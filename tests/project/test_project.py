@@ -18,11 +18,13 @@ LAYERS = """
     program
     match match/sass
     structure
-    run run/cuda run/metrics
+    run run/cuda run/frameworks run/hip run/metrics
     import/shared
     import/chunks
     import/nsys
     import/ncu
+    import/kineto
+    import/proton
     import
     record record/backends
     analysis/verdict
@@ -32,6 +34,7 @@ LAYERS = """
     analysis/baseline
     analysis/size
     analysis/trace
+    analysis/communication
     analysis/samples
     analysis/tree
     analysis/timeline

@@ -8,6 +8,7 @@ import assay
 import pytest
 from recordings import PROGRAMS, edited, run_of
 from support import ROOT, assay_json
+from torch_traces import job
 from trees import nodes, tree
 
 LIVE = pytest.param("live", marks=pytest.mark.needs_gpu)
@@ -94,6 +95,15 @@ def test_it_can_be_explored_all_the_same():
     run = assay.Run(run_of("dropped"))
     assert run.losses[0].name in run.tree(allow_doubts=True).doubts[0]
     assert run.triage(allow_doubts=True).doubts != []
+
+
+def test_communication(tmp_path):
+    run = assay.Run(job(tmp_path))
+    found = run.communication()
+    assert found.to_dict() == assay_json("show", tmp_path)["communication"]
+    assert (found.straggler.rank, found.collectives[0].kind) == (2, "all_reduce")
+    with pytest.raises(assay.CannotTellError, match="driver"):
+        run.total("synchronisations")
 
 
 def test_counters_and_triage(counters, tmp_path):

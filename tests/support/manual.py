@@ -1,11 +1,13 @@
 """The manual's snippets, and a folder that holds the files they speak of."""
 
+import json
 import re
 import shutil
 import subprocess
 
 from recordings import PROGRAMS, run_of
 from support import ROOT, TOOLS, cubin
+from torch_traces import LLAMA, job, proton_profile
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -46,6 +48,9 @@ def furnish(folder, page):
     for name in ("run.assay", "old.assay", "new.assay", "merged.assay"):
         shutil.copy(run_of(recording), folder / name)
     shutil.copy(ROOT / "examples/saxpy/saxpy.cu", folder)
+    (folder / "llama.json.gz").symlink_to(LLAMA)
+    (folder / "proton.hatchet").write_text(json.dumps(proton_profile()))
+    job(folder / "job")
     (folder / "assay.toml").write_text(CHECKS)
     (folder / "new/assay.toml").write_text('[[check]]\nbinary = "app"\nstack_bytes = 0\n')
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "analysis/trace/trace_subject.hpp"
+#include "run/frameworks/omissions.hpp"
 
 namespace assay::analysis {
 namespace {
@@ -11,13 +12,27 @@ RunDiff diff_scopes(const run::Scope& old, const run::Scope& now, bool wants_tre
                     std::optional<double> margin) {
   constexpr double kUsualMargin = 5;
   const auto has_only_a_tree = [](const run::Run& run) {
-    return run.has_paths() && !run.used_cuda();
+    return !run.has_timeline() || (run.has_paths() && !run.used_cuda());
   };
   if (wants_tree || has_only_a_tree(old.run()) || has_only_a_tree(now.run()))
     return diff_trees(old, now, margin.value_or(kUsualMargin));
   if (margin) base::fail("a margin is only for a diff of call trees (`tree`, --tree)");
   if (old.run().is_profile() || now.run().is_profile()) return diff_profiles(old, now);
   return diff_traces(old, now);
+}
+
+// Runs that leave out the same can be compared in what they hold, unless that is the sizes of
+// copies, which a diff promises to compare.
+void add_doubts_of_omissions(const run::Run& one, const run::Run& other, RunDiff& diff) {
+  using run::Omission;
+  for (const Omission omission : {Omission::kCopySizes, Omission::kTimeline, Omission::kDriverCalls,
+                                  Omission::kEventCalls, Omission::kIdleCalls}) {
+    const std::optional<std::string> why = run::first_omission(one, {omission});
+    if (!why || (omission != Omission::kCopySizes && run::first_omission(other, {omission})))
+      continue;
+    std::visit([&](auto& any) { any.account.add_doubt(one.name() + ": " + *why); }, diff);
+    return;
+  }
 }
 
 }  // namespace
@@ -28,6 +43,8 @@ RunDiff diff_runs(const run::Scope& old, const run::Scope& now, bool wants_tree,
   if (margin && !(std::isfinite(*margin) && *margin >= 0))
     base::fail("the margin is {}, but must be a percentage", *margin);
   RunDiff diff = diff_scopes(old, now, wants_tree, margin);
+  add_doubts_of_omissions(old.run(), now.run(), diff);
+  add_doubts_of_omissions(now.run(), old.run(), diff);
   if (verdict_of(diff) != Verdict::kPassed || old.is_whole() ||
       old.threads() != run::Threads::kOwn || means_own_thread)
     return diff;

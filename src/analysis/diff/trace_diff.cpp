@@ -14,6 +14,14 @@ namespace {
 using run::WorkKind;
 using SideOf = std::int64_t OldAndNew::*;
 
+// PyTorch numbers the steps from the start of the program, so two traces seldom have the same.
+std::string without_step_numbers(std::string path) {
+  constexpr std::string_view kStep = "ProfilerStep#";
+  if (!path.starts_with(kStep)) return path;
+  const std::size_t end = std::min(path.find_first_not_of("0123456789", kStep.size()), path.size());
+  return path.replace(kStep.size(), end - kStep.size(), "*");
+}
+
 class RangeComparison {
  public:
   RangeComparison() { row_for(""); }
@@ -24,7 +32,7 @@ class RangeComparison {
     const RangeTree tree = gather_ranges(scope);
     std::vector<std::size_t> rows;
     for (const RangeNode& node : tree.nodes) {
-      RangeDiff& row = diff_.ranges[rows.emplace_back(row_for(node.path))];
+      RangeDiff& row = diff_.ranges[rows.emplace_back(row_for(without_step_numbers(node.path)))];
       row.instances.*side += node.instances;
       row.wall_ns.*side += node.wall_ns;
       row.gpu_ns.*side += node.gpu_ns;

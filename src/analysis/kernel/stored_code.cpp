@@ -1,6 +1,7 @@
 #include "analysis/kernel/stored_code.hpp"
 
 #include "base/text.hpp"
+#include "import/kineto/kineto.hpp"
 #include "import/open.hpp"
 #include "import/other_formats.hpp"
 
@@ -23,7 +24,9 @@ void refuse_other_than_code(const std::filesystem::path& path) {
 }
 
 std::vector<std::string> cubins_if_run(const std::filesystem::path& path) {
-  if (importer::looks_like_run(path)) return cubins_of(*importer::open_run(path));
+  // A trace of PyTorch holds no code, but the folder around it may.
+  if (importer::looks_like_run(path) && !importer::is_kineto_folder(path))
+    return cubins_of(*importer::open_run(path));
   refuse_other_than_code(path);
   return {};
 }

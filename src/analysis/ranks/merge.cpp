@@ -206,10 +206,20 @@ RankFolder agree_on_folder(base::Team& team, const fs::path& path, const fs::pat
     out.add(folder.job);
     out.add(folder.is_count_in_runs ? 1 : 0);
     out.add(folder.is_count_known ? 1 : 0);
+    for (const auto& [rank, file] : folder.traces) {
+      out.add(rank);
+      out.add(file.string());
+    }
   }
   const std::string message = team.broadcast(out.bytes());
   base::Unpacker in(message);
-  return {path, in.number(), std::string(in.text()), in.number() != 0, in.number() != 0};
+  RankFolder folder = {path, in.number(), std::string(in.text()), in.number() != 0,
+                       in.number() != 0};
+  while (!in.is_done()) {
+    const std::int64_t rank = in.number();
+    folder.traces[rank] = in.text();
+  }
+  return folder;
 }
 
 // Leaves the sum of all ranks with the leader. A member's own nodes keep their numbers.

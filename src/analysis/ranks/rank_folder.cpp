@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "import/chunks/chunk_folder.hpp"
+#include "import/kineto/kineto.hpp"
 #include "import/open.hpp"
 #include "import/other_formats.hpp"
 #include "record/rank.hpp"
@@ -21,6 +22,14 @@ std::optional<std::int64_t> integer_in(const run::Run& run, std::string_view fac
 
 RankFolder RankFolder::survey(const fs::path& path) {
   constexpr std::int64_t kMostRanks = 1 << 24;
+  if (importer::KinetoRanks ranks = importer::kineto_ranks_in(path); !ranks.files.empty()) {
+    if (ranks.count > kMostRanks) base::fail("{}: has over {} ranks", path.string(), kMostRanks);
+    const std::optional<std::int64_t> given = record::rank_count_given();
+    return {.path = path,
+            .count = ranks.is_count_known ? ranks.count : std::max(ranks.count, given.value_or(0)),
+            .is_count_known = ranks.is_count_known || given,
+            .traces = std::move(ranks.files)};
+  }
   std::vector<std::pair<fs::file_time_type, std::int64_t>> found;
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
@@ -54,6 +63,10 @@ RankFolder RankFolder::survey(const fs::path& path) {
 }
 
 std::shared_ptr<const run::Run> RankFolder::open(std::int64_t rank) const {
+  if (!traces.empty()) {
+    if (!traces.contains(rank)) base::fail("{}: holds no trace of it", path.string());
+    return importer::open_run(traces.at(rank));
+  }
   const fs::path file = record::rank_path(path, rank);
   if (std::error_code ignored; !fs::exists(importer::newest_form_of(file), ignored))
     base::fail("{}: is missing", file.string());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 
 #include "run/run.hpp"
 
@@ -13,6 +14,7 @@ struct RankFolder {
   std::string job;
   bool is_count_in_runs = true;  // Not every launcher tells its ranks how many they are.
   bool is_count_known = true;    // If it is not, `count` reaches to the last rank that is here.
+  std::map<std::int64_t, std::filesystem::path> traces;  // by rank, if they are PyTorch's
 
   // Looks through the folder to learn the job and its size. Raises if no rank can be read.
   static RankFolder survey(const std::filesystem::path& path);

@@ -88,6 +88,11 @@ class RunLedger {
                          "it does not show the work that kernels launch themselves",
                          Account::Interest::kNotable);
     }
+    if (const auto tool = run_.fact("tool"); tool == "kineto" || tool == "proton") {
+      account_.set_aside(1, tool == "kineto" ? "PyTorch trace" : "Proton profile",
+                         "it shows only what the profiler recorded while it was active",
+                         Account::Interest::kNotable);
+    }
     if (run_.is_profile()) {
       std::size_t launches = 0;
       subject_.with(scope_.together())

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "run/api.hpp"
+#include "run/frameworks/omissions.hpp"
 
 namespace assay::analysis {
 namespace {
@@ -39,13 +40,29 @@ std::string examples_of(const Measure& measure, const TraceSubject& one) {
   return seen > kShown ? fmt::format("{}\n  and {} more", text, seen - kShown) : text;
 }
 
+// A count that may be short decides a bound only if no higher one would change the answer. One
+// instance that is certain to fail is enough, and the doubtful ones then count as holding.
+std::vector<bool> holds_despite(const std::string& shortfall,
+                                const std::vector<std::int64_t>& counts, const Bound& bound) {
+  std::vector<bool> holds;
+  for (const std::int64_t count : counts)
+    holds.push_back(static_cast<double>(count) <= bound.high());
+  const bool is_certain = std::ranges::count(holds, false) > 0 ||
+                          (bound.high() == Bound::kNoLimit &&
+                           bound.holds(static_cast<double>(std::ranges::min(counts))));
+  if (!is_certain) throw CannotTell(shortfall);
+  return holds;
+}
+
 TraceAssertion assert_total(std::string label, const Measure& measure, Bound bound) {
   auto judge = [label = std::move(label), measure,
                 bound = std::move(bound)](const TraceSubject& subject) {
-    const std::vector<std::int64_t> totals = totals_of(measure, subject);
+    const std::vector<std::int64_t> totals = counts_of(measure, subject);
     std::vector<bool> holds;
     for (const std::int64_t total : totals)
       holds.push_back(bound.holds(static_cast<double>(total)));
+    if (const auto why = measure.shortfall ? measure.shortfall(subject) : std::nullopt)
+      holds = holds_despite(*why, totals, bound);
     Judgement judgement = conclude(subject, holds, [&](const TraceSubject& one, std::size_t index) {
       return fmt::format("{} is {}, not {}{}", label, totals[index], bound.text(),
                          examples_of(measure, one));
@@ -157,6 +174,11 @@ TraceAssertion assert_calls(const std::vector<std::string>& names) {
   auto judge = [names](const TraceSubject& subject) {
     subject.require_trace();
     subject.require_no_kernel_filter("calls");
+    if (const auto omission = run::first_omission(
+            subject.run(), {run::Omission::kDriverCalls, run::Omission::kEventCalls})) {
+      base::fail<CannotTell>("{}: {}, so the sequence of calls is not known", subject.run().name(),
+                             *omission);
+    }
     Sequence sequence = {"call", names, {}, subject.run().call_names()};
     std::vector<bool> counts;
     for (const std::string& name : sequence.names)

@@ -6,11 +6,13 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "run/api.hpp"
+#include "run/frameworks/omissions.hpp"
 #include "run/writer.hpp"
 
 namespace assay::analysis {
 namespace {
 
+using run::Omission;
 using run::Role;
 using run::SqlStatement;
 using run::Work;
@@ -44,13 +46,25 @@ void sum_gpu_time(const TraceSubject& subject, const Tally& tally) {
   });
 }
 
+// Lost work of any range or process would look like idle time. But the ragged edges of an imported
+// trace hide only calls at its start, and at its end only work that follows its call.
+void require_no_lost_work(const run::Run& run, run::Time until) {
+  for (const run::Loss& loss : run.losses()) {
+    const bool is_at_end = run.fact(run::kOmittedKey) && loss.start >= until &&
+                           (loss.name == run::kAfterTrace || loss.name == "call_without_work");
+    if (loss.name != run::kBeforeTrace && !is_at_end)
+      base::fail("records were lost: {}", run::describe(loss));
+  }
+}
+
 void sum_idle_time(const TraceSubject& subject, const Tally& tally) {
-  // Lost work of any range or process would look like idle time.
-  if (!subject.run().losses().empty())
-    base::fail("records were lost: {}", run::describe(subject.run().losses().front()));
+  const auto spans = work_spans(subject.scope());
+  run::Time last = 0;
+  for (const auto& [key, span] : spans) last = std::max(last, span.end);
+  require_no_lost_work(subject.run(), last);
   const BusyTime busy(subject.run());
   std::vector<bool> has_work(subject.scope().size());
-  for (const auto& [key, span] : work_spans(subject.scope())) {
+  for (const auto& [key, span] : spans) {
     has_work[key.first] = true;
     for (const Interval gap : busy.gaps(key.second, span)) {
       tally(key.first, gap.length(), [&] {
@@ -143,7 +157,9 @@ void count_allocations(const TraceSubject& subject, const Tally& tally) {
 }
 
 void sum_allocated_bytes(const TraceSubject& subject, const Tally& tally) {
-  subject.require_recorded(run::kAllocationsKey, "give nsys --cuda-memory-usage=true");
+  subject.require_recorded(run::kAllocationsKey, subject.run().fact(run::kOmittedKey)
+                                                     ? "record with `assay trace`"
+                                                     : "give nsys --cuda-memory-usage=true");
   require_known_calls(subject, "allocates");
   std::set<std::int64_t> sized;
   subject.scope().for_each_row(
@@ -231,6 +247,47 @@ void count_default_stream_uses(const TraceSubject& subject, const Tally& tally) 
   require_known_streams(subject, explained);
 }
 
+bool has_copy_that_may_wait(const TraceSubject& subject) {
+  bool found = false;
+  subject.scope().together().for_each_row(
+      "r.call_id",
+      "(SELECT call_id FROM copies JOIN calls ON calls.id = call_id "
+      "WHERE 'unknown' IN (source_memory, target_memory) AND name GLOB '*Async')",
+      [&](std::size_t, const SqlStatement&) { found = true; });
+  return found;
+}
+
+std::optional<std::string> omission_affecting(std::string_view quantity,
+                                              const TraceSubject& subject) {
+  const auto first_of = [&](std::initializer_list<Omission> omissions) {
+    return run::first_omission(subject.run(), omissions);
+  };
+  if (quantity.starts_with("synchroni")) {
+    const auto kinds = first_of({Omission::kHostMemoryKinds});
+    if (kinds && has_copy_that_may_wait(subject)) return kinds;
+    return first_of({Omission::kIdleCalls, Omission::kEventWaits, Omission::kDriverCalls,
+                     Omission::kTransfersInKernels});
+  }
+  if (quantity == "allocations") return first_of({Omission::kIdleCalls, Omission::kDriverCalls});
+  if (quantity == "streams") return first_of({Omission::kStreams});
+  if (quantity == "default_stream_uses")
+    return first_of({Omission::kStreams, Omission::kDriverCalls});
+  if (quantity == "copy_bytes")
+    return first_of({Omission::kCopySizes, Omission::kTransfersInKernels});
+  if (quantity == "copies" || quantity == "memsets")
+    return first_of({Omission::kTransfersInKernels});
+  return first_of({});
+}
+
+std::optional<std::string> shortfall_of(std::string_view quantity, const TraceSubject& subject) {
+  const std::optional<std::string> omission = omission_affecting(quantity, subject);
+  if (!omission) return std::nullopt;
+  const bool is_of_calls = quantity.starts_with("synchroni") || quantity == "allocations";
+  return fmt::format("{}: {}, so {} may be higher than it shows; record with `assay trace`{}",
+                     subject.run().name(), *omission, quantity,
+                     is_of_calls ? ", or count the calls that you mean by name" : "");
+}
+
 struct TraceQuantity {
   std::string_view name;
   void (*measure)(const TraceSubject&, const Tally&);
@@ -267,9 +324,10 @@ const std::vector<TraceQuantity>& trace_quantities() {
   return kTraceQuantities;
 }
 
-std::vector<run::Api::Wrapper> all_wrappers() {
+std::vector<run::Api::Wrapper> wrappers_of(const run::Run& run) {
   std::vector<run::Api::Wrapper> all;
-  for (const run::Api* api : run::apis()) std::ranges::copy(api->wrappers, std::back_inserter(all));
+  for (const run::Api* api : run::apis_of(run))
+    std::ranges::copy(api->wrappers, std::back_inserter(all));
   return all;
 }
 
@@ -292,13 +350,15 @@ Measure trace_quantity(std::string_view name) {
   if (found == trace_quantities().end())
     base::fail("a run has no quantity '{}'{}", name, base::suggest(name, trace_quantity_names()));
   auto count = [found](const TraceSubject& subject, const Tally& tally) {
-    subject.require_trace();
+    if (subject.run().has_timeline() || !base::has_item("launches kernel_ns", found->name))
+      subject.require_trace();
     if (!found->takes_kernels) subject.require_no_kernel_filter(found->name);
     if (subject.has_kernel_filter() && found->name != "launches") require_launches(subject);
     found->measure(subject, tally);
   };
   return {found->harmless, std::move(count),
-          found->measure == count_synchronisations ? set_module_loads_aside : nullptr};
+          found->measure == count_synchronisations ? set_module_loads_aside : nullptr,
+          [found](const TraceSubject& subject) { return shortfall_of(found->name, subject); }};
 }
 
 std::vector<bool> calls_fitting(const run::Run& run, std::string_view glob, Chatter chatter) {
@@ -309,7 +369,7 @@ std::vector<bool> calls_fitting(const run::Run& run, std::string_view glob, Chat
   bool is_known = std::ranges::count(fits, true) > 0;
   std::vector<std::string_view> titles;
   std::vector<std::string_view> known;
-  for (const run::Api* api : run::apis()) {
+  for (const run::Api* api : run::apis_of(run)) {
     titles.push_back(api->title);
     for (const std::string_view name : api->calls) {
       known.push_back(name);
@@ -318,8 +378,10 @@ std::vector<bool> calls_fitting(const run::Run& run, std::string_view glob, Chat
       if (chatter == Chatter::kOnlyByName && name != glob) continue;
       if (api->classify(name).is(Role::kChatter) && run.fact(run::kChatterKey) != "kept" &&
           std::ranges::count(recorded, name) == 0)
-        base::fail<CannotTell>("{}: calls such as {} were left out; record with --all-calls",
-                               run.name(), name);
+        base::fail<CannotTell>("{}: calls such as {} were left out; record with {}--all-calls",
+                               run.name(), name, run.fact(run::kOmittedKey) ? "assay trace " : "");
+      if (const auto omission = run::omission_of_call(run, *api, name))
+        base::fail<CannotTell>("{}: {}, so it would not show {}", run.name(), *omission, name);
     }
   }
   if (!is_known)
@@ -334,7 +396,7 @@ Measure call_count(const std::string& glob) {
     subject.require_no_kernel_filter(glob);
     const std::vector<bool> fits = calls_fitting(subject.run(), glob);
     count_calls(subject, fits, tally);
-    for (const auto& [written, recorded] : all_wrappers()) {
+    for (const auto& [written, recorded] : wrappers_of(subject.run())) {
       if (!base::matches_glob(glob, written) || base::matches_glob(glob, recorded)) continue;
       const std::string_view source_name = written;
       count_calls(subject, calls_fitting(subject.run(), recorded),
@@ -347,12 +409,19 @@ Measure call_count(const std::string& glob) {
   return {HarmlessGaps::for_calls(), std::move(count)};
 }
 
-std::vector<std::int64_t> totals_of(const Measure& measure, const TraceSubject& subject) {
+std::vector<std::int64_t> counts_of(const Measure& measure, const TraceSubject& subject) {
   require_account(subject, measure.harmless);
   std::vector<std::int64_t> totals(subject.scope().size());
   measure.count(subject, [&](std::size_t instance, std::int64_t amount, const auto&) {
     totals[instance] += amount;
   });
+  return totals;
+}
+
+std::vector<std::int64_t> totals_of(const Measure& measure, const TraceSubject& subject) {
+  std::vector<std::int64_t> totals = counts_of(measure, subject);
+  if (const auto why = measure.shortfall ? measure.shortfall(subject) : std::nullopt)
+    throw CannotTell(*why);
   return totals;
 }
 

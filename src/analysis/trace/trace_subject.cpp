@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "run/frameworks/omissions.hpp"
 #include "run/writer.hpp"
 
 namespace assay::analysis {
@@ -86,6 +87,8 @@ std::size_t TraceSubject::work_added_by(run::Threads threads) const {
 }
 
 void TraceSubject::require_trace() const {
+  if (const auto omission = run::first_omission(run(), {run::Omission::kTimeline}))
+    base::fail("{}: {}; this needs a trace", run().name(), *omission);
   if (run().is_profile())
     base::fail(
         "{}: is a profile, which holds only the launches that were profiled; this needs a trace",

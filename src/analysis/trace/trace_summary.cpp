@@ -100,6 +100,7 @@ std::vector<SummaryRow> summarise_copies(const run::Scope& scope) {
 
 IdleSummary summarise_idle_time(const run::Scope& scope, IdleOver over) {
   constexpr std::size_t kGapsKept = 5;
+  if (!scope.run().has_timeline()) return {};
   IdleSummary summary;
   std::vector<IdleGap>& longest = summary.longest_gaps;
   const auto length_of = [](const IdleGap& gap) { return gap.time.length(); };

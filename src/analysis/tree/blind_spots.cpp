@@ -3,6 +3,7 @@
 #include "analysis/trace/trace_subject.hpp"
 #include "analysis/tree/range_weaver.hpp"
 #include "base/text.hpp"
+#include "run/frameworks/omissions.hpp"
 
 namespace assay::analysis {
 namespace {
@@ -22,6 +23,23 @@ void add_silent_calls(const run::Scope& scope, BlindSpots& spots) {
     const std::optional<std::string> why = subject.silent_call(calls);
     if (!why) continue;
     for (const std::string_view metric : base::split(metrics)) spots.emplace(metric, *why);
+  }
+}
+
+void add_omissions(const run::Run& run, BlindSpots& spots) {
+  using run::Omission;
+  constexpr auto kMetricsByOmission = std::to_array<std::pair<Omission, std::string_view>>({
+      {Omission::kTimeline, "gpu_ns"},
+      {Omission::kDriverCalls, "calls call_ns"},
+      {Omission::kEventCalls, "calls call_ns"},
+      {Omission::kCopySizes, "copy_bytes"},
+      {Omission::kTransfersInKernels, "copies copy_ns copy_bytes"},
+  });
+  for (const auto& [omission, metrics] : kMetricsByOmission) {
+    const std::optional<std::string> why = run::first_omission(run, {omission});
+    if (!why) continue;
+    for (const std::string_view metric : base::split(metrics))
+      spots.emplace(metric, fmt::format("{}, so {} may be higher than it shows", *why, metric));
   }
 }
 
@@ -93,6 +111,7 @@ BlindSpots blind_spots_of(const run::Scope& scope) {
     return spots;
   }
   add_silent_calls(scope, spots);
+  add_omissions(run, spots);
   TornRanges torn(run.ranges(), spots);
   for (RangeNumber number = 0; number < run.ranges().ranges.size(); ++number) torn.open(number);
   return spots;

@@ -295,6 +295,16 @@ CallTree sum_of_ranks(const run::Scope& scope) {
   return tree;
 }
 
+CallTree tree_of_totals(const run::Scope& scope) {
+  const run::Run& run = scope.run();
+  CallTree tree = unmeasured_tree(scope);
+  for (auto row = run.database().query("SELECT metric, path_id, value FROM total_rows");
+       row.next();)
+    add_at(tree.exclusive[std::string(row.text(0))], run.path_at(row, 1), row.integer(2));
+  tree.notes.emplace_back("the GPU time is that of kernels alone; copies were not recorded");
+  return tree;
+}
+
 }  // namespace
 
 Column inclusive_of(const structure::Contexts& contexts, Column exclusive) {
@@ -321,8 +331,9 @@ Column CallTree::from_stored(const Column& values) const {
 
 CallTree call_tree_of(const run::Scope& scope, const TreeShape& shape,
                       std::vector<run::Span>* spans) {
-  CallTree tree =
-      scope.run().is_merged() ? sum_of_ranks(scope) : TreeBuilder(scope, shape, spans).build();
+  CallTree tree = !scope.run().has_timeline() ? tree_of_totals(scope)
+                  : scope.run().is_merged()   ? sum_of_ranks(scope)
+                                              : TreeBuilder(scope, shape, spans).build();
   if (shape.folds) fold_frameworks(tree, shape.kept, spans);
   return tree;
 }
@@ -333,7 +344,8 @@ std::vector<std::string> doubts_about_all(const CallTree& tree, const run::Scope
   if (const auto doubt = exit_doubt(scope.run(), exit_status)) doubts.push_back(*doubt);
   if (const auto doubt = scope.capture_doubt()) doubts.push_back(*doubt);
   // All kinds of work add to the GPU time, so any silent call leaves a blind spot on that metric.
-  if (const auto spot = tree.blind_spots.find(kGpuTime); spot != tree.blind_spots.end())
+  if (const auto spot = tree.blind_spots.find(kGpuTime);
+      spot != tree.blind_spots.end() && scope.run().has_timeline())
     doubts.push_back(spot->second);
   return doubts;
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "binary/names.hpp"
+#include "import/nsys/nsys_payloads.hpp"
 #include "import/shared/cupti_names.hpp"
 #include "run/process_writer.hpp"
 
@@ -59,6 +60,7 @@ class NsysProcessImporter {
                      });
     run::ProcessWriter out(writer_, process, read_ranges(session), read_graph_nodes());
     add_marks_and_threads(out);
+    add_payloads(out);
     if (used_cuda) add_devices(out);
     add_streams(out);
     add_calls(out);
@@ -130,6 +132,17 @@ class NsysProcessImporter {
                          out.add_thread(tid, name);
                        }
                      });
+  }
+
+  void add_payloads(run::ProcessWriter& out) const {
+    if (!source_.has_rows("NVTX_PAYLOAD_SCHEMA_ENTRIES")) return;
+    const NsysPayloads payloads(source_);
+    source_.read("NVTX_EVENTS", "eventType start globalTid ?binaryData", of_threads_,
+                 [&](const SqlStatement& row) {
+                   payloads.write(row.text(3),
+                                  {low_id(row.integer(2)), row.integer(1), row.integer(0) == kMark},
+                                  out);
+                 });
   }
 
   void add_devices(run::ProcessWriter& out) const {

@@ -8,7 +8,7 @@
 
 namespace assay::report {
 
-// Returns the section names: "run", "ranges", "calls", "kernels", "copies", "idle" and "events".
+// Returns the names of the sections, in the order in which they are printed. The last is "events".
 const std::vector<std::string>& trace_sections();
 
 // Prints `sections`, or all but the events if it is empty. Text shows `most_rows` of each table.

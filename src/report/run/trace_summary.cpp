@@ -9,6 +9,7 @@
 #include "import/chunks/cupti_bugs.hpp"
 #include "report/format/json_writer.hpp"
 #include "report/format/units.hpp"
+#include "report/run/communication.hpp"
 #include "report/run/trace.hpp"
 #include "run/ranks.hpp"
 
@@ -74,6 +75,17 @@ Json rows_json(std::string_view section, const std::vector<analysis::SummaryRow>
   return list;
 }
 
+// A run without a timeline knows only the total time of each kernel.
+Json kernels_json(const Scope& scope) {
+  Json rows = rows_json("kernels", analysis::summarise_kernels(scope));
+  if (scope.run().has_timeline()) return rows;
+  for (Json& row : rows) {
+    if (row["count"] != 1) row["min_ns"] = row["max_ns"] = nullptr;
+    row["streams"] = Json::array();
+  }
+  return rows;
+}
+
 Json idle_json(const Scope& scope, bool to_read) {
   const analysis::IdleSummary summary = analysis::summarise_idle_time(
       scope, to_read ? analysis::IdleOver::kRanges : analysis::IdleOver::kWork);
@@ -98,7 +110,8 @@ Json idle_json(const Scope& scope, bool to_read) {
 Json section_json(const Scope& scope, std::string_view section, bool to_read) {
   if (section == "ranges") return ranges_json(scope, to_read);
   if (section == "calls") return rows_json(section, analysis::summarise_calls(scope));
-  if (section == "kernels") return rows_json(section, analysis::summarise_kernels(scope));
+  if (section == "kernels") return kernels_json(scope);
+  if (section == "communication") return communication_json(analysis::communication_of(scope));
   if (section == "copies") return rows_json(section, analysis::summarise_copies(scope));
   if (section == "idle") return idle_json(scope, to_read);
   Json facts = Json::object();
@@ -142,6 +155,7 @@ void drop_columns_of_traces(Json& ranges) {
 std::string section_text(const std::string& title, const Json& content, const Style& style,
                          std::size_t most_rows) {
   if (title == "run") return outline({{title, content}}, style) + "\n";
+  if (title == "communication") return communication_text(content, style, most_rows);
   if (title == "idle") {
     return section_text("idle time", content["gpus"], style, most_rows) +
            section_text("longest gaps", content["longest_gaps"], style, most_rows);
@@ -249,8 +263,8 @@ std::vector<std::string> notes_of(const record::TraceResult& result) {
 }  // namespace
 
 const std::vector<std::string>& trace_sections() {
-  static const std::vector<std::string> kNames = {"run",    "ranges", "calls", "kernels",
-                                                  "copies", "idle",   "events"};
+  static const std::vector<std::string> kNames = {"run",    "ranges", "calls",         "kernels",
+                                                  "copies", "idle",   "communication", "events"};
   return kNames;
 }
 
@@ -293,7 +307,10 @@ Json trace_json(const Scope& scope, const std::vector<std::string>& sections, bo
 void write_trace(const Scope& scope, std::vector<std::string> sections, const Format& format,
                  std::size_t most_rows, const Sink& write) {
   if (sections.empty()) sections.assign(trace_sections().begin(), trace_sections().end() - 1);
-  if (scope.run().is_profile()) std::erase(sections, "idle");
+  if (scope.run().is_profile() || !scope.run().has_timeline()) {
+    std::erase(sections, "idle");
+    std::erase(sections, "communication");
+  }
   const bool has_events = std::ranges::count(sections, "events") > 0;
   Json result = trace_json(scope, sections, !format.json);
   if (format.json) {
