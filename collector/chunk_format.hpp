@@ -39,6 +39,9 @@ constexpr const char* kCpuClock = "cpu";
 constexpr const char* kRealClock = "real";
 constexpr const char* kPerfClock = "perf";
 constexpr const char* kPcPeriodKey = "pc_period_cycles";
+constexpr const char* kFrameworksKey = "frameworks";  // to watch Python and PyTorch's allocator
+constexpr const char* kOperatorsKey = "operators";
+constexpr const char* kShapesKey = "shapes";
 
 // By these signs a thread is known to be a helper, even while it has ranges open.
 
@@ -88,6 +91,9 @@ enum class Type : std::uint8_t {
   kPathSteps,
   kCallPaths,
   kCpuSamples,
+  kOperators,
+  kTensors,
+  kSightings,
 };
 
 // A chunk is this header and `bytes` of records of one type.
@@ -121,7 +127,7 @@ enum class NoteKind : std::uint32_t {
   kStart,         // a: id, b: path, text: name, detail: domain
   kEnd,           // a: id
   kMark,          // text: name, detail: domain
-  kThreadName,    // a: thread, text
+  kThreadName,    // a: thread, b: 1 if the name is the system's, text
   kProfiled,     // a: device, b: stream, text: kernel, detail: names, each with a zero and a double
   kUnprofiled,   // a: Unprofiled, text: kernel
   kDeviceName,   // a: device, text
@@ -138,6 +144,13 @@ enum class NoteKind : std::uint32_t {
   kPartition,          // a: a green context, b: its multiprocessors
   kDoubtfulName,       // a: the correlation of a launch, text: the name that CUPTI gave its kernel
   kPayload,            // detail: the values of this thread's last annotation; see PayloadType
+
+  // The notes from here on describe what Python and PyTorch did. Each kind is numbered from 1, in
+  // the order written.
+  kSiteFunction = 96,  // text: name, detail: file, or nothing for an instance of a module
+  kSite,               // a: the site that called it, or 0; b: its function << 32 | its line
+  kOperatorKind,       // text: name, detail: for each input its type and its sizes or its value,
+                       // each ended by a zero byte
 };
 
 // A circumstance is something about the process that sets off a bug in some versions of CUPTI.
@@ -164,6 +177,7 @@ enum class Gap : std::uint8_t {
   kUnsampledThread,  // in a stack file; b: the CPU time that the sampler's signal did not reach
   kIgnoredChildren,  // in a stack file: the process ignored SIGCHLD
   kCuptiTooOldToSample,
+  kUnknownTorch,  // its text says what could not be recorded
 };
 
 enum class Fault : std::uint8_t {
@@ -245,6 +259,33 @@ struct GpuSample {
   std::uint32_t count;
 };
 
+struct Operator {
+  std::int64_t start;
+  std::int64_t end;
+  std::uint64_t link;  // as in run::OperatorRecord
+  std::uint32_t tid;
+  std::uint32_t kind;
+  std::uint32_t site;
+  std::uint32_t is_backward;
+};
+
+struct Tensor {
+  std::int64_t time;
+  std::uint64_t address;
+  std::int64_t bytes;  // negative for a release
+  std::int64_t allocated_bytes;
+  std::int64_t reserved_bytes;
+  std::uint32_t tid;
+  std::uint32_t site;
+  std::uint64_t device;
+};
+
+struct Sighting {
+  std::int64_t time;
+  std::uint32_t tid;
+  std::uint32_t site;
+};
+
 // The fields below are CUPTI's own, uninterpreted. `name` is the id of a kName note.
 
 struct Call {
@@ -291,14 +332,15 @@ struct Transfer {
   std::uint8_t target_memory;
 };
 
-constexpr std::uint32_t kEventRecorded = 100;
-
+// A call that records an event, or waits for a stream or an event. kNoId stands for either.
 struct Wait {
-  std::uint32_t type;  // a CUpti_ActivitySynchronizationType, or kEventRecorded
+  std::uint32_t unused;
   std::uint32_t correlation;
   std::uint32_t stream;
   std::uint32_t event;
 };
+
+constexpr std::uint32_t kNoId = UINT32_MAX;
 
 struct Allocation {
   std::int64_t time;

@@ -31,7 +31,10 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_export_table) {
   bool is_installed = false;
   shielded([&] {
     Session::begin_injected();
-    if (Session* session = Session::current()) session->note_libraries();
+    if (Session* session = Session::current()) {
+      session->note_libraries();
+      session->start_operators();
+    }
     is_installed = assay::collector::install_nvtx_handlers(get_export_table);
   });
   return is_installed ? 1 : 0;

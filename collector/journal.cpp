@@ -12,6 +12,7 @@ namespace {
 using chunk::NoteKind;
 
 constexpr std::size_t kMostWaitingBytes = 1 << 20;
+constexpr std::size_t kMostWaitingRecordBytes = 16 << 20;
 
 thread_local std::uint32_t cached_thread_id = 0;
 
@@ -60,6 +61,18 @@ std::uint64_t Journal::note(const Entry& entry) {
   return count;
 }
 
+void Journal::add_bytes(chunk::Type type, std::string_view record) {
+  const Entered entered;
+  if (entered.is_again()) {
+    file_.report(EINTR);
+    return;
+  }
+  std::unique_lock lock(notes_mutex_);
+  const bool is_due = records_[type].append(record).size() > kMostWaitingRecordBytes;
+  lock.unlock();
+  if (is_due || !is_buffering_) write_waiting({});
+}
+
 void Journal::begin_buffering() {
   note({NoteKind::kBuffering});
   is_buffering_ = true;
@@ -85,6 +98,10 @@ void Journal::write_waiting(std::string_view chunks) {
     const std::scoped_lock lock(notes_mutex_);
     add_chunk(waiting, chunk::Type::kNotes, notes_);
     notes_.clear();
+    for (auto& [type, records] : records_) {
+      add_chunk(waiting, type, records);
+      records.clear();
+    }
   }
   file_.append(waiting);
   file_.append(chunks);

@@ -31,6 +31,13 @@ class Journal {
   // Adds a note, stamped with the time and the thread. Returns how many notes there have been.
   std::uint64_t note(const Entry& entry);
 
+  // Adds a record, which is written after the notes that it may refer to.
+  template <class Record>
+  void add(chunk::Type type, const Record& record) {
+    static_assert(std::has_unique_object_representations_v<Record>, "padding would leak memory");
+    add_bytes(type, bytes_of(record));
+  }
+
   // Until this is called, and after finish(), each note is written at once.
   void begin_buffering();
   void finish();
@@ -44,10 +51,12 @@ class Journal {
   [[nodiscard]] const std::string& path() const { return file_.path(); }
 
  private:
+  void add_bytes(chunk::Type type, std::string_view record);
   void write_waiting(std::string_view chunks);
 
   std::mutex notes_mutex_;
   std::string notes_;
+  std::map<chunk::Type, std::string> records_;
   std::uint64_t note_count_ = 0;
   std::atomic<bool> is_buffering_ = false;
 

@@ -10,6 +10,7 @@
 
 #include "collector/cupti/profiler.hpp"
 #include "collector/cupti/tracer.hpp"
+#include "collector/libraries.hpp"
 #include "collector/stacks/cpu_sampler.hpp"
 #include "collector/stacks/shield.hpp"
 
@@ -20,6 +21,7 @@ using chunk::NoteKind;
 using namespace std::chrono_literals;
 
 constexpr auto kFlushPeriod = 100ms;
+constexpr auto kSightingPeriod = 2ms;
 constexpr auto kPatienceAtExit = 2s;
 constexpr auto kPatienceInProcess = 60s;
 
@@ -61,6 +63,7 @@ Session::Session(Settings settings, bool is_injected)
       is_injected_(is_injected),
       journal_(settings_),
       filter_(settings_),
+      frameworks_(settings_, journal_),
       capture_holds_(settings_.capture_profiler || !settings_.capture_range.empty() ? 0 : 1) {
   static const int kRegistered = ::pthread_atfork(before_fork, release_stacks, after_fork);
   static_cast<void>(kRegistered);
@@ -133,9 +136,13 @@ void Session::after_fork() {
   forget_thread_id();
   Tracer::abandon();
   CpuSampler::abandon();
+  Frameworks::abandon();
   const Session* parent = running.exchange(nullptr);
   if (parent == nullptr || !parent->is_injected_) return;
-  const auto begin_anew = [&] { begin_as_injected(parent->settings_); };
+  const auto begin_anew = [&] {
+    begin_as_injected(parent->settings_);
+    running.load()->is_forked_ = true;
+  };
   if (parent->stacks_ == nullptr) {
     shielded(begin_anew);
   } else {
@@ -161,6 +168,7 @@ void Session::end_stacks() {
 
 void Session::start_cuda() {
   std::call_once(cuda_started_, [this] {
+    frameworks_.attach();
     start_flusher();
     const auto cupti = Cupti::load(settings_, journal_);
     const std::scoped_lock lock(capture_mutex_);
@@ -183,6 +191,14 @@ void Session::start_cuda() {
     apply_capture();
     journal_.flush();
   });
+}
+
+// A forked child, such as a data loader's worker, ends in _exit() and would lose what it buffered.
+void Session::start_operators() {
+  if (!settings_.records_operators || is_forked_ || !frameworks_.attach()) return;
+  start_flusher();
+  const std::scoped_lock lock(capture_mutex_);
+  frameworks_.set_capturing(capture_holds_ > 0);
 }
 
 void Session::annotate(const Journal::Entry& entry) {
@@ -209,6 +225,7 @@ void Session::apply_capture() {
   if (std::exchange(is_capturing_, wanted) == wanted) return;
   if (!wanted) journal_.note({NoteKind::kCaptureEnds});
   if (Engine* engine = attached_) engine->set_capturing(wanted);
+  frameworks_.set_capturing(wanted);
   if (wanted) journal_.note({NoteKind::kCaptureBegins});
 }
 
@@ -231,9 +248,15 @@ void Session::start_flusher() {
 void Session::run_flusher() {
   ::pthread_setname_np(::pthread_self(), "assay-flush");
   std::unique_lock lock(flusher_mutex_);
-  while (!flusher_changed_.wait_for(lock, kFlushPeriod, [this] { return should_finish_; })) {
+  const auto period = frameworks_.takes_sightings() ? kSightingPeriod : kFlushPeriod;
+  auto last_flush = std::chrono::steady_clock::now();
+  while (!flusher_changed_.wait_for(lock, period, [this] { return should_finish_; })) {
+    shielded([this] { frameworks_.take_sightings(); });
+    if (std::chrono::steady_clock::now() - last_flush < kFlushPeriod) continue;
+    last_flush = std::chrono::steady_clock::now();
     lock.unlock();
     shielded([this] {
+      frameworks_.look_for_late_imports();
       if (Engine* engine = attached_) engine->flush();
       if (stacks_ != nullptr) stacks_->flush();
       note_libraries();
@@ -269,6 +292,7 @@ void Session::finish_on_flusher() {
 
 void Session::finish() {
   note_libraries();
+  frameworks_.detach(is_injected_);
   if (Engine* engine = attached_) {
     {
       const std::scoped_lock lock(capture_mutex_);

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "collector/engine.hpp"
+#include "collector/frameworks.hpp"
 #include "collector/journal.hpp"
 #include "collector/launch_filter.hpp"
 #include "collector/settings.hpp"
@@ -35,6 +36,10 @@ class Session {
   static void stop();
 
   void start_cuda();
+
+  // Begins to record PyTorch's operators, if they are wanted, in a process that has yet to use CUDA.
+  void start_operators();
+
   void note_libraries();
   void annotate(const Journal::Entry& entry);
 
@@ -68,6 +73,8 @@ class Session {
   Journal journal_;
   LaunchFilter filter_;
   StackLog* stacks_ = nullptr;
+  Frameworks frameworks_;
+  bool is_forked_ = false;
 
   std::mutex capture_mutex_;
   std::unique_ptr<Engine> engine_;

@@ -60,6 +60,9 @@ std::optional<Settings> Settings::read(const std::string& folder) {
     if (key == chunk::kCaptureRangeKey) settings.capture_range = value;
     if (key == chunk::kCaptureProfilerKey) settings.capture_profiler = true;
     if (key == chunk::kSkipMigrationsKey) settings.skip_migrations = true;
+    if (key == chunk::kFrameworksKey) settings.watches_frameworks = true;
+    if (key == chunk::kOperatorsKey) settings.records_operators = true;
+    if (key == chunk::kShapesKey) settings.records_shapes = true;
     if (key == chunk::kListLibrariesKey) settings.list_libraries = true;
   }
   std::fclose(file);

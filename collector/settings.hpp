@@ -31,6 +31,9 @@ struct Settings {
   std::int64_t cpu_period_ns = 0;     // 0 unless CPU samples are wanted
   std::string cpu_clock;
   std::uint64_t pc_period = 0;
+  bool watches_frameworks = false;
+  bool records_operators = false;
+  bool records_shapes = false;
   std::int32_t* write_error = nullptr;  // chunk::kWriteErrorFile, mapped into memory
 
   // Returns nothing if `folder` is not a recording folder, as when its recording is over.

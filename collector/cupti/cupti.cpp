@@ -1,11 +1,10 @@
 #include "collector/cupti/cupti.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <algorithm>
 
-#include "collector/stacks/shield.hpp"
+#include "collector/libraries.hpp"
 
 namespace assay::collector {
 namespace {
@@ -58,23 +57,6 @@ void Cupti::load_companions() const {
 bool driver_found_no_gpu() {
   int count = 0;
   return ask_driver("cuDeviceGetCount", count) != CUDA_ERROR_DEINITIALIZED && count == 0;
-}
-
-std::vector<std::string> loaded_libraries() {
-  std::vector<std::string> paths;
-  ::dl_iterate_phdr(
-      [](dl_phdr_info* module, std::size_t, void* list) {
-        shielded([&] {
-          const std::string_view name = module->dlpi_name;
-          if (name.find('/') != std::string_view::npos || name.empty()) {
-            static_cast<std::vector<std::string>*>(list)->emplace_back(name.empty() ? kOwnExecutable
-                                                                                    : name);
-          }
-        });
-        return 0;
-      },
-      &paths);
-  return paths;
 }
 
 std::optional<Cupti> Cupti::load(const Settings& settings, Journal& journal) {

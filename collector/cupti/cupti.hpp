@@ -75,9 +75,4 @@ class Cupti {
 void* driver_symbol(const char* name);
 bool driver_found_no_gpu();
 
-constexpr const char* kOwnExecutable = "/proc/self/exe";
-
-// Returns the files of the program and of the shared libraries that it has loaded.
-std::vector<std::string> loaded_libraries();
-
 }  // namespace assay::collector

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "collector/cupti/launch_facts.hpp"
+#include "collector/frameworks.hpp"
 #include "collector/session.hpp"
 #include "collector/stacks/shield.hpp"
 
@@ -18,11 +19,7 @@ constexpr std::array kCapturedKinds = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                        CUPTI_ACTIVITY_KIND_MEMCPY,
                                        CUPTI_ACTIVITY_KIND_MEMCPY2,
                                        CUPTI_ACTIVITY_KIND_MEMSET,
-                                       CUPTI_ACTIVITY_KIND_MEMORY2,
-                                       CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
-                                       CUPTI_ACTIVITY_KIND_CUDA_EVENT,
-                                       CUPTI_ACTIVITY_KIND_DRIVER,
-                                       CUPTI_ACTIVITY_KIND_RUNTIME};
+CUPTI_ACTIVITY_KIND_MEMORY2};
 constexpr std::array kDescribingKinds = {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT,
                                          CUPTI_ACTIVITY_KIND_STREAM};
 
@@ -43,6 +40,7 @@ Tracer::Tracer(Cupti cupti, Journal& journal, const Settings& settings, StackLog
       code_(journal),
       launch_names_(cupti, journal, code_),
       transcriber_(cupti_, journal, settings, launch_names_),
+      waits_(cupti_, journal),
       stacks_(stacks) {
   if (settings.pc_period > 0) pc_sampler_.emplace(cupti_, journal, settings);
 }
@@ -80,7 +78,10 @@ void Tracer::configure() {
 
   for (const auto domain : {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API}) {
     for (const auto& [id, name] : cupti_.calls_of(domain)) {
-      (transcriber_.omits(name) ? omitted_ : kept_).emplace_back(domain, id);
+      if (!transcriber_.omits(name)) {
+        kept_.emplace_back(domain, id);
+        if (domain == CUPTI_CB_DOMAIN_DRIVER_API) waits_.consider(id, name);
+      }
       if (starts_kernels(name)) driver_launches_.insert(id);
       if (const std::string_view text = name; text.starts_with("cuGraphExecKernelNodeSetParams") ||
                                               text.starts_with("cuGraphExecNodeSetParams"))
@@ -103,6 +104,8 @@ void Tracer::subscribe_to_events() {
                    CUPTI_CBID_RESOURCE_MODULE_PROFILED);
   for (const CUpti_CallbackId id : graph_kernel_changes_)
     cupti_.call(enable, 1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  for (const CUpti_CallbackId id : waits_.calls())
+    cupti_.require(enable, 1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, id);
   // Older CUPTIs lack this domain.
   cupti_.call(enable, 1, subscriber_, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
   if (stacks_ != nullptr) {
@@ -129,9 +132,8 @@ void Tracer::describe(CUpti_ActivityKind kind) {
 void Tracer::set_kind(CUpti_ActivityKind kind, bool on) {
   const auto function = on ? ASSAY_CUPTI(cuptiActivityEnable) : ASSAY_CUPTI(cuptiActivityDisable);
   const CUptiResult result = cupti_.call(function, kind);
-  // CUPTI 12.0 refuses these kinds, and records them along with the synchronisations.
-  const bool is_implied =
-      kind == CUPTI_ACTIVITY_KIND_CUDA_EVENT || kind == CUPTI_ACTIVITY_KIND_STREAM;
+  // CUPTI 12.0 refuses this kind, and records it along with the contexts.
+  const bool is_implied = kind == CUPTI_ACTIVITY_KIND_STREAM;
   if (result != CUPTI_SUCCESS && !(is_implied && result == CUPTI_ERROR_INVALID_KIND))
     cupti_.report(function.name, result);
 }
@@ -155,13 +157,24 @@ void Tracer::watch_migrations() {
 void Tracer::set_capturing(bool on) {
   if (is_capturing_.exchange(on) == on) return;
   for (const CUpti_ActivityKind kind : kCapturedKinds) set_kind(kind, on);
-  if (!on) return;
-  // Turning off the omitted calls only saves time: otherwise the transcriber leaves them out.
+  set_calls(on);
+}
+
+// With a whole kind of calls on, CUPTI intercepts every call, even those that are then turned off
+// one by one. PyTorch makes a dozen of the omitted calls for each launch.
+void Tracer::set_calls(bool on) {
   const auto driver = cupti_.find(ASSAY_CUPTI(cuptiActivityEnableDriverApi));
   const auto runtime = cupti_.find(ASSAY_CUPTI(cuptiActivityEnableRuntimeApi));
-  if (driver == nullptr || runtime == nullptr) return;
-  for (const auto& [domain, id] : omitted_)
-    (domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver : runtime)(id, 0);
+  if (driver == nullptr || runtime == nullptr || settings_.omitted_calls.empty()) {
+    set_kind(CUPTI_ACTIVITY_KIND_DRIVER, on);
+    set_kind(CUPTI_ACTIVITY_KIND_RUNTIME, on);
+    return;
+  }
+  for (const auto& [domain, id] : kept_) {
+    const CUptiResult result =
+        (domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver : runtime)(id, on ? 1 : 0);
+    if (result != CUPTI_SUCCESS) cupti_.report("cuptiActivityEnableRuntimeApi", result);
+  }
 }
 
 void Tracer::flush() {
@@ -250,6 +263,8 @@ void Tracer::on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
   if (domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
   if (is_entering && is_capturing_ && std::ranges::count(kKernelLaunches, id) > 0)
     launch_names_.hear_launch(id, call);
+  if (waits_.blocks(id) && is_entering) Frameworks::sight_own_thread();
+  if (!is_entering) waits_.hear_return(id, call, is_capturing_);
   if (graph_kernel_changes_.contains(id) && !has_changed_graph_kernel_.exchange(true))
     note(chunk::Circumstance::kGraphKernelChanged);
   if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||

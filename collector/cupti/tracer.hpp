@@ -5,6 +5,7 @@
 #include "collector/cupti/pc_sampler.hpp"
 #include "collector/cupti/transcriber.hpp"
 #include "collector/engine.hpp"
+#include "collector/cupti/wait_log.hpp"
 #include "collector/stacks/stack_log.hpp"
 
 namespace assay::collector {
@@ -38,6 +39,7 @@ class Tracer : public Engine {
   void on_context(CUpti_CallbackId id, CUcontext context);
   void note(chunk::Circumstance circumstance);
   void set_kind(CUpti_ActivityKind kind, bool on);
+  void set_calls(bool on);
   void describe(CUpti_ActivityKind kind);
   void watch_migrations();
   void note_graph_node(const CUpti_GraphData& graph, bool is_clone);
@@ -51,11 +53,11 @@ class Tracer : public Engine {
   LoadedCode code_;
   LaunchNames launch_names_;
   Transcriber transcriber_;
+  WaitLog waits_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
   StackLog* stacks_;
   std::optional<PcSampler> pc_sampler_;
   std::vector<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> kept_;
-  std::vector<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> omitted_;
   std::set<CUpti_CallbackId> driver_launches_;
   std::set<CUpti_CallbackId> graph_kernel_changes_;
   std::atomic<bool> has_changed_graph_kernel_ = false;

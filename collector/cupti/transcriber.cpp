@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <cstdio>
+#include <cstring>
 
 namespace assay::collector {
 namespace {
@@ -40,9 +42,19 @@ constexpr std::array kKindsWithoutWork = {CUPTI_ACTIVITY_KIND_NAME,
                                           CUPTI_ACTIVITY_KIND_NVLINK,
                                           CUPTI_ACTIVITY_KIND_PCIE,
                                           CUPTI_ACTIVITY_KIND_MEMORY_POOL,
-                                          CUPTI_ACTIVITY_KIND_JIT};
+                                          CUPTI_ACTIVITY_KIND_JIT,
+ CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, CUPTI_ACTIVITY_KIND_CUDA_EVENT};
 
 std::string_view text_of(const char* text) { return text == nullptr ? "" : text; }
+
+std::string first_line_of(const std::string& path) {
+  std::array<char, 64> line = {};
+  if (std::FILE* file = std::fopen(path.c_str(), "re")) {
+    if (std::fgets(line.data(), line.size(), file) == nullptr) line[0] = 0;
+    std::fclose(file);
+  }
+  return {line.data(), std::strcspn(line.data(), "\n")};
+}
 
 template <class Layout>
 chunk::Work work_of(const Layout& record) {
@@ -92,6 +104,13 @@ chunk::Allocation allocation_of(const CUpti_ActivityMemory3& memory) {
           static_cast<std::uint16_t>(memory.memoryKind),
           static_cast<std::uint8_t>(memory.memoryOperationType),
           static_cast<std::uint8_t>(memory.isAsync)};
+}
+
+// A thread that was given no name has that of its process, which says nothing.
+void note_system_name(Journal& journal, std::uint32_t thread) {
+  const std::string name = first_line_of("/proc/self/task/" + std::to_string(thread) + "/comm");
+  if (!name.empty() && name != first_line_of("/proc/self/comm"))
+    journal.note({NoteKind::kThreadName, thread, 1, name});
 }
 
 template <class Size>
@@ -180,18 +199,6 @@ void Transcriber::add(const CUpti_Activity& record) {
     case CUPTI_ACTIVITY_KIND_MEMORY2:
       add_record(Type::kAllocations, allocation_of(as<CUpti_ActivityMemory3>(record)));
       break;
-    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION: {
-      const auto& wait = as<CUpti_ActivitySynchronization>(record);
-      add_record(Type::kWaits,
-                 chunk::Wait{wait.type, wait.correlationId, wait.streamId, wait.cudaEventId});
-      break;
-    }
-    case CUPTI_ACTIVITY_KIND_CUDA_EVENT: {
-      const auto& event = as<CUpti_ActivityCudaEvent>(record);
-      add_record(Type::kWaits, chunk::Wait{chunk::kEventRecorded, event.correlationId,
-                                           event.streamId, event.eventId});
-      break;
-    }
     case CUPTI_ACTIVITY_KIND_CONTEXT:
       add_context(record);
       break;
@@ -240,6 +247,7 @@ void Transcriber::add_call(const CUpti_Activity& record) {
     if (name == nullptr || !omits(name)) id = names_.id_of(text_of(name));
   }
   if (!id) return;
+  if (named_threads_.insert(call.threadId).second) note_system_name(journal_, call.threadId);
   add_record(Type::kCalls,
              chunk::Call{static_cast<std::int64_t>(call.start), static_cast<std::int64_t>(call.end),
                          call.correlationId, call.threadId, *id, call.returnValue});

@@ -52,6 +52,7 @@ class Transcriber {
   std::unordered_map<std::uint64_t, std::optional<std::uint32_t>> call_names_;  // none if omitted
   std::map<chunk::Type, std::string> records_;
   std::set<int> unknown_kinds_;
+  std::set<std::uint32_t> named_threads_;
   std::string chunks_;
 };
 

@@ -157,6 +157,8 @@ struct TraceOptions {
   std::string cpu_clock = "cpu";   ///< or "real" or "perf"
   std::uint64_t pc_period = 4096;  ///< in cycles
   bool no_sources = false;         ///< do not keep the text of Python files in the run
+  bool operators = false;          ///< PyTorch's operators, which `stacks` and `shapes` record too
+  bool shapes = false;             ///< the sizes of their inputs
 };
 
 struct ProfileOptions {

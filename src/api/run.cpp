@@ -20,6 +20,8 @@ RecordingPlan plan_for(const std::vector<std::string>& command, const TraceOptio
                         options.exit_status};
   record::set_option(plan.request, "capture", options.capture);
   record::set_option(plan.request, "all_calls", options.all_calls);
+  record::set_option(plan.request, "operators", options.operators);
+  record::set_option(plan.request, "shapes", options.shapes);
   record::set_option(plan.request, "stacks", options.stacks);
   record::set_option(plan.request, "cpu", options.cpu);
   record::set_option(plan.request, "cpu_rate", options.cpu_rate);

@@ -64,7 +64,11 @@ Facts settings_for(const TraceRequest& request) {
       request.capture == run::kProfilerSpan ? chunk::kCaptureProfilerKey : chunk::kCaptureRangeKey,
       request.capture);
   if (!request.watches_migrations) settings.emplace_back(chunk::kSkipMigrationsKey, "");
-  if (request.profile) add_profile_settings(*request.profile, settings);
+  if (request.profile) {
+    add_profile_settings(*request.profile, settings);
+  } else {
+    settings.emplace_back(chunk::kFrameworksKey, "");
+  }
   std::ranges::copy(request.sampling.settings(), std::back_inserter(settings));
   if (request.uses_cache) settings.emplace_back(chunk::kListLibrariesKey, "");
   if (!request.keeps_chatter) {

@@ -50,6 +50,8 @@ Facts Sampling::periods() const {
 
 Facts Sampling::settings() const {
   Facts settings = periods();
+  if (operators || shapes || stacks || cpu) settings.emplace_back(chunk::kOperatorsKey, "");
+  if (shapes) settings.emplace_back(chunk::kShapesKey, "");
   if (stacks || cpu) {
     // An installed tree has its own copies. The second library needs the first.
     const fs::path folder = base::own_prefix() / "lib/assay";

@@ -10,11 +10,16 @@ struct Sampling {
   bool stacks = false;
   bool cpu = false;  // implies `stacks`
   bool pc = false;
+  bool operators = false;  // `stacks` and `shapes` imply it
+  bool shapes = false;
   double cpu_rate = 200;  // per second and thread
   std::string cpu_clock = "cpu";
   std::uint64_t pc_period = 4096;  // in cycles
 
   void validate() const;
+
+  // Whether anything is asked for that only a trace by Assay's own collector gives.
+  [[nodiscard]] bool is_wanted() const { return stacks || cpu || pc || operators || shapes; }
 
   // settings() goes to the collector, and facts() into the run's provenance.
   [[nodiscard]] importer::Facts settings() const;

@@ -33,7 +33,8 @@ void OperatorWriter::add(const OperatorRecord& record) {
 void OperatorWriter::add(const TensorRecord& record) {
   announce(has_tensors_, kTensorsKey);
   writer_.table("tensors").add(pid_, record.tid, record.time, record.device, record.address,
-                               record.bytes, record.allocated_bytes, record.reserved_bytes);
+                               record.bytes, record.allocated_bytes, record.reserved_bytes,
+                               unless_zero(record.path));
 }
 
 void OperatorWriter::add_sighting(Tid tid, Time time, PathId path) {
@@ -62,6 +63,11 @@ Operators::Operators(const Run& run) {
         {moment, row.integer(3),
          static_cast<std::uint32_t>(run.place_of(row.integer(4), kinds_.size(), "operator name")),
          earlier(5), earlier(6), run.path_at(row, 7)});
+    // Autograd sums a node's gradients after the node, but within its wrapper.
+    const Operator& added = all_.back();
+    if (added.parent != kNoOperator && added.forward < added.parent &&
+        kind_of(added.parent).name.starts_with(kBackwardPrefix))
+      all_[added.parent].forward = added.forward;
   }
 }
 
@@ -117,7 +123,7 @@ void for_each_tensor(const Run& run, const std::function<void(Pid, const TensorR
     visit(static_cast<Pid>(row.integer(0)),
           {static_cast<Tid>(row.integer(1)), row.integer(2),
            static_cast<std::uint32_t>(row.integer(3)), static_cast<std::uint64_t>(row.integer(4)),
-           row.integer(5), row.integer(6), row.integer(7)});
+           row.integer(5), row.integer(6), row.integer(7), run.path_at(row, 8)});
   }
 }
 

@@ -48,6 +48,7 @@ struct TensorRecord {
   std::int64_t bytes = 0;            // negative for a release
   std::int64_t allocated_bytes = 0;  // these two are the totals after the change
   std::int64_t reserved_bytes = 0;
+  PathId path = 0;  // as of an operator, if it is known
 };
 
 // Writes these records for one process, and sets the keys of the provenance for them.

@@ -70,7 +70,8 @@ Run::Run(Database database) : database_(std::move(database)) {
        });
   read("SELECT max(id) FROM ranges",
        [&](const SqlStatement& row) { range_count_ = small(row, 0); });
-  if (fact(kStacksKey) || fact(kOperatorsKey) || fact(kSightingsKey) || is_merged())
+  if (fact(kStacksKey) || fact(kOperatorsKey) || fact(kSightingsKey) || fact(kTensorsKey) ||
+      is_merged())
     read("SELECT count(*) FROM path_rows",
          [&](const SqlStatement& row) { path_count_ = small(row, 0); });
 }

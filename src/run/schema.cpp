@@ -129,7 +129,7 @@ CREATE VIEW operators AS SELECT o.id, name, nullif(inputs, '') AS inputs, pid, t
   end_ns, parent_id, forward_id, path_id
   FROM operator_rows o JOIN operator_names n ON n.id = name_id;
 CREATE TABLE tensors(pid INTEGER, tid INTEGER, time_ns INTEGER, device INTEGER, address INTEGER,
-  bytes INTEGER, allocated_bytes INTEGER, reserved_bytes INTEGER);
+  bytes INTEGER, allocated_bytes INTEGER, reserved_bytes INTEGER, path_id INTEGER);
 CREATE TABLE sighting_rows(pid INTEGER, tid INTEGER, time_ns INTEGER, path_id INTEGER);
 )";
 

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "import/chunks/chunk_folder.hpp"
 #include "import/chunks/doubtful_work.hpp"
+#include "import/chunks/framework_records.hpp"
 #include "import/chunks/notes.hpp"
 #include "import/chunks/samples.hpp"
 #include "import/shared/cupti_names.hpp"
@@ -57,6 +58,7 @@ class ProcessImporter {
     doubts.finish(file_);
     add_waits_and_allocations(out);
     samples_.write(out, origin_);
+    write_framework_records(file_, notes_.process.pid, origin_, writer_);
     out.finish();
   }
 

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "import/shared/cupti_names.hpp"
+#include "run/operators.hpp"
 #include "run/paths.hpp"
 
 namespace assay::importer {
@@ -108,6 +109,10 @@ run::Loss explain_gap(const chunk::Note& gap, std::string_view what, std::string
       return loss(run::kUnnamedFrames, fmt::format("the functions of Python {} cannot be read; "
                                                    "those of the usual builds of 3.11 to 3.14 can",
                                                    what));
+    case chunk::Gap::kUnknownTorch:
+      return loss(
+          run::kMissingOperators,
+          fmt::format("this build of PyTorch gives no {}; the usual builds from 2.6 on do", what));
     case chunk::Gap::kNoTimer:
       return loss(run::kMissingCpuSamples,
                   fmt::format("a thread got no timer: {}; raise `ulimit -i`",

@@ -31,6 +31,7 @@ class NoteReader {
     const Time time = since(origin_, note.time);
     notes_.last_time = std::max(notes_.last_time, time);
     if (note.kind >= NoteKind::kProfiled && note.kind <= NoteKind::kDeviceName) return;
+    if (note.kind >= NoteKind::kSiteFunction && note.kind <= NoteKind::kOperatorKind) return;
     if (note.kind >= NoteKind::kCircumstance) {
       read_qualification(note, time, text, detail);
     } else if (note.kind >= NoteKind::kCpuSampling) {
@@ -192,7 +193,7 @@ class NoteReader {
   void read_annotation(const chunk::Note& note, Time time, std::string_view name,
                        std::string_view domain) {
     std::optional<run::PayloadOwner>& owner = last_annotated_[note.tid];
-    owner = {note.tid, time, note.kind == NoteKind::kMark};
+    if (note.kind != NoteKind::kThreadName) owner = {note.tid, time, note.kind == NoteKind::kMark};
     switch (note.kind) {
       case NoteKind::kPush:
         pushed_[{note.tid, domain}].push_back(open(note, time, name, domain));
@@ -215,7 +216,9 @@ class NoteReader {
         notes_.marks.push_back({name, domain, note.tid, time});
         break;
       case NoteKind::kThreadName:
-        notes_.threads[static_cast<run::Tid>(note.a)] = name;
+        if (const auto tid = static_cast<run::Tid>(note.a);
+            note.b == 0 || !notes_.threads.contains(tid))
+          notes_.threads[tid] = name;
         break;
       default:
         base::fail("damaged: a note is of no known kind");

@@ -81,8 +81,8 @@ class CollectorBackend final : public Backend {
   void validate(const TraceRequest& request) const override {
     if (!request.tool_options.empty()) base::fail("tool options need the tool nsys or ncu");
     if (!request.profile) return;
-    if (!request.sampling.facts().empty())
-      base::fail("call paths and samples need a trace by Assay's own collector");
+    if (request.sampling.is_wanted())
+      base::fail("call paths, samples and operators need a trace by Assay's own collector");
     const ProfileOptions& wanted = *request.profile;
     if (!wanted.ncu_set.empty())
       base::fail("the sets are triage and the groups of `assay metrics`; '{}' needs --tool ncu",

@@ -4,8 +4,8 @@ namespace assay::record {
 
 void refuse_collector_options(const TraceRequest& request) {
   if (!request.kept_chunks.empty()) base::fail("only Assay's collector leaves chunks");
-  if (!request.sampling.facts().empty())
-    base::fail("call paths and samples need a trace by Assay's own collector");
+  if (request.sampling.is_wanted())
+    base::fail("call paths, samples and operators need a trace by Assay's own collector");
 }
 
 std::vector<std::string> with_users_options(std::vector<std::string> ours,
