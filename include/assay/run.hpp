@@ -112,6 +112,9 @@ class ASSAY_API Scope {
   /// Each check below judges every instance. `bound` is as in a check file: "0", ">= 1", "2..4".
   [[nodiscard]] Result check_quantity(const std::string& name, const std::string& bound) const;
   [[nodiscard]] Result check_call_count(const std::string& glob, const std::string& bound) const;
+  [[nodiscard]] Result check_operator_count(const std::string& glob,
+                                            const std::string& bound) const;
+  [[nodiscard]] Result check_operator_ns(const std::string& glob, const std::string& bound) const;
   [[nodiscard]] Result check_calls(const std::vector<std::string>& names) const;
   [[nodiscard]] Result check_kernels(const std::vector<std::string>& names) const;
 

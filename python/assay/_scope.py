@@ -66,6 +66,14 @@ class Scope:
         """Whether each instance makes so many calls that fit a name or a glob."""
         return judged(self._native.check_call_count, call, str(count))
 
+    def runs(self, operator: str, count: Bound = ">= 1") -> Result:
+        """Whether each instance runs so many of PyTorch's operators that fit a name or a glob."""
+        return judged(self._native.check_operator_count, operator, str(count))
+
+    def spends(self, operator: str, gpu_ns: Bound) -> Result:
+        """Whether these operators start GPU work of this length in each instance."""
+        return judged(self._native.check_operator_ns, operator, str(gpu_ns))
+
     def makes_exactly(self, *calls: str) -> Result:
         """Whether each instance makes these calls, in this order, and no others."""
         return judged(self._native.check_calls, calls)

@@ -57,6 +57,9 @@ class TriagedLaunch(Record):
 class Triage(Report):
     """Where the GPU time goes, and what to try."""
 
+    time: dict[str, Any] | None
+    operators: Table[dict[str, Any]]
+    modules: Table[dict[str, Any]]
     launches: Table[TriagedLaunch]
     ranges: Table[dict[str, Any]]
     tiny_kernels: Table[dict[str, Any]]

@@ -1,3 +1,4 @@
+#include "analysis/operators/operator_assertions.hpp"
 #include "analysis/trace/metric_claim.hpp"
 #include "analysis/trace/trace_quantities.hpp"
 #include "api/run_internal.hpp"
@@ -162,6 +163,20 @@ Result Scope::check_call_count(const std::string& glob, const std::string& bound
   return impl_->answer(Needs::kEveryCall, [&] {
     return result_of(
         analysis::assert_call_count(glob, analysis::Bound::parse(bound))(impl_->subject));
+  });
+}
+
+Result Scope::check_operator_count(const std::string& glob, const std::string& bound) const {
+  return impl_->answer(Needs::kEveryCall, [&] {
+    return result_of(
+        analysis::assert_operator_count(glob, analysis::Bound::parse(bound))(impl_->subject));
+  });
+}
+
+Result Scope::check_operator_ns(const std::string& glob, const std::string& bound) const {
+  return impl_->answer(Needs::kEveryCall, [&] {
+    return result_of(
+        analysis::assert_operator_time(glob, analysis::Bound::parse(bound))(impl_->subject));
   });
 }
 

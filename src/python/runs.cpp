@@ -199,6 +199,8 @@ void bind_runs(nb::module_& module) {
       .def("check_tree", slow(&Scope::check_tree))
       .def("check_quantity", slow(&Scope::check_quantity))
       .def("check_call_count", slow(&Scope::check_call_count))
+      .def("check_operator_count", slow(&Scope::check_operator_count))
+      .def("check_operator_ns", slow(&Scope::check_operator_ns))
       .def("check_calls", slow(&Scope::check_calls))
       .def("check_kernels", slow(&Scope::check_kernels))
       .def("summary", slow(summary_of))

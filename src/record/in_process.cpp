@@ -9,6 +9,7 @@
 #include "record/driver.hpp"
 #include "record/kokkos.hpp"
 #include "record/provenance.hpp"
+#include "run/writer.hpp"
 
 namespace assay::record {
 namespace {
@@ -40,6 +41,7 @@ InProcessRecording::InProcessRecording(bool keeps_chatter, bool watches_migratio
     base::fail("cannot record: {}", list.why_none);
   static const importer::Facts kExecutable = describe_executable(kOwnExecutable);
   recording_.add_facts(kExecutable);
+  recording_.add_facts({{std::string(run::kBlockKey), std::string(run::kRecorded)}});
   route_nvtx_to_collector();
   auto* stop_collector = collector_function<void()>("assay_collector_stop");
   if (collector_function<int(const char*)>("assay_collector_start")(recording_.folder().c_str()) ==

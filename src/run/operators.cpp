@@ -89,9 +89,9 @@ OperatorNumber Operators::innermost(const Moment& moment) const {
   return number;
 }
 
-OperatorNumber Operators::next_after(const Moment& moment) const {
-  const auto [numbers, begun] = begun_by(moment);
-  return begun < numbers.size() ? numbers[begun] : kNoOperator;
+std::size_t Operators::count_begun(const Moment& after, Time until) const {
+  return begun_by({after.pid, after.tid, std::max(until, after.time)}).second -
+         begun_by(after).second;
 }
 
 PathId Operators::origin_of(OperatorNumber number) const {

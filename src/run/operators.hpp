@@ -107,9 +107,11 @@ class Operators {
     return kinds_[all_[number].kind];
   }
 
-  // Both return kNoOperator if there is none.
+  // Returns kNoOperator if there is none.
   [[nodiscard]] OperatorNumber innermost(const Moment& moment) const;
-  [[nodiscard]] OperatorNumber next_after(const Moment& moment) const;
+
+  // Counts the operators that the moment's thread began after it, and by `until`.
+  [[nodiscard]] std::size_t count_begun(const Moment& after, Time until) const;
 
   // Returns the path that is to blame for an operator. In a backward pass, that is the path of the
   // forward operator.

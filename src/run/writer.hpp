@@ -20,6 +20,7 @@ constexpr std::string_view kCaptureKey = "capture";
 constexpr std::string_view kChatterKey = "chatter";          // "kept" or "omitted"
 constexpr std::string_view kAllocationsKey = "allocations";  // "recorded" or not
 constexpr std::string_view kMigrationsKey = "migrations";    // "recorded" or not
+constexpr std::string_view kBlockKey = "block";  // present if a Recorder took a part of its program
 constexpr std::string_view kRecorded = "recorded";
 
 // This names both the capture from cudaProfilerStart to cudaProfilerStop and the range that stands

@@ -1,5 +1,6 @@
 #include "analysis/check/run_check_reader.hpp"
 
+#include "analysis/operators/operator_assertions.hpp"
 #include "analysis/trace/trace_quantities.hpp"
 #include "analysis/tree/tree_claim.hpp"
 #include "record/options.hpp"
@@ -10,7 +11,7 @@ namespace {
 std::vector<std::string_view> run_keys() {
   std::vector<std::string_view> keys = base::split(
       "metrics tree run command exit_status range threads together instances calls call_count "
-      "kernels grid block");
+      "kernels grid block operator_count operator_ns");
   for (const record::RecordingOption& option : record::recording_options())
     keys.push_back(option.name);
   std::ranges::copy(trace_quantity_names(), std::back_inserter(keys));
@@ -178,15 +179,20 @@ class RunCheckReader {
     };
     add_each("metrics",
              [](const std::string& text) { return assert_metrics(MetricClaim::parse(text)); });
-    if_present("call_count", [&](const toml::node& counts) {
-      for (const auto& entry : file_.table(counts, "call_count", R"({ "cudaMalloc*" = 0 })")) {
-        const std::string glob(entry.first.str());
-        file_.at(entry.second, [&] {
-          check_.items.push_back({assert_call_count(glob, bound(entry.second, glob)),
-                                  entry.second.source().begin.line});
-        });
-      }
-    });
+    const auto add_bounds = [&](std::string_view key, std::string_view example, const auto& make) {
+      if_present(key, [&](const toml::node& bounds) {
+        for (const auto& entry : file_.table(bounds, key, example)) {
+          const std::string glob(entry.first.str());
+          file_.at(entry.second, [&] {
+            check_.items.push_back(
+                {make(glob, bound(entry.second, glob)), entry.second.source().begin.line});
+          });
+        }
+      });
+    };
+    add_bounds("call_count", R"({ "cudaMalloc*" = 0 })", assert_call_count);
+    add_bounds("operator_count", R"({ "aten::item" = 0 })", assert_operator_count);
+    add_bounds("operator_ns", R"({ "aten::copy_" = "<= 50000" })", assert_operator_time);
     check_.is_about_tree_alone = check_.items.empty();
     add_each("tree", [](const std::string& text) { return assert_tree(parse_tree_claim(text)); });
   }

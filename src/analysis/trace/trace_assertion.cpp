@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include "analysis/trace/trace_quantities.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "run/api.hpp"
@@ -52,25 +51,6 @@ std::vector<bool> holds_despite(const std::string& shortfall,
                            bound.holds(static_cast<double>(std::ranges::min(counts))));
   if (!is_certain) throw CannotTell(shortfall);
   return holds;
-}
-
-TraceAssertion assert_total(std::string label, const Measure& measure, Bound bound) {
-  auto judge = [label = std::move(label), measure,
-                bound = std::move(bound)](const TraceSubject& subject) {
-    const std::vector<std::int64_t> totals = counts_of(measure, subject);
-    std::vector<bool> holds;
-    for (const std::int64_t total : totals)
-      holds.push_back(bound.holds(static_cast<double>(total)));
-    if (const auto why = measure.shortfall ? measure.shortfall(subject) : std::nullopt)
-      holds = holds_despite(*why, totals, bound);
-    Judgement judgement = conclude(subject, holds, [&](const TraceSubject& one, std::size_t index) {
-      return fmt::format("{} is {}, not {}{}", label, totals[index], bound.text(),
-                         examples_of(measure, one));
-    });
-    if (measure.set_aside) measure.set_aside(subject, judgement.account);
-    return judgement;
-  };
-  return {measure.harmless, std::move(judge)};
 }
 
 // Compares an expected list with the items of each instance. An item is an index into `names`.
@@ -146,6 +126,25 @@ void TraceAssertion::require_same_with_helpers(const TraceSubject& subject,
     if ((helped.failed == 0) != (alone.failed == 0))
       throw Error(helped.failed == 0 ? "it holds" : helped.explanation);
   });
+}
+
+TraceAssertion assert_total(std::string label, const Measure& measure, Bound bound) {
+  auto judge = [label = std::move(label), measure,
+                bound = std::move(bound)](const TraceSubject& subject) {
+    const std::vector<std::int64_t> totals = counts_of(measure, subject);
+    std::vector<bool> holds;
+    for (const std::int64_t total : totals)
+      holds.push_back(bound.holds(static_cast<double>(total)));
+    if (const auto why = measure.shortfall ? measure.shortfall(subject) : std::nullopt)
+      holds = holds_despite(*why, totals, bound);
+    Judgement judgement = conclude(subject, holds, [&](const TraceSubject& one, std::size_t index) {
+      return fmt::format("{} is {}, not {}{}", label, totals[index], bound.text(),
+                         examples_of(measure, one));
+    });
+    if (measure.set_aside) measure.set_aside(subject, judgement.account);
+    return judgement;
+  };
+  return {measure.harmless, std::move(judge)};
 }
 
 TraceAssertion assert_quantity(const std::string& name, const Bound& bound) {

@@ -1,7 +1,7 @@
 // Builds assertions about a run. Each must hold in every instance of its scope.
 #pragma once
 
-#include "analysis/trace/run_ledger.hpp"
+#include "analysis/trace/trace_quantities.hpp"
 #include "analysis/verdict/bound.hpp"
 
 namespace assay::analysis {
@@ -30,6 +30,9 @@ class TraceAssertion {
   HarmlessGaps harmless_;
   Judge judge_;
 };
+
+// `label` names the measure in a failure.
+TraceAssertion assert_total(std::string label, const Measure& measure, Bound bound);
 
 TraceAssertion assert_quantity(const std::string& name, const Bound& bound);
 TraceAssertion assert_call_count(const std::string& glob, const Bound& bound);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "analysis/trace/gpu_time.hpp"
+#include "analysis/trace/memory_use.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "run/api.hpp"
@@ -177,6 +178,11 @@ void sum_allocated_bytes(const TraceSubject& subject, const Tally& tally) {
   });
 }
 
+template <Pool kPool>
+void find_peaks(const TraceSubject& subject, const Tally& tally) {
+  tally_peaks(kPool, subject, tally);
+}
+
 void count_streams(const TraceSubject& subject, const Tally& tally) {
   if (!subject.has_kernel_filter()) require_account(subject, for_all_work());
   std::set<std::tuple<std::size_t, run::Pid, std::uint32_t>> seen;
@@ -314,6 +320,8 @@ const std::vector<TraceQuantity>& trace_quantities() {
         {"migrated_bytes", sum_migrated_bytes, calls},
         {"allocations", count_allocations, calls},
         {"allocated_bytes", sum_allocated_bytes, calls},
+        {"peak_bytes", find_peaks<Pool::kCuda>, calls},
+        {"peak_tensor_bytes", find_peaks<Pool::kTensors>, calls},
         {"synchronisations", count_synchronisations, waits},
         {"synchronizations", count_synchronisations, waits},
         {"gpu_ns", sum_gpu_time, for_all_work().with({Gap::kWholeGraph})},

@@ -2,6 +2,7 @@
 
 #include "analysis/kernel/quantities.hpp"
 #include "analysis/samples/instruction_samples.hpp"
+#include "analysis/step/kernel_kinds.hpp"
 #include "analysis/trace/launch_shape.hpp"
 #include "analysis/triage/stalls.hpp"
 #include "base/process.hpp"
@@ -61,15 +62,6 @@ std::vector<std::string> advice_of_ncu(const run::Run& run, const run::Work& lau
   return advice;
 }
 
-// NVIDIA's libraries ship these kernels compiled, so advice about their code helps nobody.
-bool is_of_closed_library(std::string_view kernel) {
-  constexpr std::string_view kGlobs =
-      "nvjet_* sm*_xmma_* cudnn* *_cudnn_* cublas* cusparse* cusolver* nccl*Kernel* "
-      "cutlass::Kernel*<cutlass_* ampere_*gemm* turing_*gemm* volta_*gemm*";
-  return std::ranges::any_of(
-      base::split(kGlobs), [&](std::string_view glob) { return base::matches_glob(glob, kernel); });
-}
-
 // Returns the advice to lint. It names a command only if the file holds the kernel's code.
 std::string lint_step(bool lacks_code, const std::string& file) {
   if (std::error_code ignored; lacks_code || !std::filesystem::exists(file, ignored))
@@ -112,15 +104,16 @@ class Triager {
       return known.emplace(name, value).first->second;
     };
     entry.diagnosis = find_causes(metric);
+    entry.is_vendors = is_vendor_kernel(run_.name_of(launch));
+    if (entry.is_vendors && !run_.is_profile()) entry.diagnosis.causes.clear();
     entry.roofline = roofline_of(metric);
     entry.is_served_by_l2 = is_served_by_l2(metric);
     if (!entry.diagnosis.not_measured.empty()) entry.advice_of_ncu = advice_of_ncu(run_, launch);
     for (Cause& cause : entry.diagnosis.causes) {
       entry.places.push_back(hot_spots(launch, cause.per_instruction, kernel));
-      if (is_of_closed_library(run_.name_of(launch))) {
+      if (entry.is_vendors) {
         cause.next_step =
-            "this is a kernel of NVIDIA's libraries, so change the call: batch it, or give it "
-            "other "
+            "this is a kernel of a library, so change the call: batch it, or give it other "
             "shapes, layouts or types";
       } else if (cause.id == "local_memory") {
         cause.next_step +=
@@ -263,6 +256,19 @@ std::vector<TinyKernels> worth_fusing(std::map<std::size_t, TinyKernels> by_node
   return found;
 }
 
+std::function<bool(const run::Work&)> in_steps(const run::Scope& scope,
+                                               const std::optional<StepVerdict>& verdict) {
+  if (!verdict || !scope.is_whole()) return [](const run::Work&) { return true; };
+  std::map<run::Pid, std::vector<Interval>> windows;
+  for (const Step& step : verdict->steps.all) {
+    if (!windows.contains(step.pid)) windows[step.pid] = verdict->steps.time_of(step.pid);
+  }
+  return [windows](const run::Work& work) {
+    const auto found = windows.find(work.moment.pid);
+    return found != windows.end() && holds(found->second, work.start);
+  };
+}
+
 }  // namespace
 
 Triage triage(const TraceSubject& subject, const TriageOptions& options) {
@@ -273,6 +279,12 @@ Triage triage(const TraceSubject& subject, const TriageOptions& options) {
   std::ranges::stable_sort(result.ranges, std::greater(), &RangeNode::gpu_ns);
   const bool is_profile = run.is_profile();
   if (!is_profile) result.idle = summarise_idle_time(subject.scope());
+  const Sites sites(run);
+  if (!subject.has_kernel_filter()) result.verdict = judge_steps(subject.scope(), sites);
+  const std::function<bool(const run::Work&)> is_in_steps =
+      in_steps(subject.scope(), result.verdict);
+  if (!subject.has_kernel_filter())
+    result.operators = summarise_operators(subject.scope(), sites, is_in_steps);
 
   std::map<std::tuple<std::size_t, std::int64_t, std::int64_t>, std::size_t> places;
   std::map<std::size_t, TinyKernels> tiny;
@@ -288,7 +300,11 @@ Triage triage(const TraceSubject& subject, const TriageOptions& options) {
         if (has_samples) launches_by_call.emplace(work.call_id, place->second);
         ++entry.count;
         entry.total_ns += duration;
-        result.kernel_ns += duration;
+        if (is_in_steps(work)) {
+          ++entry.count_in_steps;
+          entry.ns_in_steps += duration;
+          result.kernel_ns += duration;
+        }
         if (duration == 0 || duration >= kTiny) return;
         TinyKernels& group =
             tiny[work.range == run::kNoRange ? RangeTree::kNoNode : tree.node_of[work.range]];
@@ -297,7 +313,7 @@ Triage triage(const TraceSubject& subject, const TriageOptions& options) {
         group.are_in_graphs = group.are_in_graphs && work.graph_node != 0;
         group.names.insert(run.kernels()[work.kernel].name);
       });
-  if (result.launches.empty()) {
+  if (result.launches.empty() && !result.verdict) {
     const std::vector<std::string> doubts = subject.scope().doubts();
     base::fail("{}: holds no launch to look at{}", run.name(),
                doubts.empty() ? "" : ": " + doubts.front());

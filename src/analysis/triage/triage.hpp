@@ -1,6 +1,8 @@
 // Finds where a run's GPU time goes, and what holds each launch back.
 #pragma once
 
+#include "analysis/operators/operator_summary.hpp"
+#include "analysis/step/step_verdict.hpp"
 #include "analysis/trace/range_tree.hpp"
 #include "analysis/trace/trace_subject.hpp"
 #include "analysis/trace/trace_summary.hpp"
@@ -32,6 +34,12 @@ struct TriagedLaunch {
   run::Work launch;
   std::int64_t count = 1;  // a trace's launches of one kernel and shape are taken together
   run::Time total_ns = 0;
+
+  // These two count only the steps that the verdict found in a whole run, and otherwise all.
+  std::int64_t count_in_steps = 0;
+  run::Time ns_in_steps = 0;
+
+  bool is_vendors = false;  // a trace gives such a kernel no causes, since nobody can change it
   Diagnosed diagnosis;
   std::vector<std::vector<HotSpot>> places;  // by cause
   std::optional<Roofline> roofline;
@@ -54,10 +62,12 @@ struct TinyKernels {
 
 struct Triage {
   std::vector<RangeNode> ranges;  // by GPU time
-  run::Time kernel_ns = 0;
+  run::Time kernel_ns = 0;        // in the steps
   std::vector<TinyKernels> tiny;
   std::optional<IdleSummary> idle;  // only a trace shows it
   std::vector<TriagedLaunch> launches;
+  std::optional<StepVerdict> verdict;
+  OperatorSummary operators;  // of the same work as `ns_in_steps`
 };
 
 struct TriageOptions {

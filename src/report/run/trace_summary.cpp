@@ -10,6 +10,7 @@
 #include "report/format/json_writer.hpp"
 #include "report/format/units.hpp"
 #include "report/run/communication.hpp"
+#include "report/run/frameworks.hpp"
 #include "report/run/trace.hpp"
 #include "run/ranks.hpp"
 
@@ -161,6 +162,10 @@ std::string section_text(const std::string& title, const Json& content, const St
            section_text("longest gaps", content["longest_gaps"], style, most_rows);
   }
   if (content.empty()) return {};
+  const std::string heading = style.paint(Tone::kStrong, title + ":") + "\n";
+  if (title == "operators") return heading + operators_text(content, style, most_rows);
+  if (title == "modules") return heading + modules_text(content, style, most_rows);
+  if (title == "memory") return heading + memory_text(content, style, most_rows);
   Json rows = Json::array();
   const Json chosen = title == "ranges" ? heaviest_ranges(content, most_rows) : content;
   for (std::size_t at = 0; at < std::min(chosen.size(), most_rows); ++at)
@@ -263,8 +268,9 @@ std::vector<std::string> notes_of(const record::TraceResult& result) {
 }  // namespace
 
 const std::vector<std::string>& trace_sections() {
-  static const std::vector<std::string> kNames = {"run",    "ranges", "calls",         "kernels",
-                                                  "copies", "idle",   "communication", "events"};
+  static const std::vector<std::string> kNames = {"run",    "ranges",        "calls",   "kernels",
+                                                  "copies", "operators",     "modules", "memory",
+                                                  "idle",   "communication", "events"};
   return kNames;
 }
 
@@ -297,9 +303,11 @@ Json heaviest_ranges(const Json& ranges, std::size_t most) {
 
 Json trace_json(const Scope& scope, const std::vector<std::string>& sections, bool to_read) {
   Json result = {{"losses", losses_json(scope.run())}, {"doubts", analysis::summary_doubts(scope)}};
+  const Json of_frameworks = framework_sections(scope, sections);
   for (const std::string& section : trace_sections()) {
-    if (section != "events" && std::ranges::count(sections, section) > 0)
-      result[section] = section_json(scope, section, to_read);
+    if (section == "events" || std::ranges::count(sections, section) == 0) continue;
+    result[section] = of_frameworks.contains(section) ? of_frameworks[section]
+                                                      : section_json(scope, section, to_read);
   }
   return result;
 }

@@ -4,7 +4,9 @@
 #include "report/format/json.hpp"
 #include "report/format/source_text.hpp"
 #include "report/format/units.hpp"
+#include "report/run/frameworks.hpp"
 #include "report/run/profile.hpp"
+#include "report/run/step.hpp"
 #include "report/run/triage_json.hpp"
 
 namespace assay::report {
@@ -27,7 +29,10 @@ Json places_json(const std::vector<analysis::HotSpot>& spots) {
 
 Json triage_json(const analysis::Triage& triage, const run::Scope& scope) {
   const analysis::UntimedLaunches untimed(scope);
-  Json json = {{"ranges", Json::array()},
+  Json json = {{"time", triage.verdict ? step_json(*triage.verdict, scope.run()) : Json()},
+               {"operators", operators_json(triage.operators)},
+               {"modules", modules_json(triage.operators)},
+               {"ranges", Json::array()},
                {"tiny_kernels", Json::array()},
                {"gaps", Json::array()},
                {"launches", Json::array()},
@@ -70,19 +75,53 @@ std::string overview_text(const analysis::Triage& triage, const analysis::Untime
                                   tiny.are_in_graphs ? "" : ", or launch them as a graph")) +
             "\n";
   }
-  if (const auto& idle = triage.idle) {
-    for (const auto& [gpu, times] : idle->gpus)
-      text += fmt::format("GPU {} idles for {} of {}\n", gpu, duration_text(times.idle_ns),
-                          duration_text(times.span_ns));
-    for (const auto& gap :
-         std::span(idle->longest_gaps).first(std::min<std::size_t>(idle->longest_gaps.size(), 3))) {
-      text += printable(fmt::format("  {} before {}{}", duration_text(gap.time.length()),
-                                    binary::shorten(gap.next_work),
-                                    gap.next_range.empty() ? "" : " in " + gap.next_range)) +
-              "\n";
-    }
-  }
   return text.size() > before ? text + "\n" : text;
+}
+
+std::string verdict_text(const analysis::Triage& triage, const analysis::StepVerdict& verdict,
+                         const run::Run& run, const Style& style, std::size_t most_rows) {
+  constexpr std::size_t kFindingsShown = 6;
+  const bool is_all = most_rows == SIZE_MAX;
+  const std::int64_t steps = std::ssize(verdict.steps.all);
+  std::string text = step_text(step_json(verdict, run), style, is_all ? SIZE_MAX : kFindingsShown);
+  if (!triage.operators.operators.empty())
+    text += "GPU work in a step, by operator:\n" +
+            operators_text(operators_json(triage.operators), style, most_rows, steps);
+  if (!triage.operators.modules.empty())
+    text += "By module, each with those within it:\n" +
+            modules_text(modules_json(triage.operators), style, most_rows, steps);
+  return text;
+}
+
+// Names the options that would tell more about this program.
+std::string hints_text(const analysis::StepVerdict& verdict, const run::Run& run) {
+  if (run.fact("tool") != "assay") return {};
+  if (run.fact(run::kTensorsKey) && !run.fact(run::kShapesKey)) {
+    return run.fact(run::kOperatorsKey)
+               ? "`assay trace --shapes` adds each operator's inputs and FLOP/s\n"
+               : "`assay trace --operators` adds GPU time by operator, module and line; --shapes "
+                 "adds FLOP/s\n";
+  }
+  return verdict.has_sites || verdict.findings.empty()
+             ? ""
+             : "`assay trace --cpu` adds the source lines of a program that is compiled with -g\n";
+}
+
+// A kernel with nothing to be said about it takes one row.
+std::string kernel_table(const run::Run& run, std::span<const TriagedLaunch* const> entries,
+                         const analysis::Triage& triage, const Style& style) {
+  Table table({"gpu", "share", "launches", "kernel"});
+  for (const TriagedLaunch* entry : entries) {
+    table.add(
+        {duration_text(entry->ns_in_steps),
+         fmt::format("{:.0f}%", 100.0 * static_cast<double>(entry->ns_in_steps) /
+                                    static_cast<double>(std::max<run::Time>(triage.kernel_ns, 1))),
+         std::to_string(entry->count_in_steps), binary::shorten(run.name_of(entry->launch))});
+  }
+  return entries.empty()
+             ? ""
+             : "Kernels of libraries in all the steps; only their calls can be changed:\n" +
+                   table.render(style, 2) + "\n";
 }
 
 std::string places_text(const std::vector<analysis::HotSpot>& spots) {
@@ -100,21 +139,21 @@ std::string places_text(const std::vector<analysis::HotSpot>& spots) {
 // `all_ns` is 0 if the time of all kernels is not known.
 std::string time_text(const run::Run& run, const TriagedLaunch& entry, run::Time all_ns) {
   if (!analysis::is_timed(run, entry.launch)) return "duration unknown";
-  if (all_ns == 0) return duration_text(entry.total_ns);
-  return fmt::format("{}, {:.0f}% of the kernel time", duration_text(entry.total_ns),
-                     100.0 * static_cast<double>(entry.total_ns) / static_cast<double>(all_ns));
+  if (all_ns == 0) return duration_text(entry.ns_in_steps);
+  return fmt::format("{}, {:.0f}% of the kernel time", duration_text(entry.ns_in_steps),
+                     100.0 * static_cast<double>(entry.ns_in_steps) / static_cast<double>(all_ns));
 }
 
 std::string launch_text(const run::Run& run, const TriagedLaunch& entry, run::Time all_ns,
                         const Style& style) {
   const std::string range = entry.count == 1 ? run.ranges().path_of(entry.launch.range) : "";
   const auto& [bound, causes, not_measured] = entry.diagnosis;
-  std::string text =
-      fmt::format("{}{}: {}{}{}\n",
-                  style.paint(Tone::kStrong, printable(binary::shorten(run.name_of(entry.launch)))),
-                  range.empty() ? "" : " in " + printable(range),
-                  entry.count == 1 ? "" : fmt::format("{} launches, ", entry.count),
-                  time_text(run, entry, all_ns), bound ? fmt::format(", {}-bound", *bound) : "");
+  std::string text = fmt::format(
+      "{}{}: {}{}{}\n",
+      style.paint(Tone::kStrong, printable(binary::shorten(run.name_of(entry.launch)))),
+      range.empty() ? "" : " in " + printable(range),
+      entry.count_in_steps == 1 ? "" : fmt::format("{} launches, ", entry.count_in_steps),
+      time_text(run, entry, all_ns), bound ? fmt::format(", {}-bound", *bound) : "");
   if (const auto& place = entry.roofline; place && place->flops > 0) {
     text += fmt::format(
         "  roofline: {} {} at {}, {:.0f}% of its roof; the ridge is at {:.3g} flop/byte\n",
@@ -185,24 +224,35 @@ Json triaged_launch_json(const run::Run& run, const TriagedLaunch& entry) {
 std::string render_triage(const analysis::Triage& triage, const run::Scope& scope,
                           const Format& format, std::size_t most_launches) {
   if (format.json) return dump(triage_json(triage, scope)) + "\n";
+  const run::Run& run = scope.run();
   std::vector<const TriagedLaunch*> by_time;
-  for (const TriagedLaunch& entry : triage.launches) by_time.push_back(&entry);
-  std::ranges::stable_sort(by_time, std::greater(), &TriagedLaunch::total_ns);
+  for (const TriagedLaunch& entry : triage.launches) {
+    if (entry.count_in_steps > 0) by_time.push_back(&entry);
+  }
+  std::ranges::stable_sort(by_time, std::greater(), &TriagedLaunch::ns_in_steps);
   const analysis::UntimedLaunches untimed(scope);
-  std::string text = overview_text(triage, untimed, format.style);
+  std::string text = triage.verdict
+                         ? verdict_text(triage, *triage.verdict, run, format.style, most_launches)
+                         : overview_text(triage, untimed, format.style);
   std::set<std::string_view> not_measured;
+  std::vector<const TriagedLaunch*> of_vendors;
   for (const TriagedLaunch* entry :
        std::span(by_time).first(std::min(by_time.size(), most_launches))) {
-    text +=
-        launch_text(scope.run(), *entry, untimed.count == 0 ? triage.kernel_ns : 0, format.style);
+    if (entry->is_vendors && !run.is_profile() && entry->stalls.empty()) {
+      of_vendors.push_back(entry);
+      continue;
+    }
+    text += launch_text(run, *entry, untimed.count == 0 ? triage.kernel_ns : 0, format.style);
     not_measured.insert(entry->diagnosis.not_measured.begin(), entry->diagnosis.not_measured.end());
   }
+  text += kernel_table(run, of_vendors, triage, format.style);
   if (by_time.size() > most_launches)
     text += fmt::format("and {} more; --all shows them\n", by_time.size() - most_launches);
   if (!not_measured.empty())
     text += fmt::format("not measured: {}; {}\n", fmt::join(not_measured, ", "),
                         scope.run().is_profile() ? "this profile lacks their counters"
                                                  : "profile the program to get their counters");
+  if (triage.verdict) text += hints_text(*triage.verdict, run);
   return text + warnings(analysis::summary_doubts(scope), format.style);
 }
 

@@ -1,0 +1,164 @@
+// A gap ends when some piece of work starts. If that work was queued already, the GPU itself is the
+// reason. Otherwise the reason is whatever the host did until it made that work's call.
+#include "analysis/step/idle_causes.hpp"
+
+#include "analysis/step/recording_cost.hpp"
+
+namespace assay::analysis {
+namespace {
+
+// Frameworks take up to about this long from one call to the next, when they do nothing else.
+constexpr run::Time kLongStretch = 200'000;
+
+// The clocks of the host and the GPU agree about this well.
+constexpr run::Time kClockError = 5'000;
+
+class GapCutter {
+ public:
+  GapCutter(const run::Run& run, const Activity& activity, const run::Operators& operators,
+            const std::function<void(const IdlePiece&)>& visit)
+      : calls_(activity.calls), cost_(run, activity, operators), visit_(visit) {}
+
+  // Give the gaps in order. `next` is the work that ends the gap, if any does.
+  void cut(Interval gap, const Activity::Work* next) {
+    const bool has_call = next != nullptr && next->call != Activity::kNoCall;
+    const Activity::Call* issuer = has_call ? &calls_[next->call] : nullptr;
+    tid_ = has_call ? issuer->tid : 0;
+    pass_calls_until(gap.start);
+    if (has_call) set_allowance(*issuer, gap);
+    if (next != nullptr && (!has_call || issuer->time.end <= gap.start)) {
+      emit_after_cost(gap, IdleCause::kBetweenKernels, issuer);
+      return;
+    }
+    // A wait empties the queue, so it is to blame until the host has filled the queue again.
+    const bool follows_block =
+        last_block_ != nullptr && last_block_->time.end + kClockError > gap.start;
+    blocker_ = follows_block && (!has_call || last_block_->time.start <= issuer->time.start)
+                   ? last_block_
+                   : nullptr;
+    const run::Time issued =
+        has_call ? std::clamp(issuer->time.start, gap.start, gap.end) : gap.end;
+    cut_host_time({gap.start, issued});
+    if (has_call) cut_call(*issuer, {issued, gap.end});
+  }
+
+ private:
+  void pass_calls_until(run::Time time) {
+    for (; next_call_ < calls_.size() && calls_[next_call_].time.start <= time; ++next_call_) {
+      const Activity::Call& call = calls_[next_call_];
+      if (last_to_end_ == nullptr || call.time.end > last_to_end_->time.end) last_to_end_ = &call;
+      if (call.blocks()) blocker_ = last_block_ = &call;
+    }
+  }
+
+  // The cost of a graph's launch is spread over all the gaps between its kernels.
+  void set_allowance(const Activity::Call& issuer, Interval gap) {
+    if (std::exchange(allowed_, &issuer) == &issuer) return;
+    const bool is_queued = issuer.time.end <= gap.start && issuer.kind != CallKind::kGraphLaunch;
+    const run::Time since = &issuer == calls_.data() ? gap.start : (&issuer - 1)->time.start;
+    allowance_ = is_queued ? 0 : cost_.of(issuer, since);
+  }
+
+  void cut_host_time(Interval time) {
+    while (time.start < time.end) {
+      pass_calls_until(time.start);
+      const Activity::Call* coming = next_call_ < calls_.size() ? &calls_[next_call_] : nullptr;
+      const bool is_in_call = last_to_end_ != nullptr && last_to_end_->time.end > time.start;
+      run::Time end = coming == nullptr ? time.end : coming->time.start;
+      if (is_in_call) end = last_to_end_->time.end;
+      const Interval piece = {time.start, std::min(end, time.end)};
+      if (is_in_call) {
+        cut_call(*last_to_end_, piece);
+      } else if (end - (last_to_end_ == nullptr ? time.start : last_to_end_->time.end) >=
+                 kLongStretch) {
+        emit(piece, IdleCause::kHostWork, coming);
+      } else {
+        emit_issuing(piece, coming);
+      }
+      time.start = piece.end;
+    }
+  }
+
+  void cut_call(const Activity::Call& call, Interval piece) {
+    if (call.blocks()) {
+      emit(piece, cause_of_block(call), &call);
+    } else if (call.kind != CallKind::kGraphLaunch && call.time.length() >= kLongStretch) {
+      emit_after_cost(piece, IdleCause::kSlowCall, &call);
+    } else {
+      emit_issuing(piece, &call);
+    }
+  }
+
+  void emit_issuing(Interval piece, const Activity::Call* call) {
+    if (blocker_ == nullptr) {
+      emit_after_cost(piece, IdleCause::kLaunchBound, call);
+    } else {
+      emit_after_cost(piece, cause_of_block(*blocker_), blocker_);
+    }
+  }
+
+  void emit_after_cost(Interval piece, IdleCause cause, const Activity::Call* call) {
+    const run::Time cost = std::min(allowance_, piece.length());
+    allowance_ -= cost;
+    emit({piece.start, piece.start + cost}, IdleCause::kRecording, call);
+    emit({piece.start + cost, piece.end}, cause, call);
+  }
+
+  void emit(Interval piece, IdleCause cause, const Activity::Call* call) const {
+    if (piece.length() > 0) visit_({piece, cause, tid_, call});
+  }
+
+  const std::vector<Activity::Call>& calls_;
+  RecordingCost cost_;
+  const std::function<void(const IdlePiece&)>& visit_;
+
+  std::size_t next_call_ = 0;
+  const Activity::Call* last_to_end_ = nullptr;  // of the calls before `next_call_`
+  const Activity::Call* last_block_ = nullptr;
+  const Activity::Call* blocker_ = nullptr;  // the call that emptied the queue before this gap
+  const Activity::Call* allowed_ = nullptr;
+  run::Time allowance_ = 0;  // the cost of recording that call, less what is charged already
+  run::Tid tid_ = 0;
+};
+
+}  // namespace
+
+std::string_view name_of(IdleCause cause) {
+  constexpr std::array<std::string_view, 9> kNames = {
+      "host_work", "launch_bound",  "synchronisation", "pageable_copy", "allocation",
+      "slow_call", "communication", "between_kernels", "recording"};
+  return kNames.at(static_cast<std::size_t>(cause));
+}
+
+IdleCause cause_of_block(const Activity::Call& call) {
+  if (call.kind == CallKind::kPageableCopy) return IdleCause::kPageableCopy;
+  return call.kind == CallKind::kAllocation ? IdleCause::kAllocation : IdleCause::kSynchronisation;
+}
+
+void for_each_idle_piece(const run::Run& run, const Activity& activity,
+                         const run::Operators& operators, const std::vector<Interval>& windows,
+                         const std::function<void(const IdlePiece&)>& visit) {
+  if (windows.empty()) return;
+  auto window = windows.begin();
+  // Each gap is cut once, as a whole, and its pieces are then clipped to the windows.
+  const std::function<void(const IdlePiece&)> clip = [&](const IdlePiece& piece) {
+    while (window != windows.end() && window->end <= piece.time.start) ++window;
+    for (auto over = window; over != windows.end() && over->start < piece.time.end; ++over) {
+      IdlePiece part = piece;
+      part.time = {std::max(piece.time.start, over->start), std::min(piece.time.end, over->end)};
+      if (part.time.length() > 0) visit(part);
+    }
+  };
+  GapCutter cutter(run, activity, operators, clip);
+  const Interval all = {windows.front().start, windows.back().end};
+  run::Time busy_until = std::min<run::Time>(all.start, 0);
+  for (const Activity::Work& work : activity.work) {
+    if (busy_until >= all.end) return;
+    if (work.time.start > std::max(busy_until, all.start))
+      cutter.cut({busy_until, work.time.start}, &work);
+    busy_until = std::max(busy_until, work.time.end);
+  }
+  if (busy_until < all.end) cutter.cut({busy_until, all.end}, nullptr);
+}
+
+}  // namespace assay::analysis

@@ -1,0 +1,58 @@
+#include "analysis/step/recording_cost.hpp"
+
+#include "base/statistics.hpp"
+#include "run/paths.hpp"
+
+namespace assay::analysis {
+namespace {
+
+// Costs are multiples of the usual launch call of the run, which stands for the machine's speed.
+// docs/steps.md says how they were measured.
+struct Costs {
+  double call = 0;
+  double stack = 0;
+  double node = 0;  // of a graph
+  double named_operator = 0;
+  double shapes = 0;
+};
+
+constexpr Costs kOwnCosts = {0.4, 0.8, 0.18, 0.07, 0.15};
+constexpr Costs kKinetoCosts = {1.2, 0, 0.18, 0.25, 0.1};
+
+// A program that only launches graphs has no such call.
+constexpr double kUsualLaunchNs = 5500;
+
+double usual_launch_ns(const Activity& activity) {
+  std::vector<double> lengths;
+  for (const Activity::Call& call : activity.calls) {
+    if (call.kind == CallKind::kLaunch && call.work_count > 0)
+      lengths.push_back(static_cast<double>(call.time.length()));
+  }
+  // Launches also take long when the queue is full, and when each loads its kernel.
+  return lengths.empty() ? kUsualLaunchNs : std::min(base::median(lengths), 2 * kUsualLaunchNs);
+}
+
+}  // namespace
+
+RecordingCost::RecordingCost(const run::Run& run, const Activity& activity,
+                             const run::Operators& operators)
+    : activity_(activity),
+      operators_(operators),
+      serialises_(run.fact(run::kPcPeriodKey).has_value()) {
+  const Costs& costs = run.fact("tool") == "kineto" ? kKinetoCosts : kOwnCosts;
+  const double unit = usual_launch_ns(activity);
+  call_ns_ = unit * (costs.call + (run.fact(run::kStacksKey) ? costs.stack : 0));
+  node_ns_ = unit * costs.node;
+  operator_ns_ = unit * (costs.named_operator + (run.fact(run::kShapesKey) ? costs.shapes : 0));
+}
+
+run::Time RecordingCost::of(const Activity::Call& call, run::Time since) const {
+  if (serialises_) return INT64_MAX;
+  const std::size_t operators =
+      operators_.count_begun({activity_.pid, call.tid, since}, call.time.start);
+  const std::uint32_t nodes = call.kind == CallKind::kGraphLaunch ? call.work_count : 0;
+  return static_cast<run::Time>(call_ns_ + node_ns_ * nodes +
+                                operator_ns_ * static_cast<double>(operators));
+}
+
+}  // namespace assay::analysis

@@ -1,0 +1,25 @@
+// Estimates the host's time that the recording tool added to a process.
+#pragma once
+
+#include "analysis/step/activity.hpp"
+#include "run/operators.hpp"
+
+namespace assay::analysis {
+
+class RecordingCost {
+ public:
+  RecordingCost(const run::Run& run, const Activity& activity, const run::Operators& operators);
+
+  // Returns the cost of a call, and of the operators that its thread began since `since`.
+  [[nodiscard]] run::Time of(const Activity::Call& call, run::Time since) const;
+
+ private:
+  const Activity& activity_;
+  const run::Operators& operators_;
+  bool serialises_ = false;
+  double call_ns_ = 0;
+  double node_ns_ = 0;
+  double operator_ns_ = 0;
+};
+
+}  // namespace assay::analysis

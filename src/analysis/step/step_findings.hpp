@@ -1,0 +1,93 @@
+// Lists what to fix in a step, by the wall time that is at stake.
+#pragma once
+
+#include "analysis/step/idle_causes.hpp"
+#include "analysis/trace/sites.hpp"
+
+namespace assay::analysis {
+
+// Most findings have the name of an IdleCause as their id. These two are about time that the GPU
+// spends working.
+constexpr std::string_view kUnfused = "unfused";
+constexpr std::string_view kTensorCoresUnused = "tensor_cores_unused";
+
+struct StepFinding {
+  std::string_view id;
+  run::Time ns = 0;  // at stake, in all the steps
+  std::string range;
+  Site site;
+  bool is_before_site = false;  // the site is only that of the next call
+  std::string detail;           // the call, the operator or the kernel
+  std::int64_t count = 0;       // of calls or launches
+  std::int64_t bytes = 0;
+
+  // The time that the host waited in the calls, or that the kernels or copies took.
+  run::Time spent_ns = 0;
+
+  // The host work after a wait that would have been hidden, had the host been free to run ahead.
+  run::Time hideable_ns = 0;
+
+  bool is_in_data_loader = false;
+  bool is_in_graphs = false;
+};
+
+// Where some time was spent: in which ranges, and at which paths.
+struct Whereabouts {
+  std::map<std::string_view, run::Time> ranges;
+  PathWeights seen;  // known by a sample, or by the call that is to blame
+  PathWeights next;  // known only by the call that followed
+
+  [[nodiscard]] const PathWeights& paths() const { return seen.empty() ? next : seen; }
+};
+
+class FindingGatherer {
+ public:
+  // Returns the path of the innermost range at a moment. The text must outlive the gatherer.
+  using RangeAt = std::function<std::string_view(const run::Moment&)>;
+
+  FindingGatherer(const run::Run& run, const Sites& sites, RangeAt range_at);
+
+  // For each process, add its steps and then their idle time, in order.
+  void add_steps(const Activity& activity, const std::vector<Interval>& windows);
+  void add_idle(const Activity& activity, const IdlePiece& piece, std::string_view range);
+
+  // Adds a piece of idle time to `where`.
+  void locate(const Activity& activity, const IdlePiece& piece, Whereabouts& where) const;
+
+  [[nodiscard]] std::vector<StepFinding> ranked() const;
+
+ private:
+  struct Tally {
+    StepFinding finding;
+    Whereabouts where;
+  };
+
+  struct KernelTraits {
+    bool is_vendors;
+    bool is_streaming;
+    bool is_plain_fp32_product;
+    bool communicates;
+  };
+
+  Tally& tally_of(std::string_view id, const std::string& key = {});
+  Tally& tally_of_call(const Activity& activity, const Activity::Call& call, IdleCause cause);
+  void add_work(Tally& tally, const Activity& activity, const Activity::Work& work,
+                run::Time stake);
+  void add_blocking_calls(const Activity& activity, Interval window);
+  void add_chains(const Activity& activity, std::span<const Activity::Work> work);
+  void add_exposed_communication(const Activity& activity, Interval window);
+  [[nodiscard]] run::PathId path_of(const Activity& activity, const Activity::Call& call) const;
+
+  const run::Run& run_;
+  const Sites& sites_;
+  RangeAt range_at_;
+  std::vector<KernelTraits> traits_;
+  std::map<std::pair<std::string_view, std::string>, Tally> tallies_;
+
+  // The latest wait, and how far the host could still have been ahead without it.
+  const Activity::Call* last_wait_ = nullptr;
+  Tally* last_wait_tally_ = nullptr;
+  run::Time lost_lead_ = 0;
+};
+
+}  // namespace assay::analysis

@@ -1,0 +1,38 @@
+// Says where the wall time of a trace's steps went, and what to fix first.
+#pragma once
+
+#include "analysis/step/step_findings.hpp"
+#include "analysis/step/steps.hpp"
+
+namespace assay::analysis {
+
+struct IdleRow {
+  IdleCause cause = IdleCause::kHostWork;
+  run::Time ns = 0;
+  std::string range;  // the innermost; empty for none
+  Site site;
+};
+
+// Times are sums over all the steps, and over their processes.
+struct StepVerdict {
+  Steps steps;
+  run::Time wall_ns = 0;
+  run::Time gpu_busy_ns = 0;
+  std::vector<IdleRow> idle;  // largest first; with `gpu_busy_ns` they add up to `wall_ns`
+  std::vector<StepFinding> findings;
+
+  // The time of the work that starts in the steps, by the innermost range of its call.
+  std::vector<std::pair<std::string, run::Time>> work_by_range;
+
+  run::Time gpu_ns_aside = 0;  // of the run's other work
+  run::Time gpu_ns_late = 0;   // of work that the steps' calls start, but that runs after them
+  bool has_sites = false;
+  std::string straggler;  // the rank that the others wait for, if there is one
+
+  [[nodiscard]] run::Time idle_ns(IdleCause cause) const;
+};
+
+// Returns nothing for a run without a timeline of GPU work, such as a profile.
+std::optional<StepVerdict> judge_steps(const run::Scope& scope, const Sites& sites);
+
+}  // namespace assay::analysis

@@ -1,0 +1,177 @@
+#include "analysis/step/steps.hpp"
+
+#include "analysis/step/repetition.hpp"
+#include "base/text.hpp"
+
+namespace assay::analysis {
+namespace {
+
+// Returns "ProfilerStep#*" for "ProfilerStep#12", and "step *" for "step 3".
+std::string with_counter_as_star(std::string name) {
+  const std::size_t last = name.find_last_not_of("0123456789");
+  const bool has_counter = last != std::string::npos && last + 1 < name.size() &&
+                           (name[last] == '#' || base::contains(base::to_lower(name), "step") ||
+                            base::to_lower(name).starts_with("iter"));
+  return has_counter ? name.replace(last + 1, std::string::npos, "*") : name;
+}
+
+run::Time overlap_of(Interval a, Interval b) {
+  return std::max<run::Time>(0, std::min(a.end, b.end) - std::max(a.start, b.start));
+}
+
+std::vector<Interval> times_of(const std::vector<Step>& steps) {
+  std::vector<Interval> times;
+  times.reserve(steps.size());
+  for (const Step& step : steps) times.push_back(step.time);
+  return times;
+}
+
+// Ranges stand for the steps only if hardly any time lies between them, where a data loader could
+// hide, and if they last as long as their GPU work does.
+bool wraps_its_work(const std::vector<Step>& steps, const Activity& activity) {
+  constexpr double kLeastCover = 0.97;
+  const Interval span = {steps.front().time.start, steps.back().time.end};
+  run::Time covered = 0;
+  for (const Interval& time : united(times_of(steps))) covered += time.length();
+  run::Time last_work = span.start;
+  for (const Activity::Work& work : activity.work_in({span.start, INT64_MAX})) {
+    if (work.call != Activity::kNoCall && activity.calls[work.call].time.start < span.end)
+      last_work = std::max(last_work, work.time.end);
+  }
+  const run::Time length = std::max(last_work, span.end) - span.start;
+  return last_work > span.start &&
+         static_cast<double>(covered) >= kLeastCover * static_cast<double>(length);
+}
+
+class StepFinder {
+ public:
+  StepFinder(const run::Scope& scope, const Activity& activity)
+      : run_(scope.run()), activity_(activity), list_(scope.ranges()) {}
+
+  Steps find(const RangePaths& paths) const {
+    const Repetition repeated = find_repetition(run_, activity_);
+    Interval span = {activity_.work.front().time.start, 0};
+    for (const Activity::Work& work : activity_.work) span.end = std::max(span.end, work.time.end);
+    if (!repeated.steps.empty()) span = {repeated.steps.front().start, repeated.steps.back().end};
+    if (Steps ranged = ranges_over(span, paths); !ranged.all.empty()) return ranged;
+    if (repeated.steps.empty()) return {StepSource::kWholeRun, "", {{span, activity_.pid}}};
+    Steps steps = {StepSource::kLaunches, run_.kernels()[repeated.first_kernel].name};
+    for (const Interval& time : repeated.steps) steps.all.push_back({time, activity_.pid});
+    return steps;
+  }
+
+ private:
+  // Returns the outermost repeated range that wraps a good part of `span`. One instance is enough
+  // if its name has a counter.
+  [[nodiscard]] Steps ranges_over(Interval span, const RangePaths& paths) const {
+    constexpr std::size_t kMostTried = 8;
+    std::map<std::size_t, std::vector<Step>> by_path;
+    for (run::RangeNumber number = 0; number < list_.ranges.size(); ++number) {
+      const run::Range& range = list_.ranges[number];
+      if (range.pid == activity_.pid && range.is_closed && range.is_captured)
+        by_path[paths.number_of(number)].push_back({{range.start, range.end}, range.pid, number});
+    }
+    std::vector<std::pair<run::Time, std::size_t>> by_overlap;
+    for (auto& [path, steps] : by_path) {
+      const std::string text = base::to_lower(paths.text(path));
+      if ((steps.size() < 2 && !text.ends_with('*')) || base::contains(text, "warm")) continue;
+      run::Time overlap = 0;
+      for (const Interval& time : united(times_of(steps))) overlap += overlap_of(time, span);
+      if (3 * overlap >= span.length()) by_overlap.emplace_back(-overlap, path);
+    }
+    std::ranges::sort(by_overlap);
+    by_overlap.resize(std::min(by_overlap.size(), kMostTried));
+    for (const auto& [overlap, path] : by_overlap) {
+      std::vector<Step>& steps = by_path[path];
+      steps.erase(steps.begin(),
+                  steps.begin() + static_cast<std::ptrdiff_t>(slow_first_steps(times_of(steps))));
+      if (wraps_its_work(steps, activity_))
+        return {StepSource::kFoundRange, paths.text(path), std::move(steps)};
+    }
+    return {};
+  }
+
+  const run::Run& run_;
+  const Activity& activity_;
+  const run::RangeList& list_;
+};
+
+}  // namespace
+
+bool holds(const std::vector<Interval>& windows, run::Time time) {
+  const auto later = std::ranges::upper_bound(windows, time, {}, &Interval::start);
+  return later != windows.begin() && time < std::prev(later)->end;
+}
+
+std::string_view name_of(StepSource source) {
+  constexpr std::array<std::string_view, 4> kNames = {"given_range", "found_range", "launches",
+                                                      "whole_run"};
+  return kNames.at(static_cast<std::size_t>(source));
+}
+
+const Step& Steps::typical() const {
+  std::vector<const Step*> sorted;
+  sorted.reserve(all.size());
+  for (const Step& step : all) sorted.push_back(&step);
+  std::ranges::stable_sort(sorted, {}, [](const Step* step) { return step->time.length(); });
+  return *sorted.at((sorted.size() - 1) / 2);
+}
+
+std::vector<Interval> Steps::time_of(run::Pid pid) const {
+  std::vector<Interval> times;
+  for (const Step& step : all) {
+    if (step.pid == pid) times.push_back(step.time);
+  }
+  return united(std::move(times));
+}
+
+Steps choose_steps(const run::Scope& scope, const std::map<run::Pid, Activity>& activities) {
+  if (!scope.is_whole()) {
+    Steps steps = {StepSource::kGivenRange, scope.path()};
+    for (const run::RangeNumber number : scope.members()) {
+      const run::Range& range = scope.ranges().ranges[number];
+      steps.all.push_back({{range.start, range.end}, range.pid, number});
+    }
+    return steps;
+  }
+  // The process with the most work says how the steps were found. Processes that differ from it,
+  // such as a compiler's workers, are set aside.
+  std::vector<const Activity*> by_size;
+  by_size.reserve(activities.size());
+  for (const auto& [pid, activity] : activities) by_size.push_back(&activity);
+  std::ranges::stable_sort(by_size, std::greater(),
+                           [](const Activity* one) { return one->work.size(); });
+  const RangePaths paths(scope.ranges());
+  Steps steps;
+  for (const Activity* activity : by_size) {
+    Steps own = StepFinder(scope, *activity).find(paths);
+    if (steps.all.empty()) {
+      steps = std::move(own);
+    } else if (own.source == steps.source) {
+      std::ranges::copy(own.all, std::back_inserter(steps.all));
+    }
+  }
+  return steps;
+}
+
+RangePaths::RangePaths(const run::RangeList& ranges) : texts_(1) {
+  constexpr std::size_t kLongestPath = 4096;  // a program that never pops nests without end
+  std::vector<std::string> names;
+  for (const run::Label& label : ranges.labels())
+    names.push_back(run::Label{with_counter_as_star(label.name), label.domain}.text());
+  std::map<std::pair<std::size_t, std::string_view>, std::size_t> known;
+  for (run::RangeNumber number = 0; number < ranges.ranges.size(); ++number) {
+    const run::Range& range = ranges.ranges[number];
+    const std::size_t parent = range.parent < number ? numbers_[range.parent] : 0;
+    if (texts_[parent].size() > kLongestPath) {
+      numbers_.push_back(parent);
+      continue;
+    }
+    const std::string& name = names[range.label];
+    const auto [entry, is_new] = known.try_emplace({parent, name}, texts_.size());
+    if (is_new) texts_.push_back(parent == 0 ? name : texts_[parent] + "/" + name);
+    numbers_.push_back(entry->second);
+  }
+}
+
+}  // namespace assay::analysis

@@ -1,0 +1,189 @@
+#include "report/run/step_advice.hpp"
+
+#include "base/text.hpp"
+#include "report/format/units.hpp"
+
+namespace assay::report {
+namespace {
+
+using analysis::IdleCause;
+
+class Adviser {
+ public:
+  Adviser(const analysis::StepFinding& finding, const analysis::StepVerdict& verdict,
+          const run::Run& run)
+      : finding_(finding),
+        verdict_(verdict),
+        steps_(std::max<std::int64_t>(std::ssize(verdict.steps.all), 1)),
+        is_torch_(run.fact(run::kTensorsKey) || run.fact(run::kOperatorsKey) ||
+                  std::ranges::any_of(run.kernels(), [](const run::KernelName& kernel) {
+                    return base::contains(kernel.name, "at::native::");
+                  })) {}
+
+  [[nodiscard]] StepAdvice advise() const {
+    if (is(IdleCause::kHostWork)) return host_work();
+    if (is(IdleCause::kLaunchBound)) return launch_bound();
+    if (is(IdleCause::kSynchronisation)) return synchronisation();
+    if (is(IdleCause::kPageableCopy)) return pageable_copy();
+    if (is(IdleCause::kAllocation)) return allocation();
+    if (is(IdleCause::kSlowCall)) return slow_call();
+    if (is(IdleCause::kCommunication)) return communication();
+    return finding_.id == analysis::kUnfused ? unfused() : tensor_cores_unused();
+  }
+
+ private:
+  [[nodiscard]] bool is(IdleCause cause) const { return finding_.id == name_of(cause); }
+  [[nodiscard]] std::string each(run::Time total) const { return duration_text(total / steps_); }
+
+  [[nodiscard]] std::string counted(std::string_view noun, std::string_view plural = {}) const {
+    if (finding_.count >= steps_ || finding_.count == 0)
+      return base::counted((finding_.count + steps_ / 2) / steps_, noun, plural);
+    return fmt::format("{} in {} steps", base::counted(finding_.count, noun, plural), steps_);
+  }
+
+  [[nodiscard]] std::string by_program(const char* for_torch, const char* for_others) const {
+    return is_torch_ ? for_torch : for_others;
+  }
+
+  [[nodiscard]] StepAdvice host_work() const {
+    if (finding_.is_in_data_loader) {
+      return {"the GPU waits for the DataLoader",
+              "give it more num_workers and pin_memory=True, or make each sample cheaper to load"};
+    }
+    return {finding_.is_before_site && !finding_.site.place.file.empty()
+                ? "the GPU waits while the host runs the code before this line"
+                : "the GPU waits while the host runs its own code",
+            by_program(
+                "make that code faster, or move it to DataLoader workers or a thread, so that it "
+                "runs while the GPU works",
+                "make that code faster, or run it while the GPU works: on another thread, or "
+                "after the launches and before the wait")};
+  }
+
+  [[nodiscard]] StepAdvice launch_bound() const {
+    const std::int64_t launches = std::max<std::int64_t>(finding_.count, 1);
+    const std::string evidence = fmt::format(
+        "the GPU finishes kernels faster than the host issues them; there are {} of {} on average",
+        counted("launch", "launches"), duration_text(finding_.spent_ns / launches));
+    if (finding_.is_in_graphs)
+      return {evidence, "put more of the step into one graph, or give each launch more work"};
+    return {
+        evidence,
+        by_program("replay the step as a CUDA graph, as torch.compile(mode=\"reduce-overhead\") "
+                   "does, or use a larger batch",
+                   "launch them as a graph, fuse them, or give each more work")};
+  }
+
+  [[nodiscard]] StepAdvice synchronisation() const {
+    std::string evidence =
+        fmt::format("{} in {} empties the GPU's queue; the host is blocked for {}", counted("wait"),
+                    finding_.detail, each(finding_.spent_ns));
+    if (20 * finding_.hideable_ns > verdict_.wall_ns)
+      evidence += fmt::format(", in which it could have done {} of its later work",
+                              each(finding_.hideable_ns));
+    return {
+        evidence,
+        by_program("keep the value on the GPU and read it less often: item(), tolist(), cpu(), "
+                   "print, `if tensor`, nonzero() and copies without non_blocking=True all wait",
+                   "wait less often, or queue the next work before waiting for the last")};
+  }
+
+  [[nodiscard]] StepAdvice pageable_copy() const {
+    return {fmt::format("{} of pageable memory, {} in all, which is slow and overlaps nothing",
+                        counted("copy", "copies"), size_text(finding_.bytes / steps_)),
+            by_program("use pinned memory (pin_memory=True) and non_blocking=True, or keep the "
+                       "data on the GPU",
+                       "use pinned memory and an asynchronous copy, or keep the data on the GPU")};
+  }
+
+  [[nodiscard]] StepAdvice allocation() const {
+    return {
+        fmt::format("{} such as {} to allocate or free memory, taking {}", counted("call"),
+                    finding_.detail, each(finding_.spent_ns)),
+        by_program(
+            "let PyTorch reuse its memory: do not call empty_cache(), keep sizes steady, or set "
+            "PYTORCH_ALLOC_CONF=expandable_segments:True",
+            "allocate once before the loop, or from a pool with cudaMallocAsync")};
+  }
+
+  [[nodiscard]] StepAdvice slow_call() const {
+    return {
+        fmt::format("the GPU waits while {} takes long", finding_.detail),
+        base::contains(finding_.detail, "Launch")
+            ? "a kernel's first launch loads its code, so warm it up before the part that you time"
+            : "make that call once, before the loop"};
+  }
+
+  [[nodiscard]] StepAdvice communication() const {
+    if (!verdict_.straggler.empty()) {
+      return {
+          fmt::format("communication that no computation hides, in which the others wait for {}",
+                      verdict_.straggler),
+          "find what makes that one late; `assay show --section communication` gives each rank's "
+          "wait"};
+    }
+    return {finding_.count == 0
+                ? "the GPU waits while the host communicates"
+                : fmt::format("{} for {}, and no computation hides this part",
+                              counted("communication kernel"), each(finding_.spent_ns)),
+            "start it earlier or in larger pieces, beside the computation; `assay show --section "
+            "communication` gives bandwidths and any rank that the others wait for"};
+  }
+
+  [[nodiscard]] StepAdvice unfused() const {
+    return {fmt::format("{} in chains of small or elementwise kernels take {}, each passing "
+                        "through memory again",
+                        counted("launch", "launches"), each(finding_.spent_ns)),
+            by_program(
+                "fuse them with torch.compile, and give the optimiser fused=True if there is one",
+                "fuse each chain into one kernel")};
+  }
+
+  [[nodiscard]] StepAdvice tensor_cores_unused() const {
+    return {fmt::format("{} in fp32 without tensor cores take {}", counted("product"),
+                        each(finding_.spent_ns)),
+            by_program("if less precision will do, use torch.autocast with bfloat16, or "
+                       "torch.set_float32_matmul_precision(\"high\")",
+                       "if less precision will do, ask the library for TF32, bf16 or fp16")};
+  }
+
+  const analysis::StepFinding& finding_;
+  const analysis::StepVerdict& verdict_;
+  std::int64_t steps_;
+  bool is_torch_;
+};
+
+}  // namespace
+
+StepAdvice advice_for(const analysis::StepFinding& finding, const analysis::StepVerdict& verdict,
+                      const run::Run& run) {
+  return Adviser(finding, verdict, run).advise();
+}
+
+std::vector<std::string> step_warnings(const analysis::StepVerdict& verdict, const run::Run& run) {
+  std::vector<std::string> warnings;
+  const run::Time cost = verdict.idle_ns(IdleCause::kRecording);
+  if (run.fact(run::kPcPeriodKey)) {
+    warnings.emplace_back(
+        "--pc makes the host wait for each kernel, so judge idle time from a run without it");
+  } else if (10 * cost > verdict.wall_ns) {
+    warnings.push_back(
+        fmt::format("recording distorts this picture: without it a step would take about {}{}",
+                    duration_text((verdict.wall_ns - cost) / std::ssize(verdict.steps.all)),
+                    run.fact(run::kStacksKey) || run.fact(run::kOperatorsKey)
+                        ? ", and a plain `assay trace` costs less"
+                        : ""));
+  }
+  if (run.fact("tool") == "kineto" && run.fact(run::kSightingsKey))
+    warnings.emplace_back(
+        "torch.profiler's with_stack can slow Python code several times, which inflates host_work");
+  if (10 * verdict.gpu_ns_late > verdict.gpu_busy_ns) {
+    warnings.push_back(
+        fmt::format("{} of the GPU work that these ranges start runs after they end; choose a "
+                    "range that also waits for it",
+                    duration_text(verdict.gpu_ns_late)));
+  }
+  return warnings;
+}
+
+}  // namespace assay::report
