@@ -41,6 +41,8 @@ struct Code {
   std::vector<binary::JumpTable> jump_tables;
   // The sorted offsets of all spills and reloads, or none if the compiler did not mark them.
   std::optional<std::vector<std::uint32_t>> spills;
+  std::optional<binary::LaunchInfo> launch;  // none for a listing
+  bool is_kernel = true;
   std::shared_ptr<const std::string> text_storage;
 
   [[nodiscard]] Index size() const { return static_cast<Index>(instructions.size()); }

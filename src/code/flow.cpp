@@ -1,5 +1,8 @@
 #include "code/flow.hpp"
 
+#include "code/instruction_set.hpp"
+#include "code/traffic.hpp"
+
 namespace assay::code {
 
 const FlowGraph& Flow::graph() {
@@ -21,6 +24,12 @@ const std::vector<Reader>& Flow::readers(Index writer) {
 Reach Flow::reach(Index instruction) {
   if (reach_.empty()) reach_ = reach_of(code_, graph());
   return reach_[instruction];
+}
+
+const Traffic& Flow::traffic() {
+  if (!traffic_) traffic_ = code_.set->traffic_in(*this, block_);
+  if (!traffic_) base::fail<CannotTell>("addresses cannot be followed in {} code", code_.set->name());
+  return *traffic_;
 }
 
 int Flow::shared_loop_depth(Index a, Index b) {

@@ -1,6 +1,7 @@
 // Gives access to the control-flow and data-flow analyses of one function.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <unordered_map>
 
@@ -10,11 +11,14 @@
 
 namespace assay::code {
 
+struct Traffic;
+
 // Each analysis is made when it is first asked for. Use an object on one thread only.
 class Flow {
  public:
-  // `code` must outlive this object.
-  explicit Flow(const Code& code) : code_(code) {}
+  // `code` must outlive this object. `block` is the shape of its launches, if that is known.
+  explicit Flow(const Code& code, std::optional<binary::Shape> block = {})
+      : code_(code), block_(block) {}
   Flow(const Flow&) = delete;
   Flow& operator=(const Flow&) = delete;
   ~Flow() = default;
@@ -25,12 +29,15 @@ class Flow {
   const DataFlow& data_flow();
   const std::vector<Reader>& readers(Index writer);
   Reach reach(Index instruction);
+  const Traffic& traffic();
 
   // Returns the depth of the deepest loop that runs both instructions, or 0.
   int shared_loop_depth(Index a, Index b);
 
  private:
   const Code& code_;
+  std::optional<binary::Shape> block_;
+  std::shared_ptr<const Traffic> traffic_;
   std::optional<FlowGraph> graph_;
   std::optional<LoopForest> loops_;
   std::optional<DataFlow> data_flow_;

@@ -15,6 +15,9 @@
 
 namespace assay::code {
 
+class Flow;
+struct Traffic;
+
 // Says what the instructions of one language mean. Each Code points to its instruction set.
 class InstructionSet {
  public:
@@ -44,6 +47,12 @@ class InstructionSet {
   // Returns the same registers as effects_of(), each with the operand that names it.
   [[nodiscard]] virtual std::vector<Access> accesses_of(const Instruction& instruction,
                                                         const Statement& statement) const = 0;
+
+  // Returns what each access costs a warp, or null if this set's addresses cannot be followed.
+  [[nodiscard]] virtual std::shared_ptr<const Traffic> traffic_in(
+      Flow& /*flow*/, std::optional<binary::Shape> /*block*/) const {
+    return nullptr;
+  }
 
   // Compares two functions. Code that cannot be proved alike is Likeness::kChanged.
   [[nodiscard]] virtual Likeness compare(const Comparand& old, const Comparand& now,

@@ -7,6 +7,7 @@
 #include "sass/flow/transfers.hpp"
 #include "sass/isa/effects.hpp"
 #include "sass/isa/syntax.hpp"
+#include "sass/lanes/traffic.hpp"
 
 namespace assay::sass {
 namespace {
@@ -38,6 +39,11 @@ class Sass final : public code::InstructionSet {
   [[nodiscard]] std::vector<Access> accesses_of(const Instruction& instruction,
                                                 const Statement& statement) const override {
     return sass::accesses_of(instruction, statement);
+  }
+
+  [[nodiscard]] std::shared_ptr<const code::Traffic> traffic_in(
+      Flow& flow, std::optional<binary::Shape> block) const override {
+    return std::make_shared<code::Traffic>(lanes::traffic_in(flow, block));
   }
 
   [[nodiscard]] Likeness compare(const Comparand& old, const Comparand& now,

@@ -14,6 +14,7 @@ LAYERS = """
     code
     sass/isa
     sass/flow
+    sass/lanes
     sass/disasm sass
     program
     match match/sass
@@ -31,6 +32,7 @@ LAYERS = """
     analysis/cmake
     analysis/kernel
     analysis/lint analysis/lint/sass
+    analysis/advise analysis/advise/sass
     analysis/baseline
     analysis/size
     analysis/trace

@@ -47,7 +47,7 @@ std::vector<Evidence> worst_places(const Function& function, code::Flow& flow,
 std::optional<LintFinding> apply(const LintRule& rule, const program::Program& program,
                                  const Function& function, code::Flow& flow) {
   const Cost cost = rule.find(function, flow);
-  const auto& [places, one, many, advice, own_loops] = cost;
+  const auto& [places, one, many, advice, own_loops, advice_by_place] = cost;
   if (places.empty()) return std::nullopt;
   const std::map<code::Index, int> depths = depths_of(cost, flow);
   const auto in_loops = static_cast<std::size_t>(

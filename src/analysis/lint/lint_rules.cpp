@@ -1,5 +1,9 @@
 #include "analysis/lint/lint_rules.hpp"
 
+#include <fmt/ranges.h>
+
+#include <cmath>
+
 #include "analysis/lint/sass/rules.hpp"
 #include "match/search.hpp"
 
@@ -27,6 +31,34 @@ std::vector<LintRule> all_lint_rules() {
     }
   }
   return all;
+}
+
+double likely_runs(int loop_depth) {
+  constexpr double kRounds = 16;
+  return std::pow(kRounds, std::clamp(loop_depth, 0, 3));
+}
+
+std::string parameters_text(const code::Code& code, const std::vector<std::uint32_t>& offsets) {
+  constexpr std::size_t kMostNamed = 3;
+  constexpr std::uint32_t kLargestScalar = 8;
+  std::vector<std::string> names;
+  for (const std::uint32_t offset : offsets) {
+    std::string name = fmt::format("byte {} of the parameters", offset);
+    for (const auto& [ordinal, start, size] :
+         code.launch ? std::span(code.launch->parameters) : std::span<const binary::Parameter>()) {
+      if (offset < start || offset >= start + size) continue;
+      name = size <= kLargestScalar
+                 ? fmt::format("parameter {}", ordinal + 1)
+                 : fmt::format("byte {} of parameter {}", offset - start, ordinal + 1);
+    }
+    if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+  }
+  if (names.size() > kMostNamed) {
+    names.resize(kMostNamed - 1);
+    names.emplace_back("others");
+  }
+  if (names.size() < 2) return names.empty() ? "a parameter" : names.front();
+  return fmt::format("{} and {}", fmt::join(names.begin(), names.end() - 1, ", "), names.back());
 }
 
 Places RulePattern::starts_in(code::Flow& flow) const {

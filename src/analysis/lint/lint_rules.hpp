@@ -9,6 +9,11 @@
 
 namespace assay::analysis {
 
+struct PlaceAdvice {
+  std::string text;
+  double cycles = 0;  // roughly what a warp loses each time that it runs the place
+};
+
 // What one rule found in one function. It has no places if the function is clean.
 struct Cost {
   std::vector<code::Index> places;
@@ -18,6 +23,9 @@ struct Cost {
 
   // Counts the loops around a place that belong to the cost itself, and not to the source code.
   int (*own_loops)(code::Flow&, code::Index) = nullptr;
+
+  // The advice for each place, if it differs among them. `advice` is then that of the worst.
+  std::map<code::Index, PlaceAdvice> advice_by_place;
 };
 
 struct LintRule {
@@ -26,9 +34,18 @@ struct LintRule {
   Cost (*find)(const binary::Function&, code::Flow&);
   // A rule that is added after a release is off, so that it cannot turn a passing run red.
   bool is_on_by_default = true;
+  std::string_view cause;  // triage's id for what it finds, if that is not `name`
+
+  [[nodiscard]] std::string_view id() const { return cause.empty() ? name : cause; }
 };
 
 using Places = std::vector<code::Index>;
+
+// Guesses how often an instruction runs, from the loops around it alone.
+double likely_runs(int loop_depth);
+
+// Names the parameters that hold these words, as in "parameter 3 and byte 8 of parameter 1".
+std::string parameters_text(const code::Code& code, const std::vector<std::uint32_t>& offsets);
 
 // A pattern that a rule keeps for the life of the program.
 class RulePattern {

@@ -89,9 +89,11 @@ void CubinDecoder::read_wave(std::span<const FunctionInFile> functions,
     code->arch = function.arch;
     code->toolkit = function.toolkit;
     code->subroutines = function.subroutines;
+    code->is_kernel = function.is_kernel;
     base::about(functions[index].file->name(), [&] {
       code->jump_tables = binary::jump_tables(function.attributes);
       code->spills = binary::all_spill_offsets(function.attributes, function.toolkit);
+      code->launch = binary::launch_info(function.attributes);
     });
     visit(index, *code);
   });

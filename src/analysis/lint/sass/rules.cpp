@@ -97,9 +97,9 @@ Cost find_serialised_products(const Function& /*function*/, Flow& flow) {
 }
 
 constexpr auto kLintRules = std::to_array<LintRule>({
-    {"spill", "Registers are spilled to local or shared memory.", find_spills},
+    {"spill", "Registers are spilled to local or shared memory.", find_spills, true, "local_memory"},
     {"local-array", "An array, or a copy of a kernel parameter, is kept in local memory.",
-     find_local_arrays},
+     find_local_arrays, true, "local_memory"},
     {"accidental-fp64", "Floats are widened, computed in double precision, and narrowed again.",
      find_accidental_doubles},
     {"slow-division", "A loop holds a division that takes many instructions.", find_slow_divisions},
@@ -108,6 +108,16 @@ constexpr auto kLintRules = std::to_array<LintRule>({
      find_generic_accesses},
     {"serialised_mma", "Warpgroup products run one at a time, where they could overlap.",
      find_serialised_products, false},
+    {"uncoalesced", "The threads of a warp touch far more global memory than they use.",
+     find_uncoalesced_accesses, false},
+    {"narrow_access", "Data streams through the kernel one or two bytes to a thread.",
+     find_narrow_accesses, false},
+    {"bank_conflicts", "Threads of a warp wait for each other at the banks of shared memory.",
+     find_bank_conflicts, false},
+    {"constant_memory", "The threads of a warp read different constants, one after another.",
+     find_divergent_constants, false},
+    {"tensor_cores_unused", "A product of 16-bit matrices uses no tensor core.",
+     find_products_without_tensor_cores, false},
 });
 
 }  // namespace

@@ -18,6 +18,15 @@ const binary::Parameter* parameter_read_by(const code::Operand& operand,
 Cost find_spills(const binary::Function& function, code::Flow& flow);
 Cost find_local_arrays(const binary::Function& function, code::Flow& flow);
 
+// These rules are in access_rules.cpp.
+Cost find_uncoalesced_accesses(const binary::Function& function, code::Flow& flow);
+Cost find_narrow_accesses(const binary::Function& function, code::Flow& flow);
+Cost find_bank_conflicts(const binary::Function& function, code::Flow& flow);
+Cost find_divergent_constants(const binary::Function& function, code::Flow& flow);
+
+// This rule is in product_rules.cpp.
+Cost find_products_without_tensor_cores(const binary::Function& function, code::Flow& flow);
+
 // These rules are in arithmetic_rules.cpp.
 Cost find_accidental_doubles(const binary::Function& function, code::Flow& flow);
 Cost find_slow_divisions(const binary::Function& function, code::Flow& flow);

@@ -1,0 +1,218 @@
+#include "analysis/advise/advise.hpp"
+
+#include <fmt/ranges.h>
+
+#include "analysis/kernel/code_ledger.hpp"
+#include "analysis/lint/lint_rules.hpp"
+#include "import/open.hpp"
+
+namespace assay::analysis {
+
+using binary::Function;
+using code::Index;
+
+namespace {
+
+// Roughly the cycles that a warp loses at one place, for the rules that do not work them out.
+double usual_cycles_of(std::string_view rule) {
+  constexpr auto kCycles = std::to_array<std::pair<std::string_view, double>>({
+      {"generic-access", 0.25},
+      {"accidental-fp64", 4},
+      {"slow-division", 4},
+      {"tensor_cores_unused", 16},
+      {"cas-loop", 16},
+      {"serialised_mma", 16},
+  });
+  const auto* known = std::ranges::find(kCycles, rule, &std::pair<std::string_view, double>::first);
+  return known == kCycles.end() ? 1 : known->second;
+}
+
+// A rule that words each place gives a piece of advice for each source line, and any other just one.
+std::vector<Advice> advice_of(const LintRule& rule, const Function& function, code::Flow& flow,
+                              const binary::SourceMap& source) {
+  const Cost cost = rule.find(function, flow);
+  struct Group {
+    Advice advice;
+    Index worst = 0;
+    double worst_weight = -1;
+  };
+  std::map<SourceLine, Group> groups;
+  for (const Index index : cost.places) {
+    const auto worded = cost.advice_by_place.find(index);
+    const bool is_worded = worded != cost.advice_by_place.end();
+    const int depth = flow.shared_loop_depth(index, index) -
+                      (cost.own_loops == nullptr ? 0 : cost.own_loops(flow, index));
+    const double weight =
+        likely_runs(depth) * (is_worded ? worded->second.cycles : usual_cycles_of(rule.name));
+    Group& group =
+        groups[is_worded ? own_line_at(source, flow.code().instructions[index].offset) : SourceLine()];
+    ++group.advice.count;
+    group.advice.weight += weight;
+    group.advice.loop_depth = std::max(group.advice.loop_depth, depth);
+    if (weight <= group.worst_weight) continue;
+    group.worst = index;
+    group.worst_weight = weight;
+    group.advice.message = is_worded ? worded->second.text : cost.advice;
+  }
+  std::vector<Advice> found;
+  for (auto& [line, group] : groups) {
+    Advice& advice = found.emplace_back(std::move(group.advice));
+    advice.id = rule.id();
+    advice.rule = rule.name;
+    if (cost.advice_by_place.empty()) {
+      advice.message =
+          fmt::format("{}: {}", base::counted(advice.count, cost.one, cost.many), advice.message);
+    }
+    std::string label =
+        advice.loop_depth == 0 ? "outside loops" : fmt::format("at loop depth {}", advice.loop_depth);
+    if (!cost.advice_by_place.empty() && advice.count > 1)
+      label += fmt::format(", in {} instructions", advice.count);
+    advice.place = evidence_at(function, flow.code(), group.worst, std::move(label), 0);
+    advice.place.source = binary::location_at(source, advice.place.offset);
+  }
+  return found;
+}
+
+AccessSummary summary_of(const code::WarpAccess& access, code::Flow& flow,
+                         const binary::SourceMap& source) {
+  const std::uint32_t offset = flow.code().instructions[access.index].offset;
+  const bool has_bounds = access.doubt != code::Doubt::kHardware;
+  return {offset,
+          access.kind,
+          access.doubt,
+          access.waste,
+          has_bounds ? access.least : code::WarpCost(),
+          has_bounds ? access.most : code::WarpCost(),
+          flow.shared_loop_depth(access.index, access.index),
+          access.parameters.empty() ? "" : parameters_text(flow.code(), access.parameters),
+          own_line_at(source, offset)};
+}
+
+}  // namespace
+
+binary::Shape block_shape(std::span<const std::int64_t> sizes) {
+  binary::Shape shape = {sizes.empty() || sizes.size() > 3 ? 0U : 1U, 1, 1};
+  for (std::size_t axis = 0; shape[0] != 0 && axis < sizes.size(); ++axis)
+    shape.at(axis) = static_cast<std::uint32_t>(std::clamp<std::int64_t>(sizes[axis], 0, INT32_MAX));
+  if (!code::is_block_shape(shape)) {
+    base::fail("a block has one to three sizes and from 1 to 1024 threads, so it cannot be {}",
+               fmt::join(sizes, ","));
+  }
+  return shape;
+}
+
+std::map<std::string, AdvisedLaunch> launches_if_run(const std::filesystem::path& path) {
+  if (!importer::looks_like_run(path)) return {};
+  const auto run = importer::open_run(path);
+  std::map<std::pair<std::size_t, std::int64_t>, run::Time> times;
+  run->for_each_work(run::WorkKind::kLaunch, std::nullopt, [&](const run::Work& launch) {
+    times[{launch.kernel, launch.shape_id}] += launch.end - launch.start + 1;
+  });
+  std::map<std::string, AdvisedLaunch> launches;
+  std::map<std::size_t, run::Time> longest;
+  for (const auto& [key, time] : times) {
+    const run::Shape shape = run->shape(key.second);
+    if (time <= longest[key.first] || !code::is_block_shape(shape.block)) continue;
+    longest[key.first] = time;
+    launches[run->kernels()[key.first].mangled] = {shape.block, shape.dynamic_shared_bytes};
+  }
+  return launches;
+}
+
+KernelAdvice advise_on(const Function& function, code::Flow& flow, const binary::SourceMap& source,
+                       const AdvisedLaunch& launch) {
+  const code::Code& code = flow.code();
+  const code::Traffic& traffic = flow.traffic();
+  KernelAdvice kernel = {&function, {}, traffic.blocks};
+  if (!traffic.is_block_assumed)
+    kernel.block_source = launch.block ? BlockSource::kGiven : BlockSource::kBinary;
+  if (const auto at = code.first_unknown()) kernel.unknown_instruction = code.instructions[*at].text;
+  for (const LintRule& rule : lint_rules_for(*code.set))
+    std::ranges::move(advice_of(rule, function, flow, source), std::back_inserter(kernel.advice));
+  std::ranges::stable_sort(kernel.advice, std::greater(), [](const Advice& advice) {
+    return std::pair(advice.loop_depth > 0, advice.weight);
+  });
+  kernel.accesses.reserve(traffic.accesses.size());
+  for (const code::WarpAccess& access : traffic.accesses)
+    kernel.accesses.push_back(summary_of(access, flow, source));
+  kernel.loops = summarise_loops(function, flow, source);
+  const binary::Shape& block = traffic.blocks.front();
+  kernel.registers = register_budget(function, flow, source,
+                                     {std::uint64_t{block[0]} * block[1] * block[2],
+                                      launch.dynamic_shared_bytes.value_or(0)});
+  return kernel;
+}
+
+AdviceReport advise(program::Program& program, const program::Selection& selection,
+                    const AdviseOptions& options) {
+  CodeLedger ledger(program, selection,
+                    program::with_callees(program, program::select(program, selection)));
+  const program::FunctionList& functions = ledger.functions();
+  AdviceReport report = {program.name(), std::vector<KernelAdvice>(functions.size())};
+  program::Disassembler disassembler;
+  program.read_code(functions, disassembler, [&](std::size_t index, const code::Code& code) {
+    const Function& function = *functions[index];
+    AdvisedLaunch launch = options.given;
+    const auto recorded = options.recorded.find(function.mangled);
+    const bool is_from_run = recorded != options.recorded.end() && !launch.block;
+    if (is_from_run) launch.block = recorded->second.block;
+    if (is_from_run && !launch.dynamic_shared_bytes)
+      launch.dynamic_shared_bytes = recorded->second.dynamic_shared_bytes;
+    code::Flow flow(code, launch.block);
+    report.kernels[index] = advise_on(function, flow, program.source_map(function), launch);
+    report.kernels[index].binary = program.name();
+    if (is_from_run) report.kernels[index].block_source = BlockSource::kRun;
+  });
+  ledger.examine(functions);
+  report.account = ledger.close();
+  const auto unknown = std::ranges::find_if(
+      report.kernels, [](const KernelAdvice& kernel) { return !kernel.unknown_instruction.empty(); });
+  if (unknown != report.kernels.end()) {
+    report.account.add_doubt(
+        fmt::format("{} has an instruction that Assay does not know, so its addresses were not followed: '{}'",
+                    binary::shorten(binary::name_of(unknown->function->mangled)),
+                    unknown->unknown_instruction));
+  }
+  return report;
+}
+
+Finding finding_of(const KernelAdvice& kernel, const Advice& advice) {
+  return {Verdict::kFailed, advice.message,           {advice.place},
+          kernel.binary,    kernel.function->mangled, kernel.function->arch};
+}
+
+std::string doubt_text(const AccessSummary& access) {
+  switch (access.doubt) {
+    case code::Doubt::kNone:
+      break;
+    case code::Doubt::kVaries:
+      return "it differs between warps, rounds or paths";
+    case code::Doubt::kAlignment:
+      return fmt::format("its alignment depends on {}", access.parameters);
+    case code::Doubt::kBlockShape:
+      return "it depends on the block's shape";
+    case code::Doubt::kStride:
+      return fmt::format("its stride depends on {}", access.parameters);
+    case code::Doubt::kHardware:
+      return "the hardware's rule for it is not known";
+    case code::Doubt::kNotReached:
+      return "no warp of this block was seen to run it";
+    case code::Doubt::kNotFollowed:
+      return "its address could not be followed";
+    case code::Doubt::kData:
+      return "its address depends on data";
+  }
+  return {};
+}
+
+std::string_view name_of(code::Space space) {
+  constexpr std::array<std::string_view, 4> kNames = {"global", "shared", "constant", "generic"};
+  return kNames.at(static_cast<std::size_t>(space));
+}
+
+std::string_view name_of(code::Operation operation) {
+  constexpr std::array<std::string_view, 4> kNames = {"load", "store", "atomic", "copy"};
+  return kNames.at(static_cast<std::size_t>(operation));
+}
+
+}  // namespace assay::analysis

@@ -1,0 +1,88 @@
+// Advises on kernels from their code alone: what their accesses cost, what limits their loops, where
+// their registers go, and what to mend first.
+#pragma once
+
+#include <filesystem>
+
+#include "analysis/advise/loop_summary.hpp"
+#include "analysis/advise/register_budget.hpp"
+#include "analysis/verdict/account.hpp"
+#include "code/traffic.hpp"
+#include "program/selection.hpp"
+
+namespace assay::analysis {
+
+struct AdvisedLaunch {
+  std::optional<binary::Shape> block;
+  std::optional<std::uint32_t> dynamic_shared_bytes;
+};
+
+struct AdviseOptions {
+  AdvisedLaunch given;
+  std::map<std::string, AdvisedLaunch> recorded;  // by mangled name; `given` goes first
+};
+
+// Returns the shape of a block from one to three sizes. Raises if no block can have it.
+binary::Shape block_shape(std::span<const std::int64_t> sizes);
+
+// Returns, if the file is a run, the launch of each kernel that took most of its time.
+std::map<std::string, AdvisedLaunch> launches_if_run(const std::filesystem::path& path);
+
+struct Advice {
+  std::string_view id;    // triage's, or lint's where triage has none
+  std::string_view rule;  // lint's
+  std::string message;
+  std::size_t count = 0;  // of instructions
+  int loop_depth = 0;
+  double weight = 0;  // it only ranks
+  Evidence place;
+};
+
+struct AccessSummary {
+  std::uint32_t offset = 0;
+  code::AccessKind kind;
+  code::Doubt doubt = code::Doubt::kNone;
+  code::Waste waste = code::Waste::kMaybe;
+  code::WarpCost least;  // 0 if no bounds are known
+  code::WarpCost most;
+  int loop_depth = 0;
+  std::string parameters;  // that cause the doubt
+  SourceLine line;
+};
+
+enum class BlockSource : std::uint8_t { kGiven, kRun, kBinary, kAssumed };
+
+struct KernelAdvice {
+  const binary::Function* function = nullptr;
+  std::string binary;
+  std::vector<binary::Shape> blocks;  // several only if they are assumed
+  BlockSource block_source = BlockSource::kAssumed;
+  std::vector<Advice> advice;  // the most important first
+  std::vector<AccessSummary> accesses;
+  std::vector<LoopSummary> loops;
+  RegisterBudget registers;
+  std::string unknown_instruction;  // with one, no address is followed
+};
+
+struct AdviceReport {
+  std::string file;
+  std::vector<KernelAdvice> kernels;  // with the functions that they call
+  Account account;
+};
+
+// `flow` must have been made with the launch's block.
+KernelAdvice advise_on(const binary::Function& function, code::Flow& flow,
+                       const binary::SourceMap& source, const AdvisedLaunch& launch);
+
+AdviceReport advise(program::Program& program, const program::Selection& selection,
+                    const AdviseOptions& options);
+
+Finding finding_of(const KernelAdvice& kernel, const Advice& advice);
+
+// Returns a phrase such as "its stride depends on parameter 3", or "" if the access has a cost.
+std::string doubt_text(const AccessSummary& access);
+
+std::string_view name_of(code::Space space);
+std::string_view name_of(code::Operation operation);
+
+}  // namespace assay::analysis
