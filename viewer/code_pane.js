@@ -1,4 +1,5 @@
 // Source beside SASS, linked both ways.
+import { CodeAdvice } from "./advice.js";
 import { seriesColour } from "./colours.js";
 import { button, checkbox, searchBox } from "./controls.js";
 import { div, h, span } from "./dom.js";
@@ -43,6 +44,7 @@ export class CodePane {
     /** @type {Map<string, number[]>} */
     this.byLine = new Map();
     this.locate();
+    this.advice = new CodeAdvice(code);
     this.hasText = this.frames.flat().some(([file]) => input.source(file).stretches.length > 0);
     this.matched = new Set(code.matches?.flatMap(({ offsets }) => offsets));
     /** @type {Set<number>} */
@@ -64,6 +66,7 @@ export class CodePane {
       ],
       heading: this.samples.total > 0 ? "Samples" : undefined,
       valueAt: (place) => this.sampleBar(this.byLine.get(`${place}`) ?? [], this.samples.total),
+      noteAt: this.advice.isEmpty() ? undefined : (place) => this.advice.noteOn(this.byLine.get(`${place}`) ?? []),
       hasCode: (place) => this.byLine.has(`${place}`),
       onSelect: (place) => this.showCodeOf(place),
     });
@@ -76,14 +79,17 @@ export class CodePane {
     this.element = div(
       "pane",
       this.toolbar(),
+      this.advice.list(
+        (place) => this.frames[place].slice(-1).map((frame) => input.placeText(frame))[0],
+        (place) => this.grid.select(place),
+      ),
       div("beside", this.hasText && this.source.element, sass),
     );
     const candidates = [
       code.offsets.indexOf(state.number("offset", -1)),
       this.all.findIndex((place) => this.isFound(place)),
-      this.most > 0
-        ? weights.indexOf(this.most)
-        : this.frames.findIndex(({ length }) => length > 0),
+      this.most > 0 ? weights.indexOf(this.most) : this.advice.first(),
+      this.frames.findIndex(({ length }) => length > 0),
     ];
     this.grid.select(candidates.find((place) => place >= 0) ?? 0);
   }
@@ -172,6 +178,13 @@ export class CodePane {
         cell: blame,
         hint: "The samples of warps that wait for this instruction",
       },
+      this.advice.accesses.size > 0 && {
+        title: "Cost / ideal",
+        width: 104,
+        isNumber: true,
+        cell: (place) => this.advice.costAt(place),
+        hint: `Sectors of global memory or wavefronts of shared memory for one warp, predicted for ${code.advised?.block}`,
+      },
       !state.get("no_live") && {
         title: "Live",
         width: 76,
@@ -196,6 +209,7 @@ export class CodePane {
       `${arch}, ${numberText(offsets.length)} instructions`,
       this.samples.total > 0 && `${numberText(this.samples.total)} samples`,
       ...matches.map(({ pattern, count }) => `${numberText(count)} of ${pattern}`),
+      this.advice.accesses.size > 0 && this.code.advised?.block,
       !hasLines && "compile with -lineinfo for source lines",
     ];
     return parts.filter(Boolean).join(" · ");

@@ -1,4 +1,5 @@
 // The table of kernels, and the panes about the chosen one.
+import { adviceIds } from "./advice.js";
 import { CodePane } from "./code_pane.js";
 import { card, emptyNote, menu, meter, plainTable, searchBox, tabs, tiles } from "./controls.js";
 import { div, fill, span } from "./dom.js";
@@ -16,7 +17,7 @@ import { trafficPicture } from "./traffic.js";
  * @param {Kernels} kernels
  * @returns {KernelColumn[]}
  */
-function kernelColumns({ rows, kernel_ns }) {
+function kernelColumns({ rows, kernel_ns, code }) {
   /** @type {(title: string, width: number, value: KernelColumn["value"], cell?: KernelColumn["cell"]) => KernelColumn} */
   const number = (
     title,
@@ -77,6 +78,7 @@ function kernelColumns({ rows, kernel_ns }) {
     number("Instructions", 104, (row) => row.instructions),
     text("Bound", 76, (row) => (row.bound === "unknown" ? undefined : row.bound)),
     text("Main cause", 130, (row) => row.causes?.[0]?.id.replaceAll("_", " ")),
+    text("Advice", 150, (row) => row.causes ? undefined : adviceIds(code[row.code?.[0] ?? -1])),
   ];
   return columns.filter(({ value }) => rows.some((row) => value(row) != null));
 }
@@ -212,7 +214,7 @@ export function showKernels(input, state) {
     const words = state.get("search").toLowerCase().split(" ");
     const rows = kernels.rows.filter((row) => {
       const text =
-        `${row.name} ${row.arch ?? ""} ${row.range ?? ""} ${row.causes?.[0]?.id ?? ""}`.toLowerCase();
+        `${row.name} ${row.arch ?? ""} ${row.range ?? ""} ${row.causes?.[0]?.id ?? adviceIds(kernels.code[row.code?.[0] ?? -1]) ?? ""}`.toLowerCase();
       return words.every((word) => text.includes(word));
     });
     const sorted = columns.find(({ key }) => key === state.get("sort"));

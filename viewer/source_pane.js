@@ -10,6 +10,7 @@ import { Grid } from "./grid.js";
  * @property {number[]} [files] Those to choose from.
  * @property {string} [heading] Of the values.
  * @property {(place: Place) => import("./dom.js").Child} [valueAt]
+ * @property {(place: Place) => import("./dom.js").Child} [noteAt] Stands between a line's number and its text.
  * @property {(place: Place) => boolean} [hasCode]
  * @property {(place: Place) => void} [onSelect]
  */
@@ -33,7 +34,7 @@ export class SourcePane {
         class: options.hasCode?.([this.file, line]) === false && "faint",
       }),
     });
-    const { heading, valueAt } = options;
+    const { heading, valueAt, noteAt } = options;
     /** @type {import("./grid.js").Column<SourceLine>[]} */
     const values =
       heading && valueAt
@@ -46,6 +47,7 @@ export class SourcePane {
             },
           ]
         : [];
+    if (noteAt) values.push({ title: "Advice", width: 130, cell: ({ line }) => noteAt([this.file, line]) });
     this.grid.setColumns([
       { title: "Line", width: 52, isNumber: true, cell: ({ line }) => line || "" },
       ...values,

@@ -107,6 +107,13 @@ interface Code {
   /** By stall reason, and then by place in the columns above. */
   samples: Record<string, Record<string, number>>;
   blamed?: Record<string, number>;
+  advised: {
+    block: string;
+    advice: [offset: number, id: string, message: string][];
+    /** `most` is 0 where the address is not known. */
+    accesses: [offset: number, space: string, least: number, most: number, ideal: number, wastes: boolean, doubt: string][];
+    loops: [offset: number, instructions: number, limit: string, cycles: number, spills: number][];
+  } | null;
   places: { from: number; frames: Place[] }[];
   matches?: { pattern: string; count: number; offsets: number[] }[];
   blocks: { first: number; last: number; edges: { to: number; kind: string }[] }[];

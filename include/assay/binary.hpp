@@ -103,6 +103,9 @@ class ASSAY_API Binary {
   /// Looks for usual costs, as `assay lint` does.
   [[nodiscard]] LintReport lint(const LintOptions& options = {}) const;
 
+  /// Says what to mend in each kernel, and what its accesses cost, as `assay advise` does.
+  [[nodiscard]] AdviceReport advise(const AdviseOptions& options = {}) const;
+
   /// Says where the bytes of the GPU code go, as `assay size` does, or how that has changed.
   [[nodiscard]] SizeReport size(const SizeOptions& options = {}) const;
   [[nodiscard]] SizeReport size_since(const Binary& older, const SizeOptions& options = {}) const;

@@ -63,6 +63,47 @@ struct LintReport : Gate {
   std::vector<Finding> findings;
 };
 
+struct AdviseOptions {
+  std::vector<std::string> archs;
+  std::vector<std::string> kernels;
+  std::vector<std::string> exclude;
+  std::vector<std::int64_t> block;  ///< one to three sizes; none to take or assume the shape
+  std::optional<std::uint32_t> dynamic_shared_bytes;
+};
+
+/// What `assay advise` says about each kernel. The JSON also has its loops and registers.
+struct AdviceReport : Report {
+  struct Advice {
+    std::string id;
+    std::string message;
+    std::string file;  ///< empty without -lineinfo
+    int line = 0;
+    int loop_depth = 0;
+  };
+
+  struct Access {
+    std::uint32_t offset = 0;
+    std::string space;
+    std::string operation;
+    std::optional<int> cost;  ///< sectors or wavefronts for one warp, if that is certain
+    std::optional<int> ideal;
+    std::string reason;  ///< why there is no cost
+    std::string file;
+    int line = 0;
+  };
+
+  struct Kernel {
+    std::string name;
+    std::string mangled;
+    std::string arch;
+    bool is_block_assumed = false;
+    std::vector<Advice> advice;  ///< the most important first
+    std::vector<Access> accesses;
+  };
+
+  std::vector<Kernel> kernels;  ///< with the functions that they call
+};
+
 struct SizeOptions {
   std::string by = "arch";  ///< or "kernel", "template", "source" or "file"
   std::vector<std::string> archs;

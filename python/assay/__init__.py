@@ -10,6 +10,7 @@ What this module names is public, and nothing else is.
 """
 
 from . import _core
+from ._advice import Access, Advice, AdviceReport, KernelAdvice
 from ._binary import Binary
 from ._build_tree import BuildTree, Target, Toolchain
 from ._checks import Account, BaselineUpdate, CheckReport, CheckResult, check, update_baselines
@@ -71,7 +72,10 @@ from ._triage import Cause, Place, Roofline, Triage, TriagedLaunch
 __version__: str = _core.version
 
 __all__ = [
+    "Access",
     "Account",
+    "Advice",
+    "AdviceReport",
     "Attribute",
     "BaselineUpdate",
     "Binary",
@@ -100,6 +104,7 @@ __all__ = [
     "Image",
     "Instruction",
     "Kernel",
+    "KernelAdvice",
     "KernelChange",
     "Lint",
     "LintFinding",

@@ -2,9 +2,11 @@
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import _core
+from ._advice import AdviceReport
 from ._arguments import Archs, Names, StrPath, selection, words
 from ._code import Image, Lint
 from ._kernel import Kernel
@@ -64,6 +66,20 @@ class Binary:
         file = os.fspath(accepted or "")
         found = self._native.lint(*selected(arch, kernel), *rules, words(exclude), file, accept)
         return Lint._of(found)
+
+    def advise(
+        self,
+        *,
+        kernel: Names = None,
+        arch: Archs = None,
+        exclude: Names = None,
+        block: int | Sequence[int] = (),
+        dynamic_shared_bytes: int | None = None,
+    ) -> AdviceReport:
+        """What to mend in each kernel, and what its accesses cost, for blocks of this shape."""
+        sizes = [block] if isinstance(block, int) else list(block)
+        chosen = *selected(arch, kernel), words(exclude)
+        return AdviceReport._of(self._native.advise(*chosen, sizes, dynamic_shared_bytes))
 
     def size(
         self,

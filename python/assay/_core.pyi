@@ -58,6 +58,9 @@ class Binary:
         accept: bool,
         /,
     ) -> Document: ...
+    def advise(
+        self, archs: Names, kernels: Names, excluded: Names, block: list[int], dynamic_shared_bytes: int | None, /
+    ) -> Document: ...
     def size(
         self, older: Binary | None, by: str, archs: Names, kernels: Names, excluded: Names, /
     ) -> Document: ...

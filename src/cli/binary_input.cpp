@@ -31,6 +31,12 @@ void add_launch(CLI::App& sub, LaunchOptions& launch) {
       ->needs(block);
 }
 
+void add_block(CLI::App& sub, std::vector<std::int64_t>& sizes) {
+  sub.add_option("--block", sizes, "The shape of a block, X[,Y[,Z]], for the costs of accesses")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
 void add_default_binary(CLI::App& sub, analysis::CheckSource& source) {
   auto* binary =
       add_repeated(sub, "--binary", source.binaries, "The binary for checks that name none");

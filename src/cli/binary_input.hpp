@@ -30,6 +30,7 @@ void add_archs(CLI::App& sub, std::vector<std::string>& archs);
 void add_selection(CLI::App& sub, Input& input);  // --arch, --kernel and --exclude
 void add_input(CLI::App& sub, Input& input);      // those and the file
 void add_launch(CLI::App& sub, LaunchOptions& launch);
+void add_block(CLI::App& sub, std::vector<std::int64_t>& sizes);
 void add_default_binary(CLI::App& sub, analysis::CheckSource& source);
 
 // Raises if writing `report` would overwrite one of the inputs.

@@ -280,13 +280,13 @@ class IntentMatcher final : public InstructionMatcher {
     // The first parameter (the space, the type) matters most to how near a miss is.
     const int distance = requirement.parameter == &intent_.parameters.front() ? Outcome::kDetail * 2
                                                                               : Outcome::kDetail;
-    if (is_flag(*requirement.parameter)) {
+    if (fact != nullptr && base::has_item(fact->maybe, requirement.value, '/')) {
+      outcome.miss_for_lack_of(name);
+    } else if (is_flag(*requirement.parameter)) {
       const bool holds = fact != nullptr && fact->value == "true";
       if (holds != (requirement.value == "true")) {
         outcome.miss(distance, "it is {}{}", holds ? "" : "not ", name);
       }
-    } else if (fact != nullptr && base::has_item(fact->maybe, requirement.value, '/')) {
-      outcome.miss_for_lack_of(name);
     } else if (fact == nullptr || fact->value.empty()) {
       outcome.miss(distance, "it has no {}", name);
     } else if (requirement.operand) {

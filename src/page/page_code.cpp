@@ -1,8 +1,10 @@
 // Builds the page's listings: instructions with all that is known of each, in columns.
 #include <cmath>
 
+#include "analysis/advise/advise.hpp"
 #include "analysis/kernel/matches.hpp"
 #include "page/page_sections.hpp"
+#include "report/check/advice.hpp"
 #include "report/kernel/graph.hpp"
 #include "report/kernel/listing.hpp"
 
@@ -21,8 +23,25 @@ Json sparse_json(const code::Code& code, const analysis::ByOffset& counts) {
   return json;
 }
 
+// The page finds source lines by offsets, so the advice leaves them out.
+Json advised_json(const ShownCode& shown, code::Flow& flow) {
+  if (flow.code().arch.isa != binary::Isa::kSass) return nullptr;
+  const analysis::KernelAdvice kernel = analysis::advise_on(
+      *shown.function, flow, shown.program->source_map(*shown.function), {shown.block});
+  Json json = {{"block", block_text(kernel)}, {"advice", Json::array()}, {"accesses", Json::array()}, {"loops", Json::array()}};
+  for (const analysis::Advice& advice : kernel.advice)
+    json["advice"].push_back({advice.place.offset, advice.id, advice.message});
+  for (const analysis::AccessSummary& access : kernel.accesses) {
+    json["accesses"].push_back({access.offset, analysis::name_of(access.kind.space), access.least.cost, access.most.cost,
+                                access.most.ideal, access.waste == code::Waste::kYes, doubt_text(access)});
+  }
+  for (const analysis::LoopSummary& loop : kernel.loops)
+    json["loops"].push_back({loop.offset, loop.instructions, loop.limit, loop.cycles, loop.spills});
+  return json;
+}
+
 Json instructions_json(const ShownCode& shown, const code::Code& code) {
-  code::Flow flow(code);
+  code::Flow flow(code, shown.block);
   Json json = graph_json(*shown.function, flow);
   json["name"] = page_name(json["name"].get<std::string>());
   json.erase("mangled");
@@ -35,6 +54,7 @@ Json instructions_json(const ShownCode& shown, const code::Code& code) {
     json["controls"].push_back(control_text(instruction));
     json["live"].push_back(code::count_in(occupied[index], code::kRegisterFiles.front()));
   }
+  json["advised"] = advised_json(shown, flow);
   json["samples"] = Json::object();
   if (shown.samples == nullptr) return json;
   for (const auto& [reason, counts] : *shown.samples)
@@ -83,7 +103,7 @@ void add_matches(PageInput& input, const program::Program& program,
 Json code_json(PageInput& input, const std::vector<ShownCode>& functions,
                const std::vector<std::string>& patterns, std::size_t bytes) {
   // An instruction takes about this much of the page.
-  constexpr std::size_t kBytesEach = 80;
+  constexpr std::size_t kBytesEach = 88;
   std::map<const program::Program*, std::vector<const ShownCode*>> by_program;
   std::size_t count = 0;
   for (std::size_t taken = 0; count < functions.size(); ++count) {

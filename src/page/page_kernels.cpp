@@ -76,7 +76,8 @@ class RunCode {
   }
 
   // Adds each cubin's copy of the kernel, and its callees, to `shown`. Returns their indices.
-  std::vector<std::size_t> show(const std::string& mangled) {
+  // A function keeps the block of the first launch that shows it.
+  std::vector<std::size_t> show(const std::string& mangled, const binary::Shape& block) {
     std::vector<std::size_t> places;
     const auto found = by_name_.find(mangled);
     if (found == by_name_.end()) return places;
@@ -86,7 +87,7 @@ class RunCode {
         const auto [place, is_new] = places_.try_emplace(function, shown.size());
         if (is_new)
           shown.push_back(
-              {found->second.program, function, samples_of(found->second.program, *function)});
+              {found->second.program, function, samples_of(found->second.program, *function), block});
         places.push_back(place->second);
       }
     }
@@ -231,7 +232,7 @@ void add_run_kernels(PageInput& input, const run::Run& run, const analysis::Tria
     for (const auto* entry : std::span(by_time).first(std::min(limit, by_time.size()))) {
       Json& row = rows.emplace_back(launch_row(run, *entry, request, reader));
       const std::vector<std::size_t> places =
-          code.show(run.kernels()[entry->launch.kernel].mangled);
+          code.show(run.kernels()[entry->launch.kernel].mangled, run.shape(entry->launch.shape_id).block);
       row["code"] = places;
       if (const Function* kernel = places.empty() ? nullptr : code.shown[places.front()].function;
           kernel != nullptr && kernel->resources)

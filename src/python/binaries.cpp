@@ -82,6 +82,13 @@ Document lint(const Binary& binary, const Names& archs, const Names& kernels, co
       binary.lint({archs, kernels, enabled, disabled, excluded, accepted, accept}));
 }
 
+Document advise(const Binary& binary, const Names& archs, const Names& kernels,
+                const Names& excluded, const std::vector<std::int64_t>& block,
+                std::optional<std::uint32_t> dynamic_shared_bytes) {
+  AdviceReport found = binary.advise({archs, kernels, excluded, block, dynamic_shared_bytes});
+  return {std::move(found.json), std::move(found.text)};
+}
+
 Document size_of(const Binary& binary, const std::optional<Binary>& older, const std::string& by,
                  const Names& archs, const Names& kernels, const Names& excluded) {
   const SizeOptions options = {by, archs, kernels, excluded};
@@ -161,6 +168,7 @@ void bind_binaries(nb::module_& module) {
       .def("kernel", slow(&Binary::kernel))
       .def("kernels", slow(&Binary::kernels))
       .def("lint", slow(lint))
+      .def("advise", slow(advise), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("size", slow(size_of), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg())
       .def("images", slow(images_of))
       .def("extract", slow(extract))

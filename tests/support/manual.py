@@ -13,6 +13,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # The program that a page's snippets are about, and its recording.
 SUBJECTS = {
+    "advise": ("accesses", "timeline"),
     "call-trees": ("paths", "cpu-paths"),
     "sampling": ("paths", "pc-paths"),
     "profiling": ("bottlenecks", "profile-bottlenecks"),

@@ -120,15 +120,17 @@ std::map<std::string, AdvisedLaunch> launches_if_run(const std::filesystem::path
 }
 
 KernelAdvice advise_on(const Function& function, code::Flow& flow, const binary::SourceMap& source,
-                       const AdvisedLaunch& launch) {
+                       const AdvisedLaunch& launch, const std::vector<std::string>& ids) {
   const code::Code& code = flow.code();
   const code::Traffic& traffic = flow.traffic();
   KernelAdvice kernel = {&function, {}, traffic.blocks};
   if (!traffic.is_block_assumed)
     kernel.block_source = launch.block ? BlockSource::kGiven : BlockSource::kBinary;
   if (const auto at = code.first_unknown()) kernel.unknown_instruction = code.instructions[*at].text;
-  for (const LintRule& rule : lint_rules_for(*code.set))
-    std::ranges::move(advice_of(rule, function, flow, source), std::back_inserter(kernel.advice));
+  for (const LintRule& rule : lint_rules_for(*code.set)) {
+    if (ids.empty() || rule.is_among(ids))
+      std::ranges::move(advice_of(rule, function, flow, source), std::back_inserter(kernel.advice));
+  }
   std::ranges::stable_sort(kernel.advice, std::greater(), [](const Advice& advice) {
     return std::pair(advice.loop_depth > 0, advice.weight);
   });
@@ -143,13 +145,9 @@ KernelAdvice advise_on(const Function& function, code::Flow& flow, const binary:
   return kernel;
 }
 
-AdviceReport advise(program::Program& program, const program::Selection& selection,
-                    const AdviseOptions& options) {
-  CodeLedger ledger(program, selection,
-                    program::with_callees(program, program::select(program, selection)));
-  const program::FunctionList& functions = ledger.functions();
+AdviceReport advise(const program::Program& program, const program::FunctionList& functions,
+                    const AdviseOptions& options, program::Disassembler& disassembler) {
   AdviceReport report = {program.name(), std::vector<KernelAdvice>(functions.size())};
-  program::Disassembler disassembler;
   program.read_code(functions, disassembler, [&](std::size_t index, const code::Code& code) {
     const Function& function = *functions[index];
     AdvisedLaunch launch = options.given;
@@ -159,12 +157,10 @@ AdviceReport advise(program::Program& program, const program::Selection& selecti
     if (is_from_run && !launch.dynamic_shared_bytes)
       launch.dynamic_shared_bytes = recorded->second.dynamic_shared_bytes;
     code::Flow flow(code, launch.block);
-    report.kernels[index] = advise_on(function, flow, program.source_map(function), launch);
-    report.kernels[index].binary = program.name();
+    report.kernels[index] = advise_on(function, flow, program.source_map(function), launch, options.ids);
+    report.kernels[index].binary = program.file_of(function);
     if (is_from_run) report.kernels[index].block_source = BlockSource::kRun;
   });
-  ledger.examine(functions);
-  report.account = ledger.close();
   const auto unknown = std::ranges::find_if(
       report.kernels, [](const KernelAdvice& kernel) { return !kernel.unknown_instruction.empty(); });
   if (unknown != report.kernels.end()) {
@@ -174,6 +170,31 @@ AdviceReport advise(program::Program& program, const program::Selection& selecti
                     unknown->unknown_instruction));
   }
   return report;
+}
+
+AdviceReport advise(program::Program& program, const program::Selection& selection,
+                    const AdviseOptions& options) {
+  program::FunctionList functions =
+      program::with_callees(program, program::select(program, selection));
+  std::erase_if(functions, [&](const Function* one) { return selection.excludes(one->mangled); });
+  CodeLedger ledger(program, selection, functions);
+  program::Disassembler disassembler;
+  AdviceReport report = advise(program, functions, options, disassembler);
+  ledger.examine(functions);
+  report.account.add(ledger.close());
+  return report;
+}
+
+void require_advice_id(const std::string& id) {
+  std::set<std::string_view> ids;
+  for (const LintRule& rule : all_lint_rules()) ids.insert({rule.name, rule.id()});
+  if (!ids.contains(id)) base::fail("unknown advice '{}'{}", id, base::suggest(id, ids));
+}
+
+std::size_t KernelAdvice::unknown_addresses() const {
+  return std::ranges::count_if(accesses, [](const AccessSummary& access) {
+    return access.most.cost == 0 && access.doubt != code::Doubt::kHardware;
+  });
 }
 
 Finding finding_of(const KernelAdvice& kernel, const Advice& advice) {

@@ -19,6 +19,7 @@ struct AdvisedLaunch {
 
 struct AdviseOptions {
   AdvisedLaunch given;
+  std::vector<std::string> ids;                   // of the advice to look for; none: all
   std::map<std::string, AdvisedLaunch> recorded;  // by mangled name; `given` goes first
 };
 
@@ -48,6 +49,10 @@ struct AccessSummary {
   int loop_depth = 0;
   std::string parameters;  // that cause the doubt
   SourceLine line;
+
+  [[nodiscard]] std::optional<int> ideal() const {
+    return most.cost > 0 && least.ideal == most.ideal ? std::optional(most.ideal) : std::nullopt;
+  }
 };
 
 enum class BlockSource : std::uint8_t { kGiven, kRun, kBinary, kAssumed };
@@ -62,6 +67,8 @@ struct KernelAdvice {
   std::vector<LoopSummary> loops;
   RegisterBudget registers;
   std::string unknown_instruction;  // with one, no address is followed
+
+  [[nodiscard]] std::size_t unknown_addresses() const;
 };
 
 struct AdviceReport {
@@ -72,7 +79,15 @@ struct AdviceReport {
 
 // `flow` must have been made with the launch's block.
 KernelAdvice advise_on(const binary::Function& function, code::Flow& flow,
-                       const binary::SourceMap& source, const AdvisedLaunch& launch);
+                       const binary::SourceMap& source, const AdvisedLaunch& launch,
+ const std::vector<std::string>& ids = {});
+
+// Advises on these functions. The report's account is left to the caller.
+AdviceReport advise(const program::Program& program, const program::FunctionList& functions,
+                    const AdviseOptions& options, program::Disassembler& disassembler);
+
+// Raises unless `id` is one of advise's, or the name of a rule of lint.
+void require_advice_id(const std::string& id);
 
 AdviceReport advise(program::Program& program, const program::Selection& selection,
                     const AdviseOptions& options);

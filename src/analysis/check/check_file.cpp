@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/advise/advise.hpp"
 #include "analysis/check/matrix.hpp"
 #include "analysis/check/run_check_reader.hpp"
 
@@ -27,7 +28,7 @@ class CheckReader {
         "name",      "binary",    "kernel",      "arch",       "contains",
         "absent",    "count",     "attributes",  "block_size", "dynamic_shared_bytes",
         "baseline",  "tolerance", "new_kernels", "exclude",    "loop",
-        "gpu_bytes", "matrix"};
+        "gpu_bytes", "matrix", "no_advice", "block"};
     std::ranges::copy(quantity_names(), std::back_inserter(keys));
     file_.allow_only(table_, keys);
 
@@ -38,7 +39,9 @@ class CheckReader {
     read_patterns();
     read_loop();
     read_size();
-    if (check_.assertions.empty() && !check_.baseline && !check_.size)
+    read_advice();
+    read_block();
+    if (check_.assertions.empty() && !check_.baseline && !check_.size && !check_.advice)
       file_.fail_at(table_, "this check asserts nothing");
     std::ranges::stable_sort(check_.assertions, {}, &Assertion::line);
     return std::move(check_);
@@ -214,6 +217,36 @@ class CheckReader {
       check_.size.emplace(file_.text_or_number(*node, "gpu_bytes"), selection,
                           node->source().begin.line);
     });
+  }
+
+  void read_advice() {
+    const toml::node* node = table_.get("no_advice");
+    if (node == nullptr) return;
+    AdviceAssertion& assertion = check_.advice.emplace();
+    assertion.line = node->source().begin.line;
+    if (const auto* all = node->as_boolean()) {
+      if (!all->get()) file_.fail_at(*node, "'no_advice' is true, or a list of ids");
+      return;
+    }
+    for_each_item("no_advice", [&](const toml::node& item) {
+      require_advice_id(assertion.ids.emplace_back(file_.text(item, "no_advice")));
+    });
+  }
+
+  void read_block() {
+    const toml::node* node = table_.get("block");
+    if (node == nullptr) return;
+    std::vector<std::int64_t> sizes;
+    for_each_item("block", [&](const toml::node& item) { sizes.push_back(file_.whole_number(item, "block")); });
+    const binary::Shape block = file_.at(*node, [&] { return block_shape(sizes); });
+    if (check_.advice) check_.advice->block = block;
+    bool is_used = check_.advice.has_value();
+    for (Assertion& assertion : check_.assertions) {
+      auto* pattern = std::get_if<PatternAssertion>(&assertion.what);
+      if (pattern != nullptr) pattern->block = block;
+      is_used = is_used || pattern != nullptr;
+    }
+    if (!is_used) file_.fail_at(*node, "'block' needs 'no_advice', 'contains', 'absent' or 'count'");
   }
 
   const TomlReader& file_;

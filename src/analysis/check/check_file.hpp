@@ -21,6 +21,13 @@ struct Assertion {
   std::uint32_t line = 0;
 };
 
+// Asserts that `assay advise` has nothing to say.
+struct AdviceAssertion {
+  std::vector<std::string> ids;  // none: all
+  std::optional<binary::Shape> block;
+  std::uint32_t line = 0;
+};
+
 struct Check {
   std::string name;
   std::uint32_t line = 0;
@@ -29,6 +36,7 @@ struct Check {
   std::vector<Assertion> assertions;
   std::optional<BaselineAssertion> baseline;
   std::optional<SizeAssertion> size;
+  std::optional<AdviceAssertion> advice;
   std::optional<RunCheck> run;  // set if the check is about a run, and not about binaries
 };
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/check/advice_check.hpp"
 #include "analysis/kernel/inputs.hpp"
 #include "analysis/kernel/loop_assertion.hpp"
 
@@ -98,8 +99,9 @@ class BinaryChecker {
                           program::Disassembler& disassembler) {
     try {
       program_.read_code(functions, disassembler, [&](std::size_t index, const code::Code& code) {
-        code::Flow flow(code);
+        std::map<std::optional<binary::Shape>, code::Flow> flows;
         for (auto& [pattern, observation] : observations_.at(functions[index])) {
+          code::Flow& flow = flows.try_emplace(pattern->block, code, pattern->block).first->second;
           const Function& function = *functions[index];
           observation.whole = observe(*pattern, function, match::Search(*pattern->automaton, flow));
           if (pattern->loop) {
@@ -261,7 +263,7 @@ class CodeChecks {
 
   void add(const Check& check, CheckResult& result) {
     if (check.size) check_size(check, *check.size, result);
-    if (check.assertions.empty() && !check.baseline) return;
+    if (check.assertions.empty() && !check.baseline && !check.advice) return;
     const std::vector<CodeLedger> ledgers = inputs_.select(check.binaries, check.selection);
     // A missing baseline is reported before any disassembly.
     BaselineChecker* baseline = nullptr;
@@ -274,13 +276,15 @@ class CodeChecks {
       if (!check.assertions.empty())
         tasks_[ledger.program().name()].emplace_back(ledger, check.assertions, result);
     }
+    if (check.advice)
+      later_accounts_.emplace_back(&result, check_advice(*check.advice, ledgers, disassembler_, result));
     if (check.baseline) baseline->add(check, *check.baseline, ledgers, disassembler_, result);
   }
 
   void run() {
     for (auto& [name, tasks] : tasks_) BinaryChecker(std::move(tasks)).run(disassembler_);
     for (auto& [file, baseline] : baselines_) std::move(baseline).run();
-    for (const auto& [result, account] : size_accounts_) result->account.overlay(account);
+    for (const auto& [result, account] : later_accounts_) result->account.overlay(account);
   }
 
  private:
@@ -299,11 +303,11 @@ class CodeChecks {
     }
     result.notes.push_back(
         fmt::format("gpu_bytes is {}{}", size.bytes, size.is_estimate ? ", by estimate" : ""));
-    size_accounts_.emplace_back(&result, std::move(size.account));
+    later_accounts_.emplace_back(&result, std::move(size.account));
   }
 
   Inputs inputs_;
-  std::vector<std::pair<CheckResult*, Account>> size_accounts_;
+  std::vector<std::pair<CheckResult*, Account>> later_accounts_;
   program::Disassembler disassembler_;
   std::map<std::string, std::vector<Task>> tasks_;
   std::map<fs::path, BaselineChecker> baselines_;

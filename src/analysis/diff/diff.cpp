@@ -4,6 +4,7 @@
 
 #include "analysis/diff/diff_detail.hpp"
 #include "analysis/diff/diff_pairing.hpp"
+#include "analysis/diff/setbacks.hpp"
 #include "analysis/kernel/code_ledger.hpp"
 
 namespace assay::analysis {
@@ -153,6 +154,7 @@ class Differ {
     }
     if (entry.change == Change::kIdentical) return;
     add_code_deltas(entry, old, now);
+    if (entry.change == Change::kChanged) add_setbacks(entry, old, now);
     if (options_.most_lines > 0) add_aligned_lines(entry, old, now, options_.most_lines);
     if (options_.most_lines > 0 && entry.lines.empty() && entry.reason.empty()) {
       entry.reason = entry.change == Change::kRescheduled
@@ -163,8 +165,9 @@ class Differ {
 
   void add_sources(const std::vector<FunctionDiff*>& entries) const {
     for (FunctionDiff* entry : entries) {
-      if (entry->lines.empty()) continue;
+      if (entry->lines.empty() && entry->setbacks.empty()) continue;
       try {
+        locate_setbacks(*entry, now_.program.source_map(*entry->now));
         add_source_lines(*entry, old_.program.source_map(*entry->old),
                          now_.program.source_map(*entry->now));
       } catch (const Error&) {

@@ -41,6 +41,17 @@ struct DiffLine {
   std::optional<binary::SourceFrame> source;
 };
 
+// An access or a loop that costs more in the new build.
+struct Setback {
+  std::string_view kind;  // "access" or "loop"
+  std::string text;
+  std::uint32_t offset = 0;
+  std::string file;  // empty without line information
+  int line = 0;
+  double old = 0;
+  double now = 0;
+};
+
 struct FunctionDiff {
   const binary::Function* old = nullptr;
   const binary::Function* now = nullptr;
@@ -50,6 +61,7 @@ struct FunctionDiff {
   std::vector<Delta> mix;         // the opcodes whose count differs, the largest difference first
   std::vector<DiffLine> lines;
   std::size_t lines_left_out = 0;
+  std::vector<Setback> setbacks;
 
   [[nodiscard]] const binary::Function& function() const { return now != nullptr ? *now : *old; }
 };

@@ -69,8 +69,9 @@ std::set<std::string_view> rules_of(const RuleChoice& choice) {
   std::set<std::string_view> rules;
   for (const LintRule& rule : all_lint_rules()) {
     names.push_back(rule.name);
-    const bool is_enabled = std::ranges::count(choice.enabled, rule.name) > 0;
-    const bool is_disabled = std::ranges::count(choice.disabled, rule.name) > 0;
+    if (std::ranges::count(names, rule.id()) == 0) names.push_back(rule.id());
+    const bool is_enabled = rule.is_among(choice.enabled);
+    const bool is_disabled = rule.is_among(choice.disabled);
     if (is_enabled && is_disabled) base::fail("the rule '{}' is enabled and disabled", rule.name);
     if (is_enabled || (rule.is_on_by_default && !is_disabled)) rules.insert(rule.name);
   }
@@ -117,7 +118,7 @@ LintReport lint(program::Program& program, const program::Selection& selection,
   std::vector<std::string> unknown(functions.size());
   program::Disassembler disassembler;
   program.read_code(functions, disassembler, [&](std::size_t index, const code::Code& code) {
-    code::Flow flow(code);
+    code::Flow flow(code, choice.block);
     if (const auto at = code.first_unknown()) unknown[index] = code.instructions[*at].text;
     for (const LintRule& rule : lint_rules_for(*code.set)) {
       if (!chosen.contains(rule.name)) continue;

@@ -32,6 +32,7 @@ std::vector<std::vector<std::size_t>> groups_of(const LintReport& report);
 struct RuleChoice {
   std::vector<std::string> enabled;
   std::vector<std::string> disabled;
+  std::optional<binary::Shape> block;  // for the rules about addresses
 };
 
 // Applies the chosen rules. Finding nothing is a pass only if the account has no doubts.

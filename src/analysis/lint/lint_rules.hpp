@@ -37,6 +37,9 @@ struct LintRule {
   std::string_view cause;  // triage's id for what it finds, if that is not `name`
 
   [[nodiscard]] std::string_view id() const { return cause.empty() ? name : cause; }
+  [[nodiscard]] bool is_among(const std::vector<std::string>& names) const {
+    return std::ranges::count(names, name) > 0 || std::ranges::count(names, id()) > 0;
+  }
 };
 
 using Places = std::vector<code::Index>;

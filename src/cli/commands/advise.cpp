@@ -40,10 +40,7 @@ void define_advise(CommandLine& line) {
       line.add("advise", "Find bank conflicts, uncoalesced accesses and more, with no GPU",
                "build/app --kernel transpose --block 32,8", run_advise);
   add_input(sub, options.input);
-  sub.add_option("--block", options.block,
-                 "The block's shape, X[,Y[,Z]] (default: from the run or the binary, or assumed)")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  add_block(sub, options.block);
   sub.add_option("--dynamic-shared-bytes", options.dynamic_shared_bytes,
                  "Dynamic shared memory, for the occupancy");
   sub.add_flag("--details", options.details, "Also show accesses, loops and registers");

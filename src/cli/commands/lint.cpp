@@ -1,4 +1,5 @@
 // assay lint: points at spills and other usual costs.
+#include "analysis/advise/advise.hpp"
 #include "analysis/kernel/stored_code.hpp"
 #include "analysis/lint/acceptance.hpp"
 #include "cli/binary_input.hpp"
@@ -11,6 +12,7 @@ struct LintOptions {
   Input input;
   std::vector<std::string> enabled;
   std::vector<std::string> disabled;
+  std::vector<std::int64_t> block;
   std::string sarif;
   std::string accepted;
   bool accept = false;
@@ -20,9 +22,11 @@ struct LintOptions {
 int run_lint(const LintOptions& options, Console& console) {
   constexpr std::size_t kFindingsShown = 20;
   require_distinct(options.sarif, {options.input.file, options.accepted});
+  analysis::RuleChoice choice = {options.enabled, options.disabled};
+  if (!options.block.empty()) choice.block = analysis::block_shape(options.block);
   program::Program program = analysis::open_program(options.input.file, console.progress());
   const analysis::LintReport found = analysis::lint_beyond_accepted(
-      program, options.input.selection(), {options.enabled, options.disabled},
+      program, options.input.selection(), choice,
       {options.accepted, options.accept});
   if (found.findings.empty())
     base::about("found nothing, but cannot tell", [&] { found.account.require_no_doubt(); });
@@ -41,8 +45,9 @@ void define_lint(CommandLine& line) {
                                  "build/app --arch sm_90", run_lint);
   add_input(sub, options.input);
   add_list(sub, "--enable", options.enabled,
-           "Add these rules, which are off by default: serialised_mma");
+           "Add these rules: any id of advise, such as bank_conflicts");
   add_list(sub, "--disable", options.disabled, "Leave out these rules");
+  add_block(sub, options.block);
   auto* accepted =
       sub.add_option("--accepted", options.accepted,
                      "Pass the findings that this file lists, so that only new ones fail");

@@ -1,6 +1,7 @@
 // Defines the intents for loads, stores, spills and asynchronous copies.
 #include <algorithm>
 
+#include "match/sass/access_costs.hpp"
 #include "match/sass/memory_facts.hpp"
 #include "match/sass/sass_dialect.hpp"
 #include "sass/isa/effects.hpp"
@@ -85,6 +86,8 @@ std::vector<Intent> memory_intents() {
   const P prefetch = {"prefetch", "0 64 128 256"};
   const P matrix = {"matrix", P::kFlag};
   const P address = {"address", P::kOperand};
+  const P conflicts = {"conflicts", P::kFlag, nullptr, conflicts_of};
+  const P uncoalesced = {"uncoalesced", P::kFlag, nullptr, uncoalesced_of};
   return {
       {"load",
        "LDG LDS LDSM LDL LD LDC LDCU ULDC LDTM",
@@ -98,6 +101,9 @@ std::vector<Intent> memory_intents() {
         {"order", "relaxed acquire seq_cst", nullptr, order_as_load},
         cache,
         prefetch,
+        conflicts,
+        uncoalesced,
+        {"divergent", P::kFlag, nullptr, divergent_of},
         {"dst", P::kOperand},
         address},
        describe_load},
@@ -109,6 +115,8 @@ std::vector<Intent> memory_intents() {
         scope,
         {"order", "relaxed release seq_cst", nullptr, order_as_store},
         cache,
+        conflicts,
+        uncoalesced,
         {"src", P::kOperand},
         address},
        describe_store},
@@ -118,7 +126,7 @@ std::vector<Intent> memory_intents() {
        describe_spill},
       {"async_copy",
        "LDGSTS",
-       {{"bits", "32 64 128"}, {"bypass", P::kFlag}, prefetch},
+       {{"bits", "32 64 128"}, {"bypass", P::kFlag}, prefetch, conflicts, uncoalesced},
        describe_async_copy},
       {"bulk_copy",
        "UBLKCP UBLKRED UBLKPF UTMALDG UTMASTG UTMAREDG UTMAPF",

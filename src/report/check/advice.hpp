@@ -14,7 +14,9 @@ struct AdviceView {
 std::string advice_text(const analysis::AdviceReport& report, const Style& style,
                         const AdviceView& view = {});
 
-Json kernel_advice_json(const analysis::KernelAdvice& kernel);
+// Returns a phrase such as "blocks of 32x8 threads, assumed".
+std::string block_text(const analysis::KernelAdvice& kernel);
+
 void write_advice_json(const analysis::AdviceReport& report, const Sink& write);
 
 std::string advice_sarif(const analysis::AdviceReport& report);

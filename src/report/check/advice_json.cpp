@@ -35,7 +35,7 @@ Json access_json(const analysis::AccessSummary& access) {
   json["operation"] = analysis::name_of(access.kind.operation);
   json["bits"] = access.kind.bytes * 8;
   json["cost"] = number(has_cost, access.least.cost);
-  json["ideal"] = number(has_bounds && access.least.ideal == access.most.ideal, access.least.ideal);
+  json["ideal"] = or_null(access.ideal());
   json["least"] = number(has_bounds, access.least.cost);
   json["most"] = number(has_bounds, access.most.cost);
   json["unknown"] = has_cost ? Json() : Json(kDoubts.at(static_cast<std::size_t>(access.doubt)));
@@ -83,15 +83,12 @@ Json list_json(const std::vector<Item>& items, const Describe& describe) {
   return list;
 }
 
-}  // namespace
-
 Json kernel_advice_json(const analysis::KernelAdvice& kernel) {
   constexpr std::array<std::string_view, 4> kSources = {"given", "run", "binary", "assumed"};
   const binary::Function& function = *kernel.function;
   Json json = identity_json(function);
   // Growing an ordered object copies its members, so the large ones must find their room ready.
   json.get_ref<Json::object_t&>().reserve(12);
-  json["is_kernel"] = function.is_kernel;
   json["block"] = kernel.blocks.front();
   json["block_from"] = kSources.at(static_cast<std::size_t>(kernel.block_source));
   json["advice"] = list_json(kernel.advice, piece_of_advice_json);
@@ -106,6 +103,8 @@ Json kernel_advice_json(const analysis::KernelAdvice& kernel) {
   json["occupancy"] = budget_occupancy_json(kernel.registers);
   return json;
 }
+
+}  // namespace
 
 void write_advice_json(const analysis::AdviceReport& report, const Sink& write) {
   JsonWriter writer(write);

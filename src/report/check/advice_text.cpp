@@ -15,18 +15,6 @@ std::string line_or_offset(const analysis::SourceLine& line, std::uint32_t offse
   return line.file.empty() ? fmt::format("/*{:04x}*/", offset) : place_of({line.file, line.line});
 }
 
-std::string block_text(const KernelAdvice& kernel) {
-  constexpr std::array<std::string_view, 4> kSources = {"", ", as in the run",
-                                                        ", as the binary requires", ", assumed"};
-  std::vector<std::string> shapes;
-  for (const binary::Shape& shape : kernel.blocks) {
-    const int axes = shape[2] > 1 ? 3 : 1 + static_cast<int>(shape[1] > 1);
-    shapes.push_back(fmt::format("{}", fmt::join(shape.begin(), shape.begin() + axes, "x")));
-  }
-  return fmt::format("blocks of {} threads{}", fmt::join(shapes, " or "),
-                     kSources.at(static_cast<std::size_t>(kernel.block_source)));
-}
-
 std::string range_text(int least, int most) {
   if (most == 0) return "?";
   return least == most ? std::to_string(least)
@@ -139,9 +127,7 @@ std::string advice_summary(const analysis::AdviceReport& report, const Style& st
     for (const analysis::Advice& advice : kernel.advice) ++by_id[advice.id];
     total += kernel.advice.size();
     accesses += kernel.accesses.size();
-    unbounded += std::ranges::count_if(kernel.accesses, [](const AccessSummary& access) {
-      return access.most.cost == 0 && access.doubt != code::Doubt::kHardware;
-    });
+    unbounded += kernel.unknown_addresses();
     assumed += kernel.block_source == analysis::BlockSource::kAssumed ? 1 : 0;
   }
   std::string text =
@@ -163,6 +149,18 @@ std::string advice_summary(const analysis::AdviceReport& report, const Style& st
 }
 
 }  // namespace
+
+std::string block_text(const KernelAdvice& kernel) {
+  constexpr std::array<std::string_view, 4> kSources = {"", ", as in the run",
+                                                        ", as the binary requires", ", assumed"};
+  std::vector<std::string> shapes;
+  for (const binary::Shape& shape : kernel.blocks) {
+    const int axes = shape[2] > 1 ? 3 : 1 + static_cast<int>(shape[1] > 1);
+    shapes.push_back(fmt::format("{}", fmt::join(shape.begin(), shape.begin() + axes, "x")));
+  }
+  return fmt::format("blocks of {} threads{}", fmt::join(shapes, " or "),
+                     kSources.at(static_cast<std::size_t>(kernel.block_source)));
+}
 
 std::string advice_text(const analysis::AdviceReport& report, const Style& style,
                         const AdviceView& view) {

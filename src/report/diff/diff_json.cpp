@@ -21,6 +21,16 @@ Json entry_json(const analysis::FunctionDiff& entry) {
   json["reason"] = or_null(entry.reason);
   json["deltas"] = deltas_json(entry.quantities);
   json["mix"] = deltas_json(entry.mix);
+  json["worse"] = Json::array();
+  for (const analysis::Setback& setback : entry.setbacks) {
+    json["worse"].push_back({{"kind", setback.kind},
+                             {"message", setback.text},
+                             {"offset", setback.offset},
+                             {"file", or_null(setback.file)},
+                             {"line", setback.file.empty() ? Json() : Json(setback.line)},
+                             {"old", setback.old},
+                             {"new", setback.now}});
+  }
   Json lines = Json::array();
   for (const analysis::DiffLine& line : entry.lines) {
     lines.push_back({{"old", side_json(line.old)},

@@ -73,7 +73,7 @@ std::vector<const FunctionDiff*> differences(const analysis::DiffReport& report)
     if (entry.change != Change::kIdentical) entries.push_back(&entry);
   }
   std::ranges::stable_sort(entries, std::greater(), [](const FunctionDiff* entry) {
-    return std::pair(entry->change == Change::kChanged, entry->change);
+    return std::tuple(!entry->setbacks.empty(), entry->change == Change::kChanged, entry->change);
   });
   return entries;
 }
@@ -84,6 +84,9 @@ std::string totals(const analysis::DiffReport& report) {
     const std::size_t count = report.count(static_cast<Change>(change));
     if (count > 0) parts.push_back(fmt::format("{} {}", count, analysis::kChangeNames.at(change)));
   }
+  const auto worse = std::ranges::count_if(
+      report.functions, [](const FunctionDiff& entry) { return !entry.setbacks.empty(); });
+  if (worse > 0) parts.push_back(fmt::format("{} with a worse access or loop", worse));
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
@@ -102,6 +105,11 @@ std::string mix_text(const FunctionDiff& entry) {
 std::string detail_text(const FunctionDiff& entry, const Style& style, SourceText& sources) {
   std::string text = entry.reason.empty() ? "" : "# " + printable(entry.reason) + "\n";
   if (!entry.mix.empty()) text += "# " + printable(mix_text(entry)) + "\n";
+  for (const analysis::Setback& setback : entry.setbacks) {
+    const std::string place = setback.file.empty() ? fmt::format("/*{:04x}*/", setback.offset)
+                                                   : place_of({setback.file, setback.line});
+    text += style.paint(Tone::kBad, fmt::format("# worse at {}: {}", place, setback.text)) + "\n";
+  }
   const auto add = [&](char mark, const analysis::DiffLine::Side& side, Tone tone) {
     text += style.paint(
                 tone, fmt::format("{} /*{:04x}*/ {} ;", mark, side.offset, printable(side.text))) +
