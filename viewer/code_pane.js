@@ -66,7 +66,9 @@ export class CodePane {
       ],
       heading: this.samples.total > 0 ? "Samples" : undefined,
       valueAt: (place) => this.sampleBar(this.byLine.get(`${place}`) ?? [], this.samples.total),
-      noteAt: this.advice.isEmpty() ? undefined : (place) => this.advice.noteOn(this.byLine.get(`${place}`) ?? []),
+      noteAt: this.advice.isEmpty()
+        ? undefined
+        : (place) => this.advice.noteOn(this.byLine.get(`${place}`) ?? []),
       hasCode: (place) => this.byLine.has(`${place}`),
       onSelect: (place) => this.showCodeOf(place),
     });

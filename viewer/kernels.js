@@ -78,7 +78,7 @@ function kernelColumns({ rows, kernel_ns, code }) {
     number("Instructions", 104, (row) => row.instructions),
     text("Bound", 76, (row) => (row.bound === "unknown" ? undefined : row.bound)),
     text("Main cause", 130, (row) => row.causes?.[0]?.id.replaceAll("_", " ")),
-    text("Advice", 150, (row) => row.causes ? undefined : adviceIds(code[row.code?.[0] ?? -1])),
+    text("Advice", 150, (row) => (row.causes ? undefined : adviceIds(code[row.code?.[0] ?? -1]))),
   ];
   return columns.filter(({ value }) => rows.some((row) => value(row) != null));
 }

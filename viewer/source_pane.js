@@ -47,7 +47,8 @@ export class SourcePane {
             },
           ]
         : [];
-    if (noteAt) values.push({ title: "Advice", width: 130, cell: ({ line }) => noteAt([this.file, line]) });
+    if (noteAt)
+      values.push({ title: "Advice", width: 130, cell: ({ line }) => noteAt([this.file, line]) });
     this.grid.setColumns([
       { title: "Line", width: 52, isNumber: true, cell: ({ line }) => line || "" },
       ...values,

@@ -111,7 +111,15 @@ interface Code {
     block: string;
     advice: [offset: number, id: string, message: string][];
     /** `most` is 0 where the address is not known. */
-    accesses: [offset: number, space: string, least: number, most: number, ideal: number, wastes: boolean, doubt: string][];
+    accesses: [
+      offset: number,
+      space: string,
+      least: number,
+      most: number,
+      ideal: number,
+      wastes: boolean,
+      doubt: string,
+    ][];
     loops: [offset: number, instructions: number, limit: string, cycles: number, spills: number][];
   } | null;
   places: { from: number; frames: Place[] }[];

@@ -59,7 +59,13 @@ class Binary:
         /,
     ) -> Document: ...
     def advise(
-        self, archs: Names, kernels: Names, excluded: Names, block: list[int], dynamic_shared_bytes: int | None, /
+        self,
+        archs: Names,
+        kernels: Names,
+        excluded: Names,
+        block: list[int],
+        dynamic_shared_bytes: int | None,
+        /,
     ) -> Document: ...
     def size(
         self, older: Binary | None, by: str, archs: Names, kernels: Names, excluded: Names, /

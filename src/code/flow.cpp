@@ -28,7 +28,8 @@ Reach Flow::reach(Index instruction) {
 
 const Traffic& Flow::traffic() {
   if (!traffic_) traffic_ = code_.set->traffic_in(*this, block_);
-  if (!traffic_) base::fail<CannotTell>("addresses cannot be followed in {} code", code_.set->name());
+  if (!traffic_)
+    base::fail<CannotTell>("addresses cannot be followed in {} code", code_.set->name());
   return *traffic_;
 }
 

@@ -28,12 +28,16 @@ Json advised_json(const ShownCode& shown, code::Flow& flow) {
   if (flow.code().arch.isa != binary::Isa::kSass) return nullptr;
   const analysis::KernelAdvice kernel = analysis::advise_on(
       *shown.function, flow, shown.program->source_map(*shown.function), {shown.block});
-  Json json = {{"block", block_text(kernel)}, {"advice", Json::array()}, {"accesses", Json::array()}, {"loops", Json::array()}};
+  Json json = {{"block", block_text(kernel)},
+               {"advice", Json::array()},
+               {"accesses", Json::array()},
+               {"loops", Json::array()}};
   for (const analysis::Advice& advice : kernel.advice)
     json["advice"].push_back({advice.place.offset, advice.id, advice.message});
   for (const analysis::AccessSummary& access : kernel.accesses) {
-    json["accesses"].push_back({access.offset, analysis::name_of(access.kind.space), access.least.cost, access.most.cost,
-                                access.most.ideal, access.waste == code::Waste::kYes, doubt_text(access)});
+    json["accesses"].push_back({access.offset, analysis::name_of(access.kind.space),
+                                access.least.cost, access.most.cost, access.most.ideal,
+                                access.waste == code::Waste::kYes, doubt_text(access)});
   }
   for (const analysis::LoopSummary& loop : kernel.loops)
     json["loops"].push_back({loop.offset, loop.instructions, loop.limit, loop.cycles, loop.spills});

@@ -86,8 +86,8 @@ class RunCode {
            program::call_scope(*found->second.program, *kernel).functions) {
         const auto [place, is_new] = places_.try_emplace(function, shown.size());
         if (is_new)
-          shown.push_back(
-              {found->second.program, function, samples_of(found->second.program, *function), block});
+          shown.push_back({found->second.program, function,
+                           samples_of(found->second.program, *function), block});
         places.push_back(place->second);
       }
     }
@@ -231,8 +231,8 @@ void add_run_kernels(PageInput& input, const run::Run& run, const analysis::Tria
     Json rows = Json::array();
     for (const auto* entry : std::span(by_time).first(std::min(limit, by_time.size()))) {
       Json& row = rows.emplace_back(launch_row(run, *entry, request, reader));
-      const std::vector<std::size_t> places =
-          code.show(run.kernels()[entry->launch.kernel].mangled, run.shape(entry->launch.shape_id).block);
+      const std::vector<std::size_t> places = code.show(run.kernels()[entry->launch.kernel].mangled,
+                                                        run.shape(entry->launch.shape_id).block);
       row["code"] = places;
       if (const Function* kernel = places.empty() ? nullptr : code.shown[places.front()].function;
           kernel != nullptr && kernel->resources)

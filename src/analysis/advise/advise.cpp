@@ -27,7 +27,8 @@ double usual_cycles_of(std::string_view rule) {
   return known == kCycles.end() ? 1 : known->second;
 }
 
-// A rule that words each place gives a piece of advice for each source line, and any other just one.
+// A rule that words each place gives a piece of advice for each source line, and any other just
+// one.
 std::vector<Advice> advice_of(const LintRule& rule, const Function& function, code::Flow& flow,
                               const binary::SourceMap& source) {
   const Cost cost = rule.find(function, flow);
@@ -44,8 +45,8 @@ std::vector<Advice> advice_of(const LintRule& rule, const Function& function, co
                       (cost.own_loops == nullptr ? 0 : cost.own_loops(flow, index));
     const double weight =
         likely_runs(depth) * (is_worded ? worded->second.cycles : usual_cycles_of(rule.name));
-    Group& group =
-        groups[is_worded ? own_line_at(source, flow.code().instructions[index].offset) : SourceLine()];
+    Group& group = groups[is_worded ? own_line_at(source, flow.code().instructions[index].offset)
+                                    : SourceLine()];
     ++group.advice.count;
     group.advice.weight += weight;
     group.advice.loop_depth = std::max(group.advice.loop_depth, depth);
@@ -63,8 +64,8 @@ std::vector<Advice> advice_of(const LintRule& rule, const Function& function, co
       advice.message =
           fmt::format("{}: {}", base::counted(advice.count, cost.one, cost.many), advice.message);
     }
-    std::string label =
-        advice.loop_depth == 0 ? "outside loops" : fmt::format("at loop depth {}", advice.loop_depth);
+    std::string label = advice.loop_depth == 0 ? "outside loops"
+                                               : fmt::format("at loop depth {}", advice.loop_depth);
     if (!cost.advice_by_place.empty() && advice.count > 1)
       label += fmt::format(", in {} instructions", advice.count);
     advice.place = evidence_at(function, flow.code(), group.worst, std::move(label), 0);
@@ -93,7 +94,8 @@ AccessSummary summary_of(const code::WarpAccess& access, code::Flow& flow,
 binary::Shape block_shape(std::span<const std::int64_t> sizes) {
   binary::Shape shape = {sizes.empty() || sizes.size() > 3 ? 0U : 1U, 1, 1};
   for (std::size_t axis = 0; shape[0] != 0 && axis < sizes.size(); ++axis)
-    shape.at(axis) = static_cast<std::uint32_t>(std::clamp<std::int64_t>(sizes[axis], 0, INT32_MAX));
+    shape.at(axis) =
+        static_cast<std::uint32_t>(std::clamp<std::int64_t>(sizes[axis], 0, INT32_MAX));
   if (!code::is_block_shape(shape)) {
     base::fail("a block has one to three sizes and from 1 to 1024 threads, so it cannot be {}",
                fmt::join(sizes, ","));
@@ -126,7 +128,8 @@ KernelAdvice advise_on(const Function& function, code::Flow& flow, const binary:
   KernelAdvice kernel = {&function, {}, traffic.blocks};
   if (!traffic.is_block_assumed)
     kernel.block_source = launch.block ? BlockSource::kGiven : BlockSource::kBinary;
-  if (const auto at = code.first_unknown()) kernel.unknown_instruction = code.instructions[*at].text;
+  if (const auto at = code.first_unknown())
+    kernel.unknown_instruction = code.instructions[*at].text;
   for (const LintRule& rule : lint_rules_for(*code.set)) {
     if (ids.empty() || rule.is_among(ids))
       std::ranges::move(advice_of(rule, function, flow, source), std::back_inserter(kernel.advice));
@@ -139,9 +142,9 @@ KernelAdvice advise_on(const Function& function, code::Flow& flow, const binary:
     kernel.accesses.push_back(summary_of(access, flow, source));
   kernel.loops = summarise_loops(function, flow, source);
   const binary::Shape& block = traffic.blocks.front();
-  kernel.registers = register_budget(function, flow, source,
-                                     {std::uint64_t{block[0]} * block[1] * block[2],
-                                      launch.dynamic_shared_bytes.value_or(0)});
+  kernel.registers = register_budget(
+      function, flow, source,
+      {std::uint64_t{block[0]} * block[1] * block[2], launch.dynamic_shared_bytes.value_or(0)});
   return kernel;
 }
 
@@ -157,17 +160,19 @@ AdviceReport advise(const program::Program& program, const program::FunctionList
     if (is_from_run && !launch.dynamic_shared_bytes)
       launch.dynamic_shared_bytes = recorded->second.dynamic_shared_bytes;
     code::Flow flow(code, launch.block);
-    report.kernels[index] = advise_on(function, flow, program.source_map(function), launch, options.ids);
+    report.kernels[index] =
+        advise_on(function, flow, program.source_map(function), launch, options.ids);
     report.kernels[index].binary = program.file_of(function);
     if (is_from_run) report.kernels[index].block_source = BlockSource::kRun;
   });
-  const auto unknown = std::ranges::find_if(
-      report.kernels, [](const KernelAdvice& kernel) { return !kernel.unknown_instruction.empty(); });
+  const auto unknown = std::ranges::find_if(report.kernels, [](const KernelAdvice& kernel) {
+    return !kernel.unknown_instruction.empty();
+  });
   if (unknown != report.kernels.end()) {
-    report.account.add_doubt(
-        fmt::format("{} has an instruction that Assay does not know, so its addresses were not followed: '{}'",
-                    binary::shorten(binary::name_of(unknown->function->mangled)),
-                    unknown->unknown_instruction));
+    report.account.add_doubt(fmt::format(
+        "{} has an instruction that Assay does not know, so its addresses were not followed: '{}'",
+        binary::shorten(binary::name_of(unknown->function->mangled)),
+        unknown->unknown_instruction));
   }
   return report;
 }
@@ -193,7 +198,8 @@ void require_advice_id(const std::string& id) {
 
 std::size_t KernelAdvice::unknown_addresses() const {
   return std::ranges::count_if(accesses, [](const AccessSummary& access) {
-    return access.most.cost == 0 && access.doubt != code::Doubt::kHardware;
+    return access.most.cost == 0 && access.doubt != code::Doubt::kHardware &&
+           access.doubt != code::Doubt::kNotReached;
   });
 }
 

@@ -1,5 +1,5 @@
-// Advises on kernels from their code alone: what their accesses cost, what limits their loops, where
-// their registers go, and what to mend first.
+// Advises on kernels from their code alone: what their accesses cost, what limits their loops,
+// where their registers go, and what to mend first.
 #pragma once
 
 #include <filesystem>
@@ -80,7 +80,7 @@ struct AdviceReport {
 // `flow` must have been made with the launch's block.
 KernelAdvice advise_on(const binary::Function& function, code::Flow& flow,
                        const binary::SourceMap& source, const AdvisedLaunch& launch,
- const std::vector<std::string>& ids = {});
+                       const std::vector<std::string>& ids = {});
 
 // Advises on these functions. The report's account is left to the caller.
 AdviceReport advise(const program::Program& program, const program::FunctionList& functions,

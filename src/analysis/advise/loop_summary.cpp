@@ -10,7 +10,8 @@ namespace {
 using code::BlockId;
 using code::Index;
 
-// The four schedulers of an SM share its L1 cache, which serves a wavefront or four sectors a cycle.
+// The four schedulers of an SM share its L1 cache, which serves a wavefront or four sectors a
+// cycle.
 double cycles_of_access(const code::WarpAccess& access) {
   constexpr double kSchedulers = 4;
   const double dense = std::max(access.kind.bytes / 4.0, 1.0);
@@ -31,7 +32,8 @@ class LoopCounter {
     loop_.local_bytes += use.local_bytes;
     loop_.spills += std::ranges::binary_search(spills_, index) ? 1 : 0;
     double access_cycles = 0;
-    for (const code::Space space : {code::Space::kGlobal, code::Space::kGeneric, code::Space::kShared}) {
+    for (const code::Space space :
+         {code::Space::kGlobal, code::Space::kGeneric, code::Space::kShared}) {
       const code::WarpAccess* access = flow_.traffic().find(index, space);
       if (access == nullptr) continue;
       const code::AccessKind& kind = access->kind;
@@ -88,13 +90,14 @@ std::vector<LoopSummary> summarise_loops(const binary::Function& function, code:
   std::vector<LoopSummary> summaries;
   for (std::size_t at = 0; at < loops.size(); ++at) {
     const code::Loop& loop = loops[at];
-    LoopSummary& summary = summaries.emplace_back(LoopSummary{offset_of(graph.blocks[loop.header].first), loop.depth});
+    LoopSummary& summary =
+        summaries.emplace_back(LoopSummary{offset_of(graph.blocks[loop.header].first), loop.depth});
     summary.line = own_line_at(source, offset_of(jump_back_of(loop, graph)));
     LoopCounter counter(flow, spills, summary);
     for (const BlockId id : loop.blocks) {
       summary.is_innermost = summary.is_innermost && innermost[id] == at;
-      for (Index index = graph.blocks[id].first; innermost[id] == at && index < graph.blocks[id].end;
-           ++index) {
+      for (Index index = graph.blocks[id].first;
+           innermost[id] == at && index < graph.blocks[id].end; ++index) {
         counter.add(index);
       }
     }

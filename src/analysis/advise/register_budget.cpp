@@ -9,7 +9,8 @@ std::vector<PressurePeak> peaks_of(code::Flow& flow, const binary::SourceMap& so
       ~code::RegisterSet() >> (code::kSlotCount - code::kRegisterFiles.front().size);
   const std::vector<code::RegisterSet> occupied = flow.data_flow().occupied();
   std::vector<std::size_t> live;
-  for (const code::RegisterSet& registers : occupied) live.push_back((registers & kGeneral).count());
+  for (const code::RegisterSet& registers : occupied)
+    live.push_back((registers & kGeneral).count());
   if (live.empty()) return {};
   const std::size_t most = std::ranges::max(live);
   std::vector<PressurePeak> peaks;
@@ -30,7 +31,8 @@ std::vector<PressurePeak> peaks_of(code::Flow& flow, const binary::SourceMap& so
 class WhatIf {
  public:
   WhatIf(const binary::Function& kernel, binary::Resources resources, std::uint64_t block_size)
-      : kernel_({.arch = kernel.arch, .barriers = kernel.barriers, .attributes = kernel.attributes}),
+      : kernel_(
+            {.arch = kernel.arch, .barriers = kernel.barriers, .attributes = kernel.attributes}),
         resources_(std::move(resources)),
         block_size_(block_size) {}
 
@@ -78,16 +80,19 @@ RegisterBudget register_budget(const binary::Function& function, code::Flow& flo
   WhatIf what_if(function, *function.resources, launch.block_size);
   budget.occupancy = what_if.with(registers, shared);
   const auto most_registers = [&](std::uint64_t blocks) {
-    return largest_that(kMostRegisters,
-                        [&](std::uint64_t count) { return what_if.with(count, 0).blocks >= blocks; });
+    return largest_that(kMostRegisters, [&](std::uint64_t count) {
+      return what_if.with(count, 0).blocks >= blocks;
+    });
   };
   const auto most_shared = [&](std::uint64_t blocks) {
-    return largest_that(kMostSharedBytes,
-                        [&](std::uint64_t bytes) { return what_if.with(0, bytes).blocks >= blocks; });
+    return largest_that(kMostSharedBytes, [&](std::uint64_t bytes) {
+      return what_if.with(0, bytes).blocks >= blocks;
+    });
   };
   const std::uint64_t blocks = budget.occupancy->blocks;
   if (blocks > 0) {
-    budget.spare_registers = static_cast<std::uint32_t>(std::max(most_registers(blocks), registers) - registers);
+    budget.spare_registers =
+        static_cast<std::uint32_t>(std::max(most_registers(blocks), registers) - registers);
     budget.spare_shared_bytes = most_shared(blocks) - shared;
   }
   if (what_if.with(0, 0).blocks <= blocks) return budget;

@@ -28,7 +28,7 @@ class CheckReader {
         "name",      "binary",    "kernel",      "arch",       "contains",
         "absent",    "count",     "attributes",  "block_size", "dynamic_shared_bytes",
         "baseline",  "tolerance", "new_kernels", "exclude",    "loop",
-        "gpu_bytes", "matrix", "no_advice", "block"};
+        "gpu_bytes", "matrix",    "no_advice",   "block"};
     std::ranges::copy(quantity_names(), std::back_inserter(keys));
     file_.allow_only(table_, keys);
 
@@ -237,7 +237,9 @@ class CheckReader {
     const toml::node* node = table_.get("block");
     if (node == nullptr) return;
     std::vector<std::int64_t> sizes;
-    for_each_item("block", [&](const toml::node& item) { sizes.push_back(file_.whole_number(item, "block")); });
+    for_each_item("block", [&](const toml::node& item) {
+      sizes.push_back(file_.whole_number(item, "block"));
+    });
     const binary::Shape block = file_.at(*node, [&] { return block_shape(sizes); });
     if (check_.advice) check_.advice->block = block;
     bool is_used = check_.advice.has_value();
@@ -246,7 +248,8 @@ class CheckReader {
       if (pattern != nullptr) pattern->block = block;
       is_used = is_used || pattern != nullptr;
     }
-    if (!is_used) file_.fail_at(*node, "'block' needs 'no_advice', 'contains', 'absent' or 'count'");
+    if (!is_used)
+      file_.fail_at(*node, "'block' needs 'no_advice', 'contains', 'absent' or 'count'");
   }
 
   const TomlReader& file_;

@@ -277,7 +277,8 @@ class CodeChecks {
         tasks_[ledger.program().name()].emplace_back(ledger, check.assertions, result);
     }
     if (check.advice)
-      later_accounts_.emplace_back(&result, check_advice(*check.advice, ledgers, disassembler_, result));
+      later_accounts_.emplace_back(&result,
+                                   check_advice(*check.advice, ledgers, disassembler_, result));
     if (check.baseline) baseline->add(check, *check.baseline, ledgers, disassembler_, result);
   }
 

@@ -32,12 +32,14 @@ AccessFamilies families_in(code::Flow& flow) {
 
 Setback access_setback(const code::Code& code, const code::WarpAccess& access, double old,
                        double now) {
-  const std::string_view units = access.kind.space == code::Space::kGlobal ? "sectors" : "wavefronts";
+  const std::string_view units =
+      access.kind.space == code::Space::kGlobal ? "sectors" : "wavefronts";
   return {.kind = "access",
           .text = fmt::format("a {} {} takes {:.3g} times its ideal {}{}, up from {:.3g}",
                               name_of(access.kind.space), name_of(access.kind.operation), now,
                               access.kind.space == code::Space::kConstant ? "reads" : units,
-                              access.doubt == code::Doubt::kStride ? " if its stride is large" : "", old),
+                              access.doubt == code::Doubt::kStride ? " if its stride is large" : "",
+                              old),
           .offset = code.instructions[access.index].offset,
           .old = old,
           .now = now};
@@ -85,11 +87,13 @@ void compare_loops(const std::vector<LoopSummary>& old, const std::vector<LoopSu
     const bool is_comparable = is_paired && do_the_same_work(old[at], loop);
     const std::uint32_t spills_before = is_comparable ? old[at].spills : 0;
     if (loop.spills > spills_before && (is_comparable || !spilled_before)) {
-      add(fmt::format("a loop has {}, up from {}", base::counted(loop.spills, "spill"), spills_before),
+      add(fmt::format("a loop has {}, up from {}", base::counted(loop.spills, "spill"),
+                      spills_before),
           spills_before, loop.spills);
     } else if (is_comparable && loop.cycles >= kNotablyMore * old[at].cycles) {
-      add(fmt::format("a round of a loop takes about {:.0f} cycles, up from {:.0f}; its limit is {}",
-                      loop.cycles, old[at].cycles, loop.limit),
+      add(fmt::format(
+              "a round of a loop takes about {:.0f} cycles, up from {:.0f}; its limit is {}",
+              loop.cycles, old[at].cycles, loop.limit),
           old[at].cycles, loop.cycles);
     }
   }

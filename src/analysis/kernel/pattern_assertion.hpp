@@ -21,7 +21,7 @@ struct PatternAssertion {
   std::vector<match::UnknownName> unknown_names;
   // Where the caller may negate the result, too few matches are a claim of absence too.
   bool may_be_negated = false;
-  std::optional<LoopChoice> loop;  // if set, the bound is on each of these loops
+  std::optional<LoopChoice> loop;      // if set, the bound is on each of these loops
   std::optional<binary::Shape> block;  // for the intents that ask what an access costs
 };
 

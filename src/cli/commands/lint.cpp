@@ -26,8 +26,7 @@ int run_lint(const LintOptions& options, Console& console) {
   if (!options.block.empty()) choice.block = analysis::block_shape(options.block);
   program::Program program = analysis::open_program(options.input.file, console.progress());
   const analysis::LintReport found = analysis::lint_beyond_accepted(
-      program, options.input.selection(), choice,
-      {options.accepted, options.accept});
+      program, options.input.selection(), choice, {options.accepted, options.accept});
   if (found.findings.empty())
     base::about("found nothing, but cannot tell", [&] { found.account.require_no_doubt(); });
   if (!options.sarif.empty())

@@ -11,10 +11,9 @@ Facts waste_in(code::Space space, std::string_view parameter, std::string_view u
   const code::Traffic& traffic = subject.flow.traffic();
   const code::WarpAccess* access = traffic.find(subject.index, space);
   const bool is_generic = traffic.find(subject.index, code::Space::kGeneric) != nullptr;
-  const bool is_open =
-      access != nullptr ? access->waste == code::Waste::kMaybe
-                        : (is_generic && space != code::Space::kConstant) ||
-                              base::has_item(unlisted, subject.statement.opcode);
+  const bool is_open = access != nullptr ? access->waste == code::Waste::kMaybe
+                                         : (is_generic && space != code::Space::kConstant) ||
+                                               base::has_item(unlisted, subject.statement.opcode);
   if (is_open) return Facts().set(parameter, "", "true/false");
   return Facts().flag(parameter, access != nullptr && access->waste == code::Waste::kYes);
 }

@@ -1,5 +1,7 @@
 #include <fmt/ranges.h>
 
+#include <filesystem>
+
 #include "report/check/advice.hpp"
 #include "report/check/findings.hpp"
 #include "report/format/account.hpp"
@@ -12,7 +14,10 @@ using analysis::KernelAdvice;
 namespace {
 
 std::string line_or_offset(const analysis::SourceLine& line, std::uint32_t offset) {
-  return line.file.empty() ? fmt::format("/*{:04x}*/", offset) : place_of({line.file, line.line});
+  return line.file.empty()
+             ? fmt::format("/*{:04x}*/", offset)
+             : fmt::format("{}:{}", printable(std::filesystem::path(line.file).filename().string()),
+                           line.line);
 }
 
 std::string range_text(int least, int most) {
@@ -25,15 +30,18 @@ std::string range_text(int least, int most) {
 std::string accesses_table(const KernelAdvice& kernel, const Style& style) {
   std::vector<std::pair<std::vector<std::string>, std::size_t>> rows;
   std::map<std::vector<std::string>, std::size_t> row_of;
+  std::size_t unreached = 0;
   for (const AccessSummary& access : kernel.accesses) {
-    std::vector<std::string> cells = {
-        line_or_offset(access.line, 0),
-        fmt::format("{} {}", analysis::name_of(access.kind.space), analysis::name_of(access.kind.operation)),
-        std::to_string(access.kind.bytes * 8),
-        std::to_string(access.loop_depth),
-        range_text(access.least.cost, access.most.cost),
-        range_text(access.least.ideal, access.most.ideal),
-        doubt_text(access)};
+    unreached += access.doubt == code::Doubt::kNotReached ? 1 : 0;
+    if (access.doubt == code::Doubt::kNotReached) continue;
+    std::vector<std::string> cells = {line_or_offset(access.line, 0),
+                                      fmt::format("{} {}", analysis::name_of(access.kind.space),
+                                                  analysis::name_of(access.kind.operation)),
+                                      std::to_string(access.kind.bytes * 8),
+                                      std::to_string(access.loop_depth),
+                                      range_text(access.least.cost, access.most.cost),
+                                      range_text(access.least.ideal, access.most.ideal),
+                                      doubt_text(access)};
     const auto [row, is_new] = row_of.try_emplace(cells, rows.size());
     cells.front() = line_or_offset(access.line, access.offset);
     if (is_new) rows.emplace_back(std::move(cells), 0);
@@ -44,7 +52,10 @@ std::string accesses_table(const KernelAdvice& kernel, const Style& style) {
     cells.insert(cells.begin() + 1, std::to_string(count));
     table.add(cells);
   }
-  return rows.empty() ? "" : table.render(style, 2) + "\n";
+  std::string text = rows.empty() ? "" : table.render(style, 2);
+  if (unreached > 0)
+    text += fmt::format("  and {} more that no warp of this block runs\n", unreached);
+  return text.empty() ? "" : text + "\n";
 }
 
 std::string loops_table(const KernelAdvice& kernel, const Style& style) {
@@ -107,7 +118,8 @@ std::vector<AdviceGroup> ranked_groups(const analysis::AdviceReport& report) {
   std::map<std::tuple<std::string_view, std::string, analysis::SourceLine>, std::size_t> group_of;
   for (const AdviceGroup& one : all) {
     const auto [group, is_new] = group_of.try_emplace(
-        {one.advice->rule, binary::without_templates(binary::name_of(one.kernel->function->mangled)),
+        {one.advice->rule,
+         binary::without_templates(binary::name_of(one.kernel->function->mangled)),
          analysis::own_line_of(one.advice->place.source)},
         groups.size());
     if (is_new) groups.push_back(one);
@@ -130,14 +142,16 @@ std::string advice_summary(const analysis::AdviceReport& report, const Style& st
     unbounded += kernel.unknown_addresses();
     assumed += kernel.block_source == analysis::BlockSource::kAssumed ? 1 : 0;
   }
-  std::string text =
-      fmt::format("{} for {}", total == 0 ? "no advice" : base::counted(total, "piece") + " of advice",
-                  report.account.summary());
+  std::string text = fmt::format(
+      "{} for {}", total == 0 ? "no advice" : base::counted(total, "piece") + " of advice",
+      report.account.summary());
   std::string_view separator = ";";
   for (const auto& [id, count] : by_id)
     text += fmt::format("{} {} {}", std::exchange(separator, ","), count, id);
   text += '\n';
-  const auto note = [&](const std::string& words) { text += style.paint(Tone::kFaint, words) + "\n"; };
+  const auto note = [&](const std::string& words) {
+    text += style.paint(Tone::kFaint, words) + "\n";
+  };
   if (assumed > 0)
     note(fmt::format("the block's shape was assumed for {}; --block X,Y,Z gives it",
                      base::counted(assumed, "function")));
@@ -169,25 +183,29 @@ std::string advice_text(const analysis::AdviceReport& report, const Style& style
   groups.resize(groups.size() - hidden);
   std::vector<std::string> shown;
   for (const AdviceGroup& group : groups) shown.push_back(group.kernel->function->mangled);
-  for (const KernelAdvice& kernel : std::span(report.kernels).first(view.has_details ? report.kernels.size() : 0))
+  for (const KernelAdvice& kernel :
+       std::span(report.kernels).first(view.has_details ? report.kernels.size() : 0))
     shown.push_back(kernel.function->mangled);
   const binary::ShortNames names(shown);
   SourceText sources;
   std::string text;
   for (const auto& [kernel, advice, others] : groups) {
-    text += fmt::format("{}  {}", style.paint(advice->loop_depth > 0 ? Tone::kBad : Tone::kDoubt, advice->id),
+    text += fmt::format("{}  {}",
+                        style.paint(advice->loop_depth > 0 ? Tone::kBad : Tone::kDoubt, advice->id),
                         finding_text(finding_of(*kernel, *advice), style, sources, names));
     if (others > 0)
-      text += fmt::format("  and in {}\n", base::counted(others, "more instance", "more instances"));
+      text +=
+          fmt::format("  and in {}\n", base::counted(others, "more instance", "more instances"));
     text += '\n';
   }
   if (hidden > 0) text += fmt::format("and {} more; --all shows them\n\n", hidden);
   for (const KernelAdvice& kernel : report.kernels) {
     if (!view.has_details) break;
-    text += fmt::format("{} ({}), for {}\n{}{}{}\n",
-                        style.paint(Tone::kStrong, printable(names.of(kernel.function->mangled))),
-                        kernel.function->arch.name(), block_text(kernel),
-                        accesses_table(kernel, style), loops_table(kernel, style), budget_text(kernel));
+    text +=
+        fmt::format("{} ({}), for {}\n{}{}{}\n",
+                    style.paint(Tone::kStrong, printable(names.of(kernel.function->mangled))),
+                    kernel.function->arch.name(), block_text(kernel), accesses_table(kernel, style),
+                    loops_table(kernel, style), budget_text(kernel));
   }
   return text + advice_summary(report, style, view.has_details);
 }

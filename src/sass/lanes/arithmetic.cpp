@@ -1,4 +1,5 @@
-// Evaluates integer arithmetic, and the floating-point steps by which the compiler divides integers.
+// Evaluates integer arithmetic, and the floating-point steps by which the compiler divides
+// integers.
 #include <cmath>
 
 #include "sass/lanes/evaluator.hpp"
@@ -11,7 +12,9 @@ using U64 = std::uint64_t;
 
 U32 by_bit_table(U32 table, U32 a, U32 b, U32 c) {
   const auto row = [&](int bit) { return 0U - (table >> bit & 1); };
-  const auto pick = [](U32 by, U32 if_set, U32 if_clear) { return (by & if_set) | (~by & if_clear); };
+  const auto pick = [](U32 by, U32 if_set, U32 if_clear) {
+    return (by & if_set) | (~by & if_clear);
+  };
   return pick(a, pick(b, pick(c, row(7), row(6)), pick(c, row(5), row(4))),
               pick(b, pick(c, row(3), row(2)), pick(c, row(1), row(0))));
 }
@@ -167,14 +170,16 @@ void Evaluator::multiply(const Step& step) {
     for (U64& lane : sum.lanes) lane &= ~0U;
   } else if (step.is_signed) {
     for (int lane = 0; lane < kLanes; ++lane) {
-      const U32 excess = (a.lanes[lane] >> 31) * b.lanes[lane] + (b.lanes[lane] >> 31) * a.lanes[lane];
+      const U32 excess =
+          (a.lanes[lane] >> 31) * b.lanes[lane] + (b.lanes[lane] >> 31) * a.lanes[lane];
       sum.lanes[lane] -= U64{excess} << 32;
     }
   }
   for (int lane = 0; lane < kLanes; ++lane) sum.lanes[lane] += addend.lanes[lane];
   write_sum(step, sum, low, high, is_wide ? 64 : 32);
   if (!is_wide || step.flags.empty()) return;
-  const LaneMask carry = lanes_where([&](int lane) { return sum.lanes[lane] < addend.lanes[lane]; });
+  const LaneMask carry =
+      lanes_where([&](int lane) { return sum.lanes[lane] < addend.lanes[lane]; });
   write(step.flags, 0, predicate({carry, high.sampled, high.unknown, high.origins}));
 }
 

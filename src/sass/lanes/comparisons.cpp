@@ -49,8 +49,8 @@ const Value& Evaluator::predicate(const Truth& truth) {
   return value;
 }
 
-// Compares unsigned numbers. An order against a sampled bound, such as i < n, may hold for the whole
-// warp or for none of it. An equality can hold only for lanes that are equal to each other.
+// Compares unsigned numbers. An order against a sampled bound, such as i < n, may hold for the
+// whole warp or for none of it. An equality can hold only for lanes that are equal to each other.
 Truth Evaluator::order_of(std::uint8_t orders, const Value& left, const Value& right, const Wide& a,
                           const Wide& b) {
   const auto where = [&](LaneMask less, LaneMask equal) {
@@ -81,7 +81,8 @@ Truth Evaluator::order_of(std::uint8_t orders, const Value& left, const Value& r
   truth.sampled &= open;
   auto forced = static_cast<std::uint8_t>(trial_.orders);
   if (trial_.orders == Trial::Orders::kComputed) return truth;
-  if (trial_.orders == Trial::Orders::kRandom) forced = 1 << trial_.random(gap) % 3;
+  if (trial_.orders == Trial::Orders::kRandom)
+    forced = static_cast<std::uint8_t>(1 << trial_.random(gap) % 3);
   truth.holds = (truth.holds & ~truth.sampled) | ((orders & forced) != 0 ? truth.sampled : 0);
   return truth;
 }

@@ -88,7 +88,8 @@ void Evaluator::write_all(const Step& step, bool is_uniform, Origins origins) {
     write(step.results, at, is_uniform ? sample(origins) : unknown(origins));
   for (std::size_t at = 0; at < step.flags.size(); ++at) {
     const LaneMask holds = trial_.random(++samples_made_) % 2 == 0 ? 0 : kAllLanes;
-    write(step.flags, at, is_uniform ? predicate({holds, kAllLanes, 0, origins}) : unknown(origins));
+    write(step.flags, at,
+          is_uniform ? predicate({holds, kAllLanes, 0, origins}) : unknown(origins));
   }
 }
 
@@ -154,7 +155,8 @@ void Evaluator::shuffle(const Step& step) {
     const auto last = static_cast<int>((lane & segment) | (limits.lanes[lane] & 31 & ~segment));
     const auto own = static_cast<int>(lane);
     const int wanted =
-        std::array{first | (b & static_cast<int>(~segment)), own - b, own + b, own ^ b}.at(step.mode);
+        std::array{first | (b & static_cast<int>(~segment)), own - b, own + b, own ^ b}.at(
+            step.mode);
     const bool is_inside = Shuffle{step.mode} == Shuffle::kUp ? wanted >= last : wanted <= last;
     const int source = is_inside ? wanted : own;
     is_valid.holds |= static_cast<LaneMask>(is_inside) << lane;
@@ -244,8 +246,9 @@ void Evaluator::run(const Step& step, Warp& warp) {
       for (std::size_t at = 0; at < std::min<std::size_t>(step.flags.size(), 2); ++at) {
         if (step.flags[at] == kNoSlot) continue;
         write(step.flags, at,
-              predicate(by_table(step.values[at].number, truth_of(step.predicates[0]),
-                                 truth_of(step.predicates[1]), truth_of(step.predicates[2]))));
+              predicate(by_table(static_cast<std::uint32_t>(step.values[at].number),
+                                 truth_of(step.predicates[0]), truth_of(step.predicates[1]),
+                                 truth_of(step.predicates[2]))));
       }
       break;
     case Op::kPackPredicates:

@@ -141,12 +141,11 @@ void Plan::keep_needed_steps(Flow& flow) {
       if (const auto& step = slicer.step_at(index)) blocks[id].steps.push_back(std::move(*step));
     }
     const std::optional<BlockId> after = block.after_call();
-    blocks[id].calls_in_vain =
-        after && std::ranges::all_of(block.edges, [&](const Edge& edge) {
-          if (edge.kind != EdgeKind::kCall) return true;
-          const std::optional<RegisterSet>& written = writes.at(edge.to);
-          return written && (*written & slicer.needed_in(*after)).none();
-        });
+    blocks[id].calls_in_vain = after && std::ranges::all_of(block.edges, [&](const Edge& edge) {
+                                 if (edge.kind != EdgeKind::kCall) return true;
+                                 const std::optional<RegisterSet>& written = writes.at(edge.to);
+                                 return written && (*written & slicer.needed_in(*after)).none();
+                               });
   }
 }
 

@@ -1,5 +1,5 @@
-// Prepares a function for evaluation: it keeps only the instructions that addresses and jumps depend
-// on, and puts the blocks in an order in which paths meet before they go on.
+// Prepares a function for evaluation: it keeps only the instructions that addresses and jumps
+// depend on, and puts the blocks in an order in which paths meet before they go on.
 #pragma once
 
 #include <map>
@@ -25,7 +25,7 @@ struct Region {
   };
 
   std::vector<Item> items;
-  std::vector<BlockId> blocks;  // sorted, with those of inner loops
+  std::vector<BlockId> blocks;   // sorted, with those of inner loops
   std::size_t end_position = 0;  // just after its last block
   bool has_inner_loops = false;
 };

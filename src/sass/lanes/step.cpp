@@ -106,8 +106,9 @@ bool read_sources(const Statement& statement, std::size_t first, Step& step) {
         step.predicates.push_back(slot == kNoSlot ? Source() : source_in(slot));
       continue;
     }
-    const bool is_indexed = operand.kind == OperandKind::kConstant &&
-                            (operand.name != "c" || (operand.base && !operand.base->reg.is_constant()));
+    const bool is_indexed =
+        operand.kind == OperandKind::kConstant &&
+        (operand.name != "c" || (operand.base && !operand.base->reg.is_constant()));
     const bool selects_part = !operand.suffixes.empty() && operand.suffixes != "reuse" &&
                               step.op != Op::kUnpackPredicates;
     if (is_indexed || selects_part || operand.kind == OperandKind::kFloat ||
@@ -152,8 +153,8 @@ bool read_mode(const Statement& statement, Step& step) {
       return statement.has("TRUNC") && !step.is_signed;
     case Op::kCompare:
       step.mode = position_in("LT EQ LE GT NE GE", statement);
-      step.table = std::array<std::uint8_t, 4>{0, 0xc0, 0xfc, 0x3c}.at(
-          position_in("AND OR XOR", statement));
+      step.table =
+          std::array<std::uint8_t, 4>{0, 0xc0, 0xfc, 0x3c}.at(position_in("AND OR XOR", statement));
       return step.mode != 0 && step.table != 0 && predicates == (step.is_extended ? 2 : 1);
     case Op::kPredicateLogic:
       return predicates == 3;
@@ -296,7 +297,8 @@ AccessSite site_at(const Statement& statement, std::size_t operand, code::Access
   }
   if (address.uniform) {
     site.uniform = source_of(address.uniform->reg);
-    site.is_uniform_wide = kind.space == code::Space::kGlobal || kind.space == code::Space::kGeneric;
+    site.is_uniform_wide =
+        kind.space == code::Space::kGlobal || kind.space == code::Space::kGeneric;
   }
   return site;
 }
@@ -329,7 +331,8 @@ Source source_of(const Operand& operand) {
   if (const auto reg = operand.as_register()) source = source_of(*reg);
   if (operand.kind == OperandKind::kInteger) source = {.number = operand.integer};
   if (operand.kind == OperandKind::kConstant)
-    source = {Source::Kind::kConstant, {}, static_cast<std::uint8_t>(operand.bank), operand.integer};
+    source = {
+        Source::Kind::kConstant, {}, static_cast<std::uint8_t>(operand.bank), operand.integer};
   source.decoration = operand.decoration;
   return source;
 }
@@ -361,9 +364,9 @@ Step step_of(const Code& code, Index index, const Effects& effects) {
   if (statement.guard) step.guard = source_of(*statement.guard);
   const std::size_t results = result_count(statement);
   read_results(statement, results, step);
-  const bool is_read = results > 0 && (read_special(statement, step) || read_load(statement, step) ||
-                                       read_half_literal(statement, step) ||
-                                       read_form(statement, results, step));
+  const bool is_read =
+      results > 0 && (read_special(statement, step) || read_load(statement, step) ||
+                      read_half_literal(statement, step) || read_form(statement, results, step));
   if (!is_read) read_unevaluated(statement, effects, step);
   return step;
 }
@@ -371,18 +374,17 @@ Step step_of(const Code& code, Index index, const Effects& effects) {
 std::vector<AccessSite> sites_of(const Code& code, Index index) {
   using enum code::Space;
   using enum code::Operation;
-  static const OpcodeMap<code::AccessKind> kKinds = {
-      {"LDG", {kGlobal, kLoad}},
-      {"STG", {kGlobal, kStore}},
-      {"ATOMG RED REDG", {kGlobal, kAtomic}},
-      {"LDGSTS", {kGlobal, kCopy}},
-      {"LDS LDSM", {kShared, kLoad}},
-      {"STS STSM", {kShared, kStore}},
-      {"ATOMS", {kShared, kAtomic}},
-      {"LD", {kGeneric, kLoad}},
-      {"ST", {kGeneric, kStore}},
-      {"ATOM", {kGeneric, kAtomic}},
-      {"LDC", {kConstant, kLoad}}};
+  static const OpcodeMap<code::AccessKind> kKinds = {{"LDG", {kGlobal, kLoad}},
+                                                     {"STG", {kGlobal, kStore}},
+                                                     {"ATOMG RED REDG", {kGlobal, kAtomic}},
+                                                     {"LDGSTS", {kGlobal, kCopy}},
+                                                     {"LDS LDSM", {kShared, kLoad}},
+                                                     {"STS STSM", {kShared, kStore}},
+                                                     {"ATOMS", {kShared, kAtomic}},
+                                                     {"LD", {kGeneric, kLoad}},
+                                                     {"ST", {kGeneric, kStore}},
+                                                     {"ATOM", {kGeneric, kAtomic}},
+                                                     {"LDC", {kConstant, kLoad}}};
   const code::AccessKind* known = kKinds.find(code.instructions[index].opcode);
   if (known == nullptr) return {};
   const Statement statement = code.parse(index);

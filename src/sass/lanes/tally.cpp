@@ -43,7 +43,8 @@ void Tally::add(const Sighting& sighting, const Trial& trial, Words& words, bool
   origins_ |= address.origins;
   spacing_ |= address.spacing;
   const bool is_alone = std::has_single_bit(sighting.lanes);
-  if (!is_alone && ((address.unknown & sighting.lanes) != 0 || (address.spacing & kFromData) != 0)) {
+  if (!is_alone &&
+      ((address.unknown & sighting.lanes) != 0 || (address.spacing & kFromData) != 0)) {
     is_unknown_ = true;
     return;
   }
@@ -51,8 +52,8 @@ void Tally::add(const Sighting& sighting, const Trial& trial, Words& words, bool
   const code::Footprint footprint = {address.lanes, sighting.lanes};
   const int first = std::countr_zero(sighting.lanes);
   const std::uint32_t shift = address.lanes[first] - last_.addresses[first];
-  const LaneMask moved_otherwise = lanes_where(
-      [&](int lane) { return address.lanes[lane] - last_.addresses[lane] != shift; });
+  const LaneMask moved_otherwise =
+      lanes_where([&](int lane) { return address.lanes[lane] - last_.addresses[lane] != shift; });
   if (last_.lanes != sighting.lanes || (moved_otherwise & sighting.lanes) != 0 ||
       shift % kSectorBytes != 0) {
     last_ = footprint;
@@ -77,8 +78,8 @@ std::optional<std::uint32_t> Tally::warp_for_more_trials() const {
   constexpr int kEnough = 7;
   const Range& range = fullest();
   if (is_unknown_ || range.most.cost == 0) return std::nullopt;
-  const bool looks_certain = range.least == range.most && is_sampled_ &&
-                             !std::has_single_bit(last_.lanes);
+  const bool looks_certain =
+      range.least == range.most && is_sampled_ && !std::has_single_bit(last_.lanes);
   if (range.usual_count > 0 && (!looks_certain || range.sampling_trials >= kEnough))
     return std::nullopt;
   return range.warp;

@@ -105,7 +105,8 @@ void reconcile(WarpAccess& access, const WarpAccess& other) {
     access.doubt = other.doubt;
     access.parameters = other.parameters;
   }
-  if (access.doubt == Doubt::kNone && access.least != other.least) access.doubt = Doubt::kBlockShape;
+  if (access.doubt == Doubt::kNone && access.least != other.least)
+    access.doubt = Doubt::kBlockShape;
   if (other.least.cost < access.least.cost) access.least = other.least;
   if (other.most.cost > access.most.cost) access.most = other.most;
   if (other.waste != access.waste) access.waste = code::Waste::kMaybe;

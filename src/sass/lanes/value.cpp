@@ -7,7 +7,9 @@ Value& blend(ValuePool& pool, const Value& a, const Value& b, LaneMask from_a, L
   // Where the choice is open, a real path can only have come by the side that wrote the register.
   const LaneMask open = sampled | unknown;
   from_a = (from_a | (open & b.unset)) & ~(open & a.unset);
-  const auto pick = [&](LaneMask of_a, LaneMask of_b) { return (of_a & from_a) | (of_b & ~from_a); };
+  const auto pick = [&](LaneMask of_a, LaneMask of_b) {
+    return (of_a & from_a) | (of_b & ~from_a);
+  };
   Value& value = pool.make();
   if (from_a == 0 || from_a == kAllLanes) {
     value.lanes = from_a == 0 ? b.lanes : a.lanes;

@@ -75,12 +75,13 @@ class Walker {
     for (const BlockId id : region.blocks) waiting_[id].reset();
   }
 
-  // A loop runs at least twice, unless the trial is running out of values, and on while it is cheap.
+  // A loop runs at least twice, unless the trial is running out of values, and on while it is
+  // cheap.
   void run_loop(const Region& loop) {
     Warp* warp = first_waiting(loop);
     if (warp == nullptr) return;
-    const bool is_long =
-        trial_.loops == (loop.has_inner_loops ? Trial::Loops::kLongOuter : Trial::Loops::kLongInner);
+    const bool is_long = trial_.loops == (loop.has_inner_loops ? Trial::Loops::kLongOuter
+                                                               : Trial::Loops::kLongInner);
     const int most_rounds = is_long ? 66 : 3 + static_cast<int>(trial_.seed % 3);
     const std::size_t affordable = pool_.size() + (is_long ? 4000 : 300);
     loops_.push_back({&loop, *warp});
@@ -272,8 +273,8 @@ class Walker {
     join(waiting_[to], std::move(warp));
   }
 
-  // Lanes that came both ways keep the registers of the path that suits the trial's samples. If data
-  // chose their path, each lane could have either value.
+  // Lanes that came both ways keep the registers of the path that suits the trial's samples. If
+  // data chose their path, each lane could have either value.
   void join(WarpPointer& into, WarpPointer other) {
     if (!into) {
       into = std::move(other);

@@ -13,7 +13,7 @@ struct PipeRates {
   double fp32;
   double fp16;  // pairs
   double fp64;
-  double tensor;       // multiply-adds of 16-bit floats
+  double tensor;  // multiply-adds of 16-bit floats
   double tensor_fp64;
 };
 
@@ -76,7 +76,8 @@ PipeUse pipe_use_of(const code::Code& code, code::Index index) {
   };
   const std::string_view opcode = code.instructions[index].opcode;
   const PipeUse* known = kUses.find(opcode);
-  if (known == nullptr) return {opcode.starts_with("UTC") && opcode.ends_with("MMA") ? "tensor" : "other"};
+  if (known == nullptr)
+    return {opcode.starts_with("UTC") && opcode.ends_with("MMA") ? "tensor" : "other"};
   const PipeRates& rates = *std::ranges::find_if(
       kPipeRates, [&](const PipeRates& row) { return code.arch.number >= row.from_arch; });
   PipeUse use = *known;

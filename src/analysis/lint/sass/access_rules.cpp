@@ -29,7 +29,9 @@ struct Suspect {
   double cycles = 0;  // that are lost each time
 };
 
-double runs_of(Flow& flow, Index index) { return likely_runs(flow.shared_loop_depth(index, index)); }
+double runs_of(Flow& flow, Index index) {
+  return likely_runs(flow.shared_loop_depth(index, index));
+}
 
 double cycles_of_issuing(Flow& flow) {
   double instructions = 0;
@@ -91,7 +93,8 @@ std::optional<std::int64_t> stride_of(const code::Footprint& footprint) {
   std::map<std::int64_t, int> distances;
   for (int lane = 1; lane < code::kLanes; ++lane) {
     if ((footprint.lanes >> (lane - 1) & 3) != 3) continue;
-    ++distances[static_cast<std::int32_t>(footprint.addresses[lane] - footprint.addresses[lane - 1])];
+    ++distances[static_cast<std::int32_t>(footprint.addresses[lane] -
+                                          footprint.addresses[lane - 1])];
   }
   for (const auto& [distance, count] : distances) {
     if (2 * count > std::popcount(footprint.lanes)) return std::abs(distance);
@@ -108,7 +111,8 @@ bool has_companions(const code::Traffic& traffic, const WarpAccess& access,
         other.kind.operation != access.kind.operation || other.kind.bytes != access.kind.bytes) {
       continue;
     }
-    const auto gap = static_cast<std::int32_t>(other.usual->worst.addresses[0] - footprint.addresses[0]);
+    const auto gap =
+        static_cast<std::int32_t>(other.usual->worst.addresses[0] - footprint.addresses[0]);
     if (std::abs(gap) < stride && stride_of(other.usual->worst) == stride) pieces.insert(gap);
   }
   return std::ssize(pieces) * access.kind.bytes >= stride;
@@ -142,11 +146,15 @@ std::string coalescing_advice(Flow& flow, const WarpAccess& access, const code::
   std::string mend(kTranspose);
   if (*stride <= kLargestStructure) {
     const std::int64_t vector = std::min(*stride & -*stride, kWidest);
-    mend = "keep each field in an array of its own, or give neighbouring threads neighbouring elements";
+    mend =
+        "keep each field in an array of its own, or give neighbouring threads neighbouring "
+        "elements";
     if (vector > access.kind.bytes && access.kind.operation != code::Operation::kAtomic &&
         has_companions(flow.traffic(), access, usual.worst, *stride)) {
-      mend = fmt::format("each thread takes all of its {} bytes, so move {} at once with an "
-                         "aligned vector type, or {}", *stride, vector, mend);
+      mend = fmt::format(
+          "each thread takes all of its {} bytes, so move {} at once with an "
+          "aligned vector type, or {}",
+          *stride, vector, mend);
     }
   }
   return fmt::format("{}, because threads are {} bytes apart; {}", cost, *stride, mend);
@@ -178,8 +186,9 @@ Cost find_uncoalesced_accesses(const Function& /*function*/, Flow& flow) {
   return cost_if_notable(
       flow, suspects,
       units_moved(flow, Space::kGlobal, sass::lanes::kSectorBytes) * kCyclesOfASector,
-      {{}, "uncoalesced access", "uncoalesced accesses"},
-      [&](const WarpAccess& access) { return coalescing_advice(flow, access, *usual_waste(access)); });
+      {{}, "uncoalesced access", "uncoalesced accesses"}, [&](const WarpAccess& access) {
+        return coalescing_advice(flow, access, *usual_waste(access));
+      });
 }
 
 // An array that is also accessed more widely has its narrow accesses only at the edges.
@@ -219,7 +228,8 @@ Cost find_bank_conflicts(const Function& /*function*/, Flow& flow) {
   for (const WarpAccess& access : flow.traffic().accesses) {
     const code::UsualCost* usual = usual_waste(access);
     if (access.kind.space != Space::kShared || usual == nullptr) continue;
-    const code::WarpCost worst = sass::lanes::cost_of(without_contention(access.kind), usual->worst);
+    const code::WarpCost worst =
+        sass::lanes::cost_of(without_contention(access.kind), usual->worst);
     if (worst.cost > worst.ideal)
       suspects.push_back({&access, std::min<double>(usual->cost - usual->ideal, worst.cost)});
   }
@@ -250,14 +260,15 @@ Cost find_divergent_constants(const Function& /*function*/, Flow& flow) {
     }
   }
   return cost_if_notable(
-      flow, suspects, 0, {{}, "divergent read of constant memory", "divergent reads of constant memory"},
+      flow, suspects, 0,
+      {{}, "divergent read of constant memory", "divergent reads of constant memory"},
       [](const WarpAccess& access) {
         return fmt::format(
             "{}, and constant memory serves one at a time; keep the table in shared memory, or "
             "read it from global memory through a const __restrict__ pointer",
-            access.most.cost > 0
-                ? fmt::format("a warp reads {}{} addresses", access.cost() ? "" : "up to ", access.most.cost)
-                : "each thread's own data picks the address");
+            access.most.cost > 0 ? fmt::format("a warp reads {}{} addresses",
+                                               access.cost() ? "" : "up to ", access.most.cost)
+                                 : "each thread's own data picks the address");
       });
 }
 

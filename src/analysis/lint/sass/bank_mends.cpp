@@ -68,7 +68,8 @@ std::string swizzle_for(const AccessKind& kind, const Footprint& footprint, std:
     };
     if (!is_mended_by(kind, footprint, swizzled)) continue;
     return fmt::format("use column ^ (row{} % {}) as the column, counted in {} bytes",
-                       rows_together == 1 ? "" : fmt::format(" / {}", rows_together), period, piece);
+                       rows_together == 1 ? "" : fmt::format(" / {}", rows_together), period,
+                       piece);
   }
   return {};
 }

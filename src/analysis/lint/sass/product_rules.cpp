@@ -61,7 +61,8 @@ Cost find_products_without_tensor_cores(const binary::Function& /*function*/, Fl
     return std::ranges::any_of(flow.code().instructions, test, &code::Instruction::opcode);
   };
   if (has_opcode([](std::string_view opcode) { return opcode.ends_with("MMA"); }) ||
-      !has_opcode([](std::string_view opcode) { return base::has_item("FFMA HFMA2 HMUL2", opcode); })) {
+      !has_opcode(
+          [](std::string_view opcode) { return base::has_item("FFMA HFMA2 HMUL2", opcode); })) {
     return {};
   }
   std::map<Index, HalfInputs> products;
@@ -78,9 +79,10 @@ Cost find_products_without_tensor_cores(const binary::Function& /*function*/, Fl
       places.push_back(index);
     }
   }
-  return {std::move(places), "multiply-add of a matrix product on 16-bit floats",
-          "multiply-adds of a matrix product on 16-bit floats",
-          "tensor cores do this many times faster; call cuBLAS or CUTLASS, or use wmma or mma.sync"};
+  return {
+      std::move(places), "multiply-add of a matrix product on 16-bit floats",
+      "multiply-adds of a matrix product on 16-bit floats",
+      "tensor cores do this many times faster; call cuBLAS or CUTLASS, or use wmma or mma.sync"};
 }
 
 }  // namespace assay::analysis

@@ -97,7 +97,8 @@ Cost find_serialised_products(const Function& /*function*/, Flow& flow) {
 }
 
 constexpr auto kLintRules = std::to_array<LintRule>({
-    {"spill", "Registers are spilled to local or shared memory.", find_spills, true, "local_memory"},
+    {"spill", "Registers are spilled to local or shared memory.", find_spills, true,
+     "local_memory"},
     {"local-array", "An array, or a copy of a kernel parameter, is kept in local memory.",
      find_local_arrays, true, "local_memory"},
     {"accidental-fp64", "Floats are widened, computed in double precision, and narrowed again.",
