@@ -1,5 +1,5 @@
 // No rank can finish a collective before the last has begun it, so the last rank's kernel is the
-// shortest, and the others' extra time is their wait. This needs no common clock.
+// shortest, and the others' extra time is their wait.
 #include "analysis/communication/straggler.hpp"
 
 #include "base/text.hpp"
@@ -47,10 +47,57 @@ bool are_out_of_step(const MemberKernels& one, const MemberKernels& other) {
   return false;
 }
 
+bool have_same_order(const KernelsByMember& members) {
+  const MemberKernels& first = members.begin()->second;
+  return std::ranges::all_of(members, [&](const auto& member) {
+    return std::ranges::equal(member.second, first, can_be_twins) &&
+           !are_out_of_step(member.second, first);
+  });
+}
+
+run::Time duration_of(const CollectiveKernel* kernel) { return kernel->end - kernel->start; }
+
+// `others` are in order of their end, and those up to `taken` have their twins.
+const CollectiveKernel* twin_by_time(const CollectiveKernel* kernel, const MemberKernels& others,
+                                     const CollectiveKernel* taken) {
+  constexpr run::Time kUsualLag = 10'000;
+  constexpr run::Time kPartsOfDuration = 20;
+  const auto later = std::ranges::lower_bound(others, kernel->end, {}, &CollectiveKernel::end);
+  const auto lag_of = [&](const CollectiveKernel* any) { return std::abs(any->end - kernel->end); };
+  const bool is_earlier_nearer =
+      later == others.end() || (later != others.begin() && lag_of(later[-1]) < lag_of(*later));
+  const CollectiveKernel* nearest = is_earlier_nearer ? later[-1] : *later;
+  const run::Time shorter = std::min(duration_of(kernel), duration_of(nearest));
+  const run::Time allowed = std::max(shorter / kPartsOfDuration, std::min(shorter, kUsualLag));
+  return nearest != taken && can_be_twins(kernel, nearest) && lag_of(nearest) <= allowed ? nearest
+                                                                                         : nullptr;
+}
+
+// Keeps only the collectives that end together in all members. If those are few, the clocks differ
+// and they met by chance, so it keeps none.
+KernelsByMember paired_by_time(KernelsByMember members) {
+  constexpr std::size_t kPartsOfAll = 3;
+  std::size_t fewest = SIZE_MAX;
+  for (auto& [member, kernels] : members) {
+    std::ranges::stable_sort(kernels, {}, &CollectiveKernel::end);
+    fewest = std::min(fewest, kernels.size());
+  }
+  KernelsByMember paired;
+  for (const CollectiveKernel* kernel : members.begin()->second) {
+    MemberKernels twins;
+    for (const auto& [member, others] : members) {
+      const MemberKernels& taken = paired[member];
+      twins.push_back(twin_by_time(kernel, others, taken.empty() ? nullptr : taken.back()));
+    }
+    if (std::ranges::count(twins, nullptr) > 0) continue;
+    auto twin = twins.begin();
+    for (auto& [member, kernels] : paired) kernels.push_back(*twin++);
+  }
+  return paired.begin()->second.size() * kPartsOfAll >= fewest ? paired : KernelsByMember();
+}
+
 void add_waits(const KernelsByMember& members, std::size_t place, Communication& result) {
-  const auto duration_in = [&](const auto& member) {
-    return member.second[place]->end - member.second[place]->start;
-  };
+  const auto duration_in = [&](const auto& member) { return duration_of(member.second[place]); };
   const auto last = std::ranges::min_element(members, {}, duration_in);
   run::Time waits = 0;
   for (const auto& member : members) {
@@ -93,16 +140,13 @@ void find_straggler(const std::vector<std::vector<CollectiveKernel>>& kernels,
         groups[kernel.collective->group][member].push_back(&kernel);
     }
   }
-  for (const auto& [name, members] : groups) {
-    for (const auto& [member, own] : members) {
-      const MemberKernels& first = members.begin()->second;
-      if (std::ranges::equal(own, first, can_be_twins) && !are_out_of_step(own, first)) continue;
-      result.why_no_straggler = fmt::format(
-          "{} and {} have different collectives, so they cannot be paired; ask about a range that "
-          "both hold whole",
-          result.participants[members.begin()->first].name(), result.participants[member].name());
-      return;
-    }
+  for (auto& [name, members] : groups) {
+    if (!have_same_order(members)) members = paired_by_time(std::move(members));
+    if (!members.empty()) continue;
+    result.why_no_straggler =
+        "the ranks' collectives cannot be paired by their order or their times; ask about a range "
+        "that all ranks hold whole";
+    return;
   }
   for (const auto& [name, members] : groups) {
     for (std::size_t place = 0; members.size() > 1 && place < members.begin()->second.size();

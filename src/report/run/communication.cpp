@@ -37,7 +37,7 @@ Json participant_json(const analysis::Participant& participant, bool is_matched)
 Json readable_cell(const std::string& key, const Json& value) {
   if (value.is_null()) return "?";
   if (key.ends_with("_ns")) return duration_text(value);
-  if (key.ends_with("_bandwidth")) return fmt::format("{:.1f} GB/s", value.get<double>() / 1e9);
+  if (key.ends_with("_bandwidth")) return fmt::format("{:.2f} GB/s", value.get<double>() / 1e9);
   return key == "bytes" ? Json(size_text(value)) : value;
 }
 

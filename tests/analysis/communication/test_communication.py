@@ -45,6 +45,9 @@ def test_no_straggler_is_named_without_grounds(tmp_path):
     rank = folder / "worker0.pt.trace.json"
     assert "only one rank" in why_not(rank)
     rank.write_text(rank.read_text().replace(RING, "gemm", 1))
+    ragged = communication(folder)
+    assert (ragged["matched"], ragged["straggler"]["rank"]) == (1, 2)
+    rank.write_text(rank.read_text().replace(str(10**18), str(10**18 + 70_000)))
     assert "cannot be paired" in why_not(folder)
     for number, lengths in enumerate([(10, 200), (200, 10)]):
         trace = Trace().launch(RING, 10, lengths[0]).launch(RING, 300, lengths[1])

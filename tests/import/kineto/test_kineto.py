@@ -71,7 +71,7 @@ def test_operators_and_calls_have_python_paths(llama):
     path = path_of(llama, f"select path_id from operators where {where}")
     assert path[0][:2] == ("python", "<module>") and path[-1][0] == "line"
     assert [name[:6] for kind, name, _ in path if kind == "module"][-1] == "Linear"
-    assert "(estimate)" not in assay("tree", llama, "--focus", "rotate").stdout.splitlines()[0]
+    assert rows(llama, "select distinct kind from frame_rows where estimate") == [("line",)]
     assert judge(llama, """tree = ["frame('rotate', launches) > 0"]""")[0] == "passed"
     [(seen,)] = rows(
         llama,
@@ -80,6 +80,11 @@ def test_operators_and_calls_have_python_paths(llama):
            and f.name in ('make_batch', '<listcomp>')""",
     )
     assert 40 < seen < 60, "make_batch takes about 13 ms"
+
+
+def test_a_kernel_is_selected_without_its_namespaces_and_template_arguments(tmp_path):
+    trace = Trace().launch("add(int)", 10).launch("void at::native::add<4, float>(int)", 30)
+    assert judge(trace.write(tmp_path / "t.json"), 'kernel = "add"\nlaunches = 2')[0] == "passed"
 
 
 def test_inputs(tmp_path):
