@@ -6,12 +6,13 @@ import argparse
 import gzip
 import json
 import re
+import resource
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
-from gpu import ASSAY, ROOT, row, run
+from gpu import ASSAY, ROOT, Command, Outcome, row, run
 
 STEP = ROOT / "tests/recordings/kineto/llama.json.gz"
 STEP_US = 40_000
@@ -45,6 +46,15 @@ def write_trace(path: Path, size: int) -> int:
     return steps
 
 
+def run_counting_cpu(command: Command) -> Outcome:
+    """Gives the time on the CPU, which a busy machine does not stretch."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    outcome = run(command)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    outcome.seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return outcome
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python", help="a Python with HolisticTraceAnalysis")
@@ -54,8 +64,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         trace = Path(folder, "trace.json")
         steps = write_trace(trace, options.megabytes * 10**6)
-        commands = ([ASSAY, "triage", trace, "--json"], [options.python, "-c", PEER, folder])
-        rounds = [[run(command) for command in commands] for _ in range(options.rounds)]
+        commands: tuple[Command, Command] = (
+            [ASSAY, "triage", trace, "--json"],
+            [options.python, "-c", PEER, folder],
+        )
+        rounds = [
+            [run_counting_cpu(command) for command in commands] for _ in range(options.rounds)
+        ]
         size = trace.stat().st_size
     ours, peers = rounds[0]
     busy_us = json.loads(ours.printed)["time"]["gpu_busy_ns"] / 1000

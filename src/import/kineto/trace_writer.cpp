@@ -200,7 +200,9 @@ class TraceWriter {
 
   void add_launch(run::ProcessWriter& out, const WorkEvent& work, const run::WorkRecord& record,
                   const CallEvent* call, const CallArguments& arguments) {
-    const std::string_view symbol = kernel_symbol(trace_.texts[work.name]);
+    const auto [known, is_new] = symbols_.try_emplace(work.name);
+    if (is_new) known->second = kernel_symbol(trace_.texts[work.name]);
+    const std::string_view symbol = known->second;
     run::Shape shape = *work.shape;
     if (trace_.is_amd) {
       if (shape.grid[0] == 0) shape = arguments.shape;
@@ -301,6 +303,7 @@ class TraceWriter {
   TraceCalls calls_;
   PythonPaths paths_;
   std::set<Omission> omissions_;
+  std::unordered_map<std::uint32_t, std::string_view> symbols_;  // by the number of a name
 };
 
 }  // namespace

@@ -1,15 +1,11 @@
 #include "import/shared/json_stream.hpp"
 
-#ifdef __SSE2__
-#define RAPIDJSON_SSE2
-#endif
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 #include <zlib.h>
 
 #include <charconv>
 #include <cmath>
-#include <cstring>
 
 #include "base/error.hpp"
 #include "base/stop.hpp"
@@ -129,7 +125,6 @@ void JsonStream::fail(std::string_view cause, std::size_t at) const {
 
 // Drops the text before `at_`, and reads at least as much again as is left.
 bool JsonStream::refill() {
-  constexpr std::size_t kPadding = 32;  // RapidJSON reads 16 bytes at a time
   base::stop_if_asked();
   unparsed_.erase(0, at_);
   bytes_before_ += std::exchange(at_, 0);
@@ -145,7 +140,7 @@ bool JsonStream::refill() {
   if (count < 0 || (count == 0 && status != Z_OK))
     base::fail("its gzip data is {}", status == Z_BUF_ERROR ? "cut short" : "damaged");
   unparsed_.resize(kept + count);
-  text_.assign(unparsed_).append(kPadding, '\0');
+  text_ = unparsed_;
   return count > 0;
 }
 
