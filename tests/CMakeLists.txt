@@ -95,7 +95,8 @@ file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.cpp)
 list(FILTER unit_sources EXCLUDE REGEX "/tests/api/[^/]*$")
 # The collector exports nothing, so its parts that need no GPU are compiled into the tests.
 set(collector_parts ../collector/cupti/buffer_pool.cpp ../collector/cupti/cubin_symbols.cpp
-  ../collector/kernel_spellings.cpp)
+  ../collector/journal.cpp ../collector/kernel_spellings.cpp ../collector/launch_filter.cpp
+  ../collector/output_file.cpp)
 set_source_files_properties(${collector_parts} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_executable(assay_tests EXCLUDE_FROM_ALL ${unit_sources} ${collector_parts})
 target_compile_definitions(assay_tests PRIVATE ASSAY_PROGRAMS="${PROJECT_BINARY_DIR}/programs"

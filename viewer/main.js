@@ -8,11 +8,13 @@ import { State } from "./state.js";
 import { showSummary } from "./summary.js";
 import { showTimeline } from "./timeline.js";
 import { showTree } from "./tree.js";
+import { showVerdict } from "./verdict.js";
 
 /** @typedef {(input: Input, state: State, go: (changes: Record<string, string | number>) => void) => HTMLElement} View */
 
 /** @type {{key: keyof Sections, title: string, show: View}[]} */
 const VIEWS = [
+  { key: "verdict", title: "Verdict", show: showVerdict },
   { key: "summary", title: "Summary", show: showSummary },
   { key: "diff", title: "Diff", show: showDiff },
   { key: "kernels", title: "Kernels", show: showKernels },

@@ -139,6 +139,11 @@ export class TimelineCanvas {
       this.element.scrollTop = top - clientHeight / 2;
   }
 
+  /** The height at which the rows of one process need no scrolling. */
+  fullHeight() {
+    return RULER + TALLEST_ROW * this.rows.reduce((sum, row) => sum + row.lines, 1);
+  }
+
   // Many ranks get low rows without headings, so that a pattern across them can be seen.
   layOut() {
     const groups = new Set(this.rows.map(({ group }) => group)).size;

@@ -170,6 +170,80 @@ interface Summary {
   idle?: { gpus: { gpu: number; span_ns: number; busy_ns: number; idle_ns: number }[] };
 }
 
+/** A line of the user's own code, where that is known. */
+interface Site {
+  place?: Place;
+  function: string | null;
+}
+
+interface StepFinding extends Site {
+  id: string;
+  ns: number;
+  is_estimate: boolean;
+  range: string | null;
+  evidence: string;
+  next_step: string;
+}
+
+/** Times are sums over all the steps. */
+interface StepTime {
+  wall_ns: number;
+  gpu_busy_ns: number;
+  idle: ({ cause: string; ns: number; range: string | null } & Site)[];
+  findings: StepFinding[];
+  work: { range: string | null; ns: number }[];
+  steps: {
+    source: string;
+    name: string | null;
+    count: number;
+    start_ns: number;
+    gpu_ns_aside: number;
+  };
+  warnings: string[];
+}
+
+interface OperatorTime extends Site {
+  name: string;
+  inputs: string | null;
+  count: number;
+  gpu_ns: number;
+  backward_ns: number;
+  flops: number | null;
+  bandwidth: number | null;
+}
+
+interface ModuleTime {
+  type: string;
+  instances: number;
+  gpu_ns: number;
+  backward_ns: number;
+}
+
+interface MemoryHolder extends Site {
+  bytes: number;
+  count: number;
+  operator: string | null;
+  is_backward: boolean;
+  range: string | null;
+  path: Site[];
+}
+
+interface MemoryPeak {
+  pool: string;
+  device: number;
+  peak_bytes: number;
+  time_ns: number;
+  is_lower_bound: boolean;
+  holders: MemoryHolder[];
+}
+
+interface Verdict {
+  time: StepTime;
+  operators: OperatorTime[];
+  modules: ModuleTime[];
+  memory: MemoryPeak[];
+}
+
 interface Frame {
   name: string;
   /** Of a kernel whose name is long. */
@@ -338,6 +412,7 @@ interface Comparison extends Speed {
 
 /** The sections that an input may have. */
 interface Sections {
+  verdict: Verdict;
   summary: Summary;
   sources: Sources;
   kernels: Kernels;

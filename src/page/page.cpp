@@ -70,15 +70,19 @@ Json top_findings(const run::Run& run, const analysis::Triage& triage, const Pag
   std::set<std::string_view> not_measured;
   for (const analysis::TriagedLaunch& entry : triage.launches) {
     not_measured.insert(entry.diagnosis.not_measured.begin(), entry.diagnosis.not_measured.end());
+    if (entry.count_in_steps == 0) continue;
     if (!entry.diagnosis.causes.empty() || !entry.awaited.empty()) found.push_back(&entry);
   }
-  std::ranges::stable_sort(found, std::greater(), &analysis::TriagedLaunch::total_ns);
+  std::ranges::stable_sort(found, std::greater(), &analysis::TriagedLaunch::ns_in_steps);
   Json launches = Json::array();
-  for (const auto* entry : std::span(found).first(std::min(found.size(), kShown)))
-    launches.push_back(launch_json(run, *entry, request));
+  for (const auto* entry : std::span(found).first(std::min(found.size(), kShown))) {
+    Json& launch = launches.emplace_back(launch_json(run, *entry, request));
+    if (triage.verdict) launch["total_ns"] = entry->ns_in_steps;  // as `kernel_ns` counts it
+  }
   Json tiny = Json::array();
+  // The verdict says whether small kernels cost time, and what to do about them.
   for (const analysis::TinyKernels& group :
-       std::span(triage.tiny).first(std::min(triage.tiny.size(), kShown)))
+       std::span(triage.tiny).first(triage.verdict ? 0 : std::min(triage.tiny.size(), kShown)))
     tiny.push_back({{"range", group.range}, {"count", group.count}, {"total_ns", group.total_ns}});
   return {{"launches", std::move(launches)},
           {"tiny", std::move(tiny)},
@@ -118,10 +122,14 @@ void describe_run(PageInput& input, const run::Scope& scope,
     summary["ranges"] = heaviest_ranges(summary["ranges"], kMostRanges);
   }
 
+  std::optional<analysis::Interval> step;
   const auto launches = tree.exclusive.find("launches");
   if (!run.is_merged() && launches != tree.exclusive.end() && !launches->second.empty()) {
     const analysis::Triage triage = analysis::triage(
         {scope, {}}, {.disassembles = run.is_profile() && run.fact("tool") == "ncu"});
+    add_verdict(input, scope, triage, input.allowance(kSummaryShare));
+    if (triage.verdict && triage.verdict->steps.source != analysis::StepSource::kWholeRun)
+      step = triage.verdict->steps.typical().time;
     summary["triage"] = top_findings(run, triage, request);
     add_run_kernels(input, run, triage, binaries, request,
                     input.allowance(run.is_profile() ? 0.8 : 0.2));
@@ -130,12 +138,14 @@ void describe_run(PageInput& input, const run::Scope& scope,
   if (run.is_profile()) return;
   if (!tree.exclusive.empty())
     add_tree(input, tree, request, input.allowance(run.is_merged() ? 0.55 : 0.34));
-  if (run.has_timeline()) add_timeline(input, timeline, {}, input.allowance(0.32));
+  if (run.has_timeline()) add_timeline(input, timeline, step, input.allowance(0.28));
   if (!input.doubts.empty()) return;
   const bool has_samples =
       run.fact(run::kCpuPeriodKey) || run.fact(run::kPcPeriodKey) || run.fact(run::kStacksKey);
   if (input.sections.contains("timeline")) input.opens_on = "timeline";
-  if (has_samples && input.sections.contains("tree")) input.opens_on = "tree";
+  if (input.sections.contains("verdict")) input.opens_on = "verdict";
+  // Where no step repeats, samples say more than a verdict on the whole run.
+  if (has_samples && !step && input.sections.contains("tree")) input.opens_on = "tree";
 }
 
 void require_replaceable(const PageRequest& request) {

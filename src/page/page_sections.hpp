@@ -37,14 +37,17 @@ void add_run_kernels(PageInput& input, const run::Run& run, const analysis::Tria
 void add_tree(PageInput& input, const analysis::CallTree& tree, const PageRequest& request,
               std::size_t bytes);
 
-// What a timeline shows beside its events.
-struct TimelineExtras {
-  std::optional<analysis::Interval> step;  // a typical one, at which it opens
-  Json memory = Json::array();             // rows of bytes over time
-};
-
+// `step` is a typical one, at which the timeline opens.
 void add_timeline(PageInput& input, const analysis::Timeline& timeline,
-                  const TimelineExtras& extras, std::size_t bytes);
+                  std::optional<analysis::Interval> step, std::size_t bytes);
+
+// Adds the verdict on the steps, if triage has one.
+void add_verdict(PageInput& input, const run::Scope& scope, const analysis::Triage& triage,
+                 std::size_t bytes);
+
+// Returns the timeline's rows of memory, with about `most_points` levels in all.
+Json memory_rows(const analysis::Timeline& timeline, std::optional<analysis::Interval> step,
+                 std::size_t most_points);
 
 // Returns a frame's name and kind, and for a kernel with a long name also a short label.
 Json frame_json(const structure::Frame& frame, const binary::ShortNames& kernels);

@@ -91,8 +91,8 @@ std::vector<Timeline::Rank> evenly(const std::vector<Timeline::Rank>& ranks, std
   return chosen;
 }
 
-Json timeline_json(PageInput& input, const Timeline& timeline, const TimelineExtras& extras,
-                   std::size_t most_pieces) {
+Json timeline_json(PageInput& input, const Timeline& timeline,
+                   std::optional<analysis::Interval> step, std::size_t most_pieces) {
   constexpr std::size_t kMostRanks = 256;
   constexpr std::size_t kFewestPiecesOfRank = 500;
   constexpr std::size_t kFewestPiecesOfRow = 40;
@@ -106,7 +106,7 @@ Json timeline_json(PageInput& input, const Timeline& timeline, const TimelineExt
   for (const Timeline::Rank rank : ranks) {
     timeline.with_part(rank, [&](const Timeline::Part& part) {
       const analysis::TimelineSummary summary =
-          summarise(timeline, part, each, each / kFewestPiecesOfRow + 1, extras.step);
+          summarise(timeline, part, each, each / kFewestPiecesOfRow + 1, step);
       const std::size_t first_piece = pieces;
       for (const analysis::PieceRow& row : summary.rows) {
         rows.emplace_back(timeline_row_json(row, stacks, first_piece))["group"] =
@@ -133,8 +133,10 @@ Json timeline_json(PageInput& input, const Timeline& timeline, const TimelineExt
         fmt::format("The timeline leaves out its emptiest and deepest rows, with {} events.",
                     all.spans_left_out));
   const analysis::TimelineSelection& selection = timeline.selection();
-  Json json = {{"rows", std::move(rows)}, {"stacks", stacks.json()}, {"memory", extras.memory}};
-  if (extras.step) json["step"] = {extras.step->start, extras.step->end};
+  Json json = {{"rows", std::move(rows)},
+               {"stacks", stacks.json()},
+               {"memory", memory_rows(timeline, step, most_pieces / 8)}};
+  if (step) json["step"] = {step->start, step->end};
   if (selection.time.start != analysis::TimelineSelection::kAllTime.start)
     json["from"] = selection.time.start;
   if (selection.time.end != analysis::TimelineSelection::kAllTime.end)
@@ -144,12 +146,12 @@ Json timeline_json(PageInput& input, const Timeline& timeline, const TimelineExt
 
 }  // namespace
 
-void add_timeline(PageInput& input, const Timeline& timeline, const TimelineExtras& extras,
-                  std::size_t bytes) {
+void add_timeline(PageInput& input, const Timeline& timeline,
+                  std::optional<analysis::Interval> step, std::size_t bytes) {
   constexpr std::size_t kPieceBytes = 30;
   bool is_empty = true;
   input.fit("timeline", bytes, bytes / kPieceBytes, [&](std::size_t limit) {
-    Json json = timeline_json(input, timeline, extras, limit);
+    Json json = timeline_json(input, timeline, step, limit);
     is_empty = json["rows"].empty();
     return json;
   });

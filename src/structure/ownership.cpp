@@ -12,6 +12,14 @@ constexpr std::string_view kFrameworkPackages =
     "numba llvmlite cuda nvidia nvtx tensorflow sympy mpmath networkx ml_dtypes opt_einsum optree "
     "typing_extensions.py setuptools pkg_resources _distutils_hack _pytest pluggy assay";
 
+// PyTorch's traces cut the folders of sys.path from each path. These modules of the standard
+// library are common in them, and a program cannot have its own of the same name without breaking.
+constexpr std::string_view kStandardModules =
+    "_weakrefset.py abc.py asyncio collections concurrent contextlib.py copy.py copyreg.py "
+    "dataclasses.py enum.py functools.py importlib inspect.py json logging multiprocessing os.py "
+    "pathlib.py pickle.py posixpath.py queue.py random.py re runpy.py selectors.py socket.py "
+    "subprocess.py threading.py traceback.py typing.py warnings.py weakref.py";
+
 bool starts_with_any(std::string_view name, std::string_view prefixes) {
   return std::ranges::any_of(base::split(prefixes),
                              [&](std::string_view prefix) { return name.starts_with(prefix); });
@@ -45,7 +53,8 @@ bool is_framework_file(std::string_view path) {
     if (const std::string_view package = part_after(path, folder); !package.empty())
       return base::has_item(kFrameworkPackages, package);
   }
-  return base::contains(path, "/lib/python3") || base::contains(path, "/lib64/python3") ||
+  return base::has_item(kStandardModules, path.substr(0, path.find('/'))) ||
+         base::contains(path, "/lib/python3") || base::contains(path, "/lib64/python3") ||
          base::contains(path, "/torchinductor_") || is_in_torch_checkout(path);
 }
 

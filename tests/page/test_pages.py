@@ -16,10 +16,10 @@ MARKUP = "</script><img src=x onerror=alert(1)><!--"
 @pytest.mark.parametrize(
     "name, opens_on, views",
     [
-        ("timeline", "Timeline", "Summary, Kernels, Call tree, Timeline"),
-        ("dropped", "Summary", "Summary, Kernels, Call tree, Timeline"),
-        ("pc-paths", "Call tree", "Summary, Kernels, Call tree, Timeline"),
-        ("stacks-train", "Summary", "Summary, Kernels, Call tree, Timeline"),
+        ("timeline", "Verdict", "Verdict, Summary, Kernels, Call tree, Timeline"),
+        ("dropped", "Summary", "Verdict, Summary, Kernels, Call tree, Timeline"),
+        ("pc-paths", "Call tree", "Verdict, Summary, Kernels, Call tree, Timeline"),
+        ("stacks-train", "Verdict", "Verdict, Summary, Kernels, Call tree, Timeline"),
         ("ranks", "Call tree", "Summary, Call tree, Timeline"),
         ("profile-bottlenecks", "Summary", "Summary, Kernels"),
     ],

@@ -6,8 +6,11 @@ import pytest
 from pages import card, choose, column, grid, press, rows, selected
 from playwright.sync_api import expect
 from recordings import edited, run_of, value
+from recordings import rows as rows_of
+from support import assay_json
 from trees import chain, only, tree
 
+WHOLE_TIMELINE = "view=timeline&from=0&to=1e12"
 UNITS = {"ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9}
 
 
@@ -86,7 +89,7 @@ def test_a_node_is_plotted_across_the_ranks(report):
 
 
 def test_the_timeline_zooms_pans_and_undoes(report):
-    page = report(run_of("timeline"))
+    page = report(run_of("timeline"), fragment=WHOLE_TIMELINE)
     extent = page.get_by_text(re.compile(r"s of [\d.]+ \w?s$"))
     whole = extent.text_content()
     box = page.get_by_role("application", name="Timeline").bounding_box()
@@ -94,9 +97,9 @@ def test_the_timeline_zooms_pans_and_undoes(report):
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] * 0.6, box["y"] + 8, steps=2)
     page.mouse.up()
-    page.wait_for_url(re.compile("from="))
-    zoomed = page.url
     expect(extent).not_to_have_text(whole)
+    page.wait_for_timeout(300)  # the address follows after a pause
+    zoomed = page.url
     page.get_by_label("Minimap").click(position={"x": box["width"] - 30, "y": 10})
     page.wait_for_url(lambda url: url != zoomed)
     press(page, "Undo")
@@ -106,7 +109,7 @@ def test_the_timeline_zooms_pans_and_undoes(report):
 
 
 def test_work_links_to_its_call_and_back(report):
-    page = report(run_of("timeline"))
+    page = report(run_of("timeline"), fragment=WHOLE_TIMELINE)
     page.get_by_label("Filter rows").fill("stream")
     page.get_by_role("application", name="Timeline").press("ArrowDown")
     stack = card(page, "Stack")
@@ -138,7 +141,7 @@ def test_a_summarised_timeline_says_so_and_still_adds_up(report, tmp_path):
              end_ns + 1e9 + i * 3000 + 900 + i % 7, NULL, NULL, NULL, name_id, shape_id
            FROM n, launch_rows WHERE id = 1""",
     )
-    page = report(*[run] * 16)
+    page = report(*[run] * 16, fragment=WHOLE_TIMELINE)
     page.get_by_text("Summarised to fit").click()
     expect(page.locator("details.notice")).to_contain_text("are taken together")
     name = value(run, "SELECT name FROM launches WHERE id = 1")
@@ -152,3 +155,76 @@ def test_a_summarised_timeline_says_so_and_still_adds_up(report, tmp_path):
 def test_the_page_warns_of_work_that_a_range_leaves_to_another_thread(report):
     alone = report(run_of("train"), "--own-thread")
     expect(alone.get_by_role("alert")).to_contain_text("'backward' leave out")
+
+
+def headings_down_the_timeline(page):
+    """The name of each row from the top, as the arrow keys reach them."""
+    names = []
+    for _ in range(12):
+        page.get_by_role("application", name="Timeline").press("ArrowDown")
+        names.append(card(page, "Stack").locator(".faint").nth(1).text_content().split(", ", 1)[1])
+    return list(dict.fromkeys(names))
+
+
+def test_the_page_opens_on_the_verdict_and_the_timeline_on_a_typical_step(report):
+    run = run_of("train")
+    time = assay_json("triage", run)["time"]
+    page = report(run)
+    step = card(page, "Wall time").locator(".large").first.text_content()
+    assert time["wall_ns"] / time["steps"]["count"] == nanoseconds(step)
+    findings = card(page, "What to fix first").locator(".finding")
+    expect(findings.first).to_contain_text(time["findings"][0]["evidence"])
+    press(page, "Open in the timeline")
+    typical = time["steps"]["typical"]
+    shown = page.get_by_text(re.compile(r"s of [\d.]+ \w?s$")).text_content()
+    assert 1.04 * (typical["end_ns"] - typical["start_ns"]) == nanoseconds(shown)
+
+
+def test_streams_come_first_with_their_ranges_and_empty_rows_fold(report, tmp_path):
+    named = "INSERT INTO threads SELECT DISTINCT pid, tid, 'autograd' FROM calls WHERE tid <> pid"
+    page = report(edited(run_of("train"), tmp_path, named), fragment="view=timeline")
+    rows_in_step = headings_down_the_timeline(page)
+    assert rows_in_step[:4] == [
+        "stream 7",
+        "stream 7 ranges",
+        "GPU idle",
+        "GPU 0 memory, allocated",
+    ]
+    assert rows_in_step[-1].startswith("autograd (")
+    start = value(run_of("train"), "SELECT max(start_ns) FROM ranges WHERE name = 'forward'")
+    span = f"view=timeline&from={start}&to={start + 500_000}"
+    threads = [
+        sum(name.endswith("CUDA") for name in headings_down_the_timeline(page))
+        for page in (report(run_of("train"), fragment=span + more) for more in ("", "&empty=shown"))
+    ]
+    assert threads == [1, 2]
+
+
+def test_events_are_found_by_name(report):
+    page = report(run_of("timeline"), fragment="view=timeline")
+    page.get_by_label("Search events").fill("SCALE")
+    found = rows_of(run_of("timeline"), "SELECT start_ns FROM launches WHERE name GLOB '*scale*'")
+    expect(page.get_by_role("status")).to_contain_text(f" {len(found)} in ")
+    visited = []
+    for _ in found:
+        page.get_by_label("Search events").press("Enter")
+        visited.append(re.search(r"at ([\d.]+) ms", card(page, "Stack").inner_text())[1])
+    assert sorted(visited) == sorted(f"{start / 1e6:.3f}" for (start,) in found)
+
+
+def test_the_names_of_a_deep_tree_stay_in_their_column(report):
+    page = report(run_of("stacks-train"), "--no-fold", fragment="view=tree")
+    row = selected(page, "Call tree")
+    assert int(row.get_attribute("aria-level")) > 12
+    for cell in rows(page, "Call tree").locator("[role=gridcell]:first-child").all():
+        assert cell.locator(".twist").bounding_box()["x"] < 230
+
+
+def test_the_diff_of_traces_leads_with_time(report, tmp_path):
+    old = run_of("train")
+    new = edited(old, tmp_path, "UPDATE launch_rows SET end_ns = (start_ns + end_ns) / 2")
+    page = report("--diff", old, new, "--range", "step")
+    expect(page.get_by_role("region").first).to_contain_text(
+        re.compile(r"GPU time.*\N{MINUS SIGN}(49|50)\.")
+    )
+    expect(card(page, "GPU work").get_by_role("row").nth(1)).to_contain_text("\N{MINUS SIGN}50.0%")

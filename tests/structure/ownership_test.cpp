@@ -7,7 +7,7 @@ namespace {
 
 TEST(Ownership, FrameworksAndTheStandardLibraryAreNotTheUsers) {
   for (const char* path :
-       {"/usr/lib/python3.12/random.py", "<frozen importlib._bootstrap>",
+       {"/usr/lib/python3.12/random.py", "random.py", "<frozen importlib._bootstrap>",
         "/srv/.venv/lib/python3.12/site-packages/torch/nn/modules/linear.py",
         "/usr/local/lib/python3.10/dist-packages/jax/_src/pjit.py", "torch/nn/modules/module.py",
         "/src/pytorch/torch/nn/modules/linear.py", "/tmp/torchinductor_me/ab/cab.py"})

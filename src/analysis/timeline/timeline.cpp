@@ -145,7 +145,7 @@ void Timeline::with_part(Rank rank, const std::function<void(const Part&)>& use)
   use({rank, spans, lanes_of(spans)});
 }
 
-std::vector<Interval> Timeline::idle_gaps(const Part& part) const {
+std::vector<Interval> Timeline::idle_gaps(const Part& part, std::optional<Interval> step) const {
   if (!scope_.is_whole()) {
     auto by_gpu = idle_times(scope_, IdleOver::kRanges);
     if (by_gpu.size() == 1) return std::move(by_gpu.begin()->second.gaps);
@@ -155,6 +155,10 @@ std::vector<Interval> Timeline::idle_gaps(const Part& part) const {
     if (span.kind == SpanKind::kGpuWork) busy.push_back({span.start, span.end});
   }
   busy = united(std::move(busy));
+  if (step && !busy.empty()) {
+    if (step->start < busy.front().start) busy.insert(busy.begin(), {step->start, step->start});
+    if (step->end > busy.back().end) busy.push_back({step->end, step->end});
+  }
   std::vector<Interval> gaps;
   for (std::size_t at = 1; at < busy.size(); ++at)
     gaps.push_back({busy[at - 1].end, busy[at].start});

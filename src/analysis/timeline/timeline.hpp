@@ -70,8 +70,9 @@ class Timeline {
   void with_part(Rank rank, const std::function<void(const Part&)>& use) const;
 
   // Returns the times in which none of the part's work ran: over the whole length of the scope's
-  // ranges, or else between the first work and the last.
-  [[nodiscard]] std::vector<Interval> idle_gaps(const Part& part) const;
+  // ranges, or else between the first work and the last and throughout `step`.
+  [[nodiscard]] std::vector<Interval> idle_gaps(const Part& part,
+                                                std::optional<Interval> step) const;
 
   // Returns the reasons why something may be missing from the timeline.
   [[nodiscard]] std::vector<std::string> doubts() const;

@@ -271,7 +271,7 @@ class Summariser {
 TimelineSummary summarise(const Timeline& timeline, const Timeline::Part& part,
                           std::size_t most_pieces, std::size_t most_rows,
                           std::optional<Interval> detailed) {
-  const IdleTime idle(timeline.idle_gaps(part));
+  const IdleTime idle(timeline.idle_gaps(part, detailed));
   std::vector<Row> rows = rows_of(timeline, part, idle);
   keep_fullest(rows, most_rows);
   TimelineSummary summary;
