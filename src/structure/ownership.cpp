@@ -67,6 +67,13 @@ bool is_framework_binary(std::string_view name) {
 }
 
 bool is_system_binary(std::string_view name) {
+  constexpr std::string_view kStandardExtensions =
+      "_bisect _ctypes _datetime _hashlib _heapq _json _pickle _queue _random _socket _struct "
+      "array "
+      "math select zlib";
+  if (base::has_item(kStandardExtensions, name.substr(0, name.find(".cpython-"))) &&
+      base::contains(name, ".cpython-"))
+    return true;
   return starts_with_any(
       name,
       "libc.so libc-2. libm.so libdl. libpthread librt. ld-linux libstdc++ "

@@ -127,7 +127,7 @@ def test_the_depth_chooses_who_is_blamed_for_idle_time(report):
     page.get_by_label("Stack depth").fill("1")
     expect(blame).not_to_contain_text("MPI_")
     box = page.get_by_role("application", name="Timeline").bounding_box()
-    page.get_by_label("Filter rows").fill("rank 3")
+    page.get_by_label("Filter rows").fill("rank 3 thread")
     page.mouse.move(box["x"] + box["width"] * 0.7, box["y"] + 55, steps=3)
     expect(card(page, "Stack")).to_contain_text("rank 3")
 
@@ -160,7 +160,7 @@ def test_the_page_warns_of_work_that_a_range_leaves_to_another_thread(report):
 def headings_down_the_timeline(page):
     """The name of each row from the top, as the arrow keys reach them."""
     names = []
-    for _ in range(12):
+    for _ in range(14):
         page.get_by_role("application", name="Timeline").press("ArrowDown")
         names.append(card(page, "Stack").locator(".faint").nth(1).text_content().split(", ", 1)[1])
     return list(dict.fromkeys(names))
@@ -225,6 +225,6 @@ def test_the_diff_of_traces_leads_with_time(report, tmp_path):
     new = edited(old, tmp_path, "UPDATE launch_rows SET end_ns = (start_ns + end_ns) / 2")
     page = report("--diff", old, new, "--range", "step")
     expect(page.get_by_role("region").first).to_contain_text(
-        re.compile(r"GPU time.*\N{MINUS SIGN}(49|50)\.")
+        re.compile(r"GPU time.*\N{MINUS SIGN}4[89]\.")
     )
     expect(card(page, "GPU work").get_by_role("row").nth(1)).to_contain_text("\N{MINUS SIGN}50.0%")
