@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from support import assay, assay_json, count, require_statuses
+from support import assay, assay_json, compile_cuda, count, require_statuses
 
 SOURCE = r"""
 template <int N> __device__ __forceinline__ void churn(float* x, int n) {
@@ -67,6 +67,15 @@ def test_spills_are_told_from_arrays_in_both_spaces(built, tmp_path):
     }
     require_statuses(tmp_path, built[0], expected)
     assert assay_json("match", built[0], "in_loop(spill())")["doubt"] is None
+
+
+def test_registers_saved_for_a_caller_leave_a_doubt(tmp_path):
+    source = """__device__ __noinline__ float g(float x) { return x * x + 1; }
+    __device__ __noinline__ float f(float* x) { return g(x[0]) * g(x[1]); }
+    __global__ void k(float* x) { *x = f(x); }"""
+    path = compile_cuda(tmp_path / "k.cubin", "-cubin", "-G", source=source)
+    expected = {'absent = "spill()"': "cannot_tell", 'absent = "in_loop(spill())"': "passed"}
+    require_statuses(tmp_path, path, expected)
 
 
 def test_a_listing_has_no_marks_and_cannot_tell(built, tmp_path):

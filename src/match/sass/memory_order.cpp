@@ -142,16 +142,10 @@ class FenceFinder {
     }
     if (*id == 0) {
       found_.none = true;
-      found_.sequential = found_.sequential || is_called();
+      // libcu++ writes seq_cst as a fence and an access, which -G puts in different functions.
+      found_.sequential = found_.sequential || is_compiled_separately(code_);
     }
     return earlier;
-  }
-
-  // libcu++ writes seq_cst as a fence and then an access, and -G puts them in different functions.
-  [[nodiscard]] bool is_called() const {
-    return std::ranges::any_of(code_.instructions, [](const code::Instruction& instruction) {
-      return instruction.opcode == "RET" && base::contains(instruction.text, ".ABS");
-    });
   }
 
   [[nodiscard]] bool may_be_skipped(const Statement& other) const {

@@ -126,10 +126,7 @@ bool uses_stack_pointer(const code::Code& code) {
 
 // A separately compiled function may be handed an address in the stack of its caller.
 bool may_reach_a_stack(const code::Code& code) {
-  return uses_stack_pointer(code) ||
-         std::ranges::any_of(code.instructions, [](const code::Instruction& instruction) {
-           return instruction.opcode == "RET" && base::contains(instruction.text, ".ABS");
-         });
+  return uses_stack_pointer(code) || is_compiled_separately(code);
 }
 
 std::vector<Intent> all_sass_intents() {
@@ -142,6 +139,12 @@ std::vector<Intent> all_sass_intents() {
 }
 
 }  // namespace
+
+bool is_compiled_separately(const code::Code& code) {
+  return std::ranges::any_of(code.instructions, [](const code::Instruction& instruction) {
+    return instruction.opcode == "RET" && base::contains(instruction.text, ".ABS");
+  });
+}
 
 const Dialect& sass_dialect() {
   static const Dialect kDialect = {

@@ -16,6 +16,9 @@ std::vector<Intent> tensor_intents();
 std::vector<Intent> control_intents();
 std::span<const StandInRule> sass_stand_ins();
 
+// Whether this is a device function that other code calls, and not a kernel.
+bool is_compiled_separately(const code::Code& code);
+
 bool is_helper_loop(code::Flow& flow, std::span<const code::Index> loop);
 
 // Whether the code holds the slow path by which sin() and its kin reduce huge arguments.

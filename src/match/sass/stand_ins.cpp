@@ -47,6 +47,17 @@ std::optional<Facts> as_unmarked_spill(const Subject& subject) {
   return spill_facts(subject);
 }
 
+// ptxas counts these among its spills, but does not mark them.
+std::optional<Facts> as_saved_register(const Subject& subject) {
+  const Facts facts = spill_facts(subject);
+  const Facts::Fact* address = facts.find("address");
+  const bool is_in_frame = address != nullptr && (address->value == "[R1]" || address->value.starts_with("[R1+"));
+  if (!is_in_frame || !is_compiled_separately(subject.flow.code()) ||
+      subject.flow.shared_loop_depth(subject.index, subject.index) > 0)
+    return std::nullopt;
+  return facts;
+}
+
 std::optional<Facts> as_async_copy(const Subject& subject) {
   return some_access_facts(subject, "bits cache prefetch");
 }
@@ -352,6 +363,7 @@ constexpr auto kStandInRules = std::to_array<StandInRule>({
     {"spill", "STL LDL STS LDS",
      "an access in code whose spills are not marked (a listing, or a toolkit before CUDA 12.6)", "",
      as_unmarked_spill},
+    {"spill", "STL LDL", "a register that a function saves for its caller", "", as_saved_register},
     // Atomics.
     {"atomic reduction", "ATOM", kGeneric, "space=global/shared", as_atomic},
     {"atomic reduction load store", kAtomicOpcodes, "an atomic whose operation Assay does not know",
