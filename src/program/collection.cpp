@@ -9,6 +9,7 @@
 
 #include "base/stop.hpp"
 #include "base/text.hpp"
+#include "binary/container.hpp"
 #include "program/file_content.hpp"
 #include "program/zip.hpp"
 
@@ -150,9 +151,11 @@ class Collector {
     auto file = about(name, [&] { return std::make_unique<base::MappedFile>(path); });
     const base::Bytes start = file->bytes().substr(0, kFileStartBytes);
     std::vector<Image> images;
-    if (is_zip(start) || is_gzip(start)) {
+    const bool is_archive =
+        is_zip(start) || (!binary::is_container(start) && ends_as_zip(file->bytes()));
+    if (is_archive || is_gzip(start)) {
       if (depth < kDeepestArchive) {
-        is_zip(start) ? add_zip(path, name, "", depth + 1) : add_gzip(path, name, depth + 1);
+        is_archive ? add_zip(path, name, "", depth + 1) : add_gzip(path, name, depth + 1);
         return;
       }
       images = {binary::unknown_image("archives that nest too deeply", file->bytes())};

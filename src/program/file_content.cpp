@@ -85,12 +85,12 @@ std::vector<Image> images_in_any_file(const std::string& name, const base::Mappe
   if (const std::string_view format = unread_format_of(bytes); !format.empty())
     return {binary::unknown_image(format, bytes)};
   if (binary::is_container(bytes) && !is_narrow_elf(bytes)) return binary::find_images(file, "");
-  if (should_hold_code(name, bytes))
-    return {binary::unknown_image(bytes.empty() ? "an empty file" : "data of an unknown format",
-                                  bytes)};
   // A run's cubins are a record of other code, and the database cuts them into pages.
   if (bytes.starts_with("SQLite format 3")) return {};
-  return binary::find_embedded_images(bytes, file);
+  std::vector<Image> images = binary::find_embedded_images(bytes, file);
+  if (!images.empty() || !should_hold_code(name, bytes)) return images;
+  return {binary::unknown_image(bytes.empty() ? "no bytes at all" : "data of an unknown format",
+                                bytes)};
 }
 
 void group_loose_ptx(std::vector<Image>& images) {

@@ -9,6 +9,12 @@ namespace assay::program {
 
 bool is_zip(base::Bytes start) { return start.starts_with("PK\3\4"); }
 
+bool ends_as_zip(base::Bytes file) {
+  constexpr std::size_t kEndRecordBytes = 22;
+  return file.size() > kEndRecordBytes &&
+         file.substr(file.size() - kEndRecordBytes).starts_with("PK\5\6");
+}
+
 ZipReader::ZipReader(const std::filesystem::path& path)
     : archive_(unzOpen64(path.c_str()), unzClose) {
   if (!archive_) base::fail("truncated or damaged: this zip archive has no list of its members");

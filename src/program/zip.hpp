@@ -13,6 +13,9 @@ namespace assay::program {
 
 bool is_zip(base::Bytes start);
 
+// Whether an archive follows something else, as it follows a script in Python's .pyz files.
+bool ends_as_zip(base::Bytes file);
+
 class ZipReader {
  public:
   struct Member {

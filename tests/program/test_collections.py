@@ -95,6 +95,8 @@ def test_no_hidden_kernel_passes(parts, tmp_path, make):
             "k.gz": gzip.compress(bad),
             "inner.whl": zipped({"../../k": bad}),
             "graph": pickle.dumps({"payload": bad}),
+            "app.pyz": b"#!/usr/bin/python3\n" + zipped({"k": bad}),
+            "hashed.cubin": b"0" * 40 + bad,
             "k.dll": b"MZ\0\0" + bad,
         },
         "cannot_tell": {

@@ -11,7 +11,9 @@ namespace {
 
 using AcceptedKey = std::tuple<std::string, std::string, binary::Architecture>;
 
-AcceptedKey key_of(const AcceptedFinding& entry) { return {entry.rule, entry.name, entry.arch}; }
+AcceptedKey accepted_key(const AcceptedFinding& entry) {
+  return {entry.rule, entry.name, entry.arch};
+}
 
 AcceptedFinding as_accepted(const LintFinding& found) {
   return {std::string(found.rule), binary::stable_name(found.finding.kernel), found.finding.arch,
@@ -31,9 +33,9 @@ std::vector<AcceptedFinding> updated(const std::vector<AcceptedFinding>& earlier
   std::vector<AcceptedFinding> entries;
   std::set<AcceptedKey> found_now;
   for (const LintFinding& found : report.findings)
-    found_now.insert(key_of(entries.emplace_back(as_accepted(found))));
+    found_now.insert(accepted_key(entries.emplace_back(as_accepted(found))));
   std::ranges::copy_if(earlier, std::back_inserter(entries), [&](const AcceptedFinding& entry) {
-    return !found_now.contains(key_of(entry)) && !was_looked_for(entry, report, selection);
+    return !found_now.contains(accepted_key(entry)) && !was_looked_for(entry, report, selection);
   });
   return entries;
 }
@@ -44,7 +46,7 @@ void remove_accepted(std::vector<AcceptedFinding> entries, const std::string& fi
   std::ranges::sort(entries, {},
                     [](const auto& entry) { return std::pair(entry.count, entry.in_loops); });
   std::map<AcceptedKey, std::vector<AcceptedFinding>> unused;
-  for (const AcceptedFinding& entry : entries) unused[key_of(entry)].push_back(entry);
+  for (const AcceptedFinding& entry : entries) unused[accepted_key(entry)].push_back(entry);
   // The findings with most in loops choose first, and each takes the smallest entry that covers it.
   std::vector<std::size_t> order(report.findings.size());
   std::iota(order.begin(), order.end(), 0);
@@ -54,7 +56,7 @@ void remove_accepted(std::vector<AcceptedFinding> entries, const std::string& fi
   std::size_t shrunk = 0;
   for (const std::size_t at : order) {
     const LintFinding& found = report.findings[at];
-    std::vector<AcceptedFinding>& own = unused[key_of(as_accepted(found))];
+    std::vector<AcceptedFinding>& own = unused[accepted_key(as_accepted(found))];
     const auto cover = std::ranges::find_if(own, [&](const AcceptedFinding& entry) {
       return entry.count >= found.count && entry.in_loops >= found.in_loops;
     });
@@ -67,7 +69,8 @@ void remove_accepted(std::vector<AcceptedFinding> entries, const std::string& fi
   for (std::size_t at = 0; at < order.size(); ++at) {
     if (is_accepted[at]) continue;
     LintFinding& found = left.emplace_back(std::move(report.findings[at]));
-    if (std::vector<AcceptedFinding>& own = unused[key_of(as_accepted(found))]; !own.empty()) {
+    if (std::vector<AcceptedFinding>& own = unused[accepted_key(as_accepted(found))];
+        !own.empty()) {
       found.finding.message += fmt::format(" ({} accepts {}, with {} in loops)", file,
                                            own.back().count, own.back().in_loops);
       own.pop_back();
