@@ -74,7 +74,7 @@ def test_registers_saved_for_a_caller_leave_a_doubt(tmp_path):
     __device__ __noinline__ float f(float* x) { return g(x[0]) * g(x[1]); }
     __global__ void k(float* x) { *x = f(x); }"""
     path = compile_cuda(tmp_path / "k.cubin", "-cubin", "-G", source=source)
-    expected = {'absent = "spill()"': "cannot_tell", 'absent = "in_loop(spill())"': "passed"}
+    expected = {'absent = "spill()"': "cannot_tell", 'kernel = "g"\nabsent = "spill()"': "passed"}
     require_statuses(tmp_path, path, expected)
 
 

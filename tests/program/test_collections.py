@@ -157,6 +157,7 @@ def test_a_path_goes_on_into_a_wheel(parts, tmp_path):
         "r": "cannot_tell",
     }.items():
         require_statuses(tmp_path, path / inner, {NO_STACK: status})
+    require_statuses(tmp_path, tmp_path / "*.whl/p", {NO_STACK: "passed"})
     assert "nearest: p/good.so" in refusal("kernels", path / "p/god.so")
 
 

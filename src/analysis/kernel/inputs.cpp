@@ -23,6 +23,19 @@ namespace {
                                base::suggest(wanted.filename().string(), names));
 }
 
+// A wheel's name holds its version, so a glob may stand for it in a path that goes on inside it.
+std::vector<fs::path> paths_named(const fs::path& folder, const std::string& pattern) {
+  constexpr std::string_view kIntoWheel = ".whl/";
+  if (program::is_collection(folder / pattern)) return {folder / pattern};
+  std::vector<fs::path> paths = base::expand_glob(folder, pattern);
+  const std::size_t wheel = pattern.find(kIntoWheel);
+  if (!paths.empty() || wheel == std::string::npos) return paths;
+  const std::size_t inside = wheel + kIntoWheel.size();
+  paths = base::expand_glob(folder, pattern.substr(0, inside - 1));
+  for (fs::path& path : paths) path /= pattern.substr(inside);
+  return paths;
+}
+
 // Returns, for each program, the names that it holds. Raises if none of several holds a name.
 std::vector<std::vector<binary::NameFilter>> share_names(
     const std::vector<program::Program*>& programs, const program::Selection& selection,
@@ -77,9 +90,7 @@ program::FunctionList select_kernels(program::Program& program,
 
 std::vector<program::Program*> Inputs::open_all(const std::string& pattern) {
   std::vector<program::Program*> programs;
-  const fs::path whole = folder_ / pattern;
-  for (const fs::path& path :
-       program::is_collection(whole) ? std::vector{whole} : base::expand_glob(folder_, pattern)) {
+  for (const fs::path& path : paths_named(folder_, pattern)) {
     if (!programs_.contains(path))
       programs_.try_emplace(path, path, progress_, cubins_if_run(path));
     programs.push_back(&programs_.at(path));

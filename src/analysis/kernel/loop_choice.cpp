@@ -151,10 +151,11 @@ class LoopSurvey {
     const code::RegisterSet tested = code.set->effects_of(code.instructions[jump]).reads;
     std::vector<Index> earlier = instructions_of(loop);
     std::erase_if(earlier, [&](Index index) { return index >= jump; });
-    const auto comparison = std::find_if(earlier.rbegin(), earlier.rend(), [&](Index index) {
+    std::ranges::reverse(earlier);
+    const auto comparison = std::ranges::find_if(earlier, [&](Index index) {
       return (code.set->effects_of(code.instructions[index]).writes & tested).any();
     });
-    if (comparison == earlier.rend()) return {jump};
+    if (comparison == earlier.end()) return {jump};
     const code::Register uniform = {code::RegisterClass::kUniformPredicate};
     if (code::count_in(tested, uniform.file()) > 0) return {*comparison};
     return {*comparison, jump};

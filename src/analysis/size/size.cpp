@@ -18,7 +18,7 @@ using binary::ImageKind;
 namespace {
 
 std::string target_of(const Image& image) {
-  const std::string arch = image.arch.name();
+  std::string arch = image.arch.name();
   if (image.kind == ImageKind::kCubin) return arch;
   if (image.kind == ImageKind::kUnknown) return fmt::format("({})", format_of(image));
   return fmt::format("{} for {}", format_of(image), arch);

@@ -45,7 +45,8 @@ bool is_helper_loop(code::Flow& flow, std::span<const code::Index> loop) {
   if (has("ST STG STS STSM RED REDG LDGSTS UTMALDG UTMASTG UBLKCP")) return false;
   if (retries) return !has("STL");
   if (std::ranges::any_of(statements, computes)) return false;
-  if (has("SYNCS", "PHASECHK") || has("LD LDG", "STRONG")) return !has("STL");
+  if (loop.size() == 1 || has("NANOSLEEP") || has("SYNCS", "PHASECHK") || has("LD LDG", "STRONG"))
+    return !has("STL");
   // The reduction multiplies by the digits of 2/pi, which it reads from a table.
   return has("IMAD", "WIDE") && (has("LDG", "CONSTANT") || !has("LD LDG LDS")) &&
          !has("ATOM ATOMG ATOMS BAR SHFL") && holds_trigonometric_reduction(flow.code());

@@ -49,9 +49,10 @@ std::optional<Facts> as_unmarked_spill(const Subject& subject) {
 
 // ptxas counts these among its spills, but does not mark them.
 std::optional<Facts> as_saved_register(const Subject& subject) {
-  const Facts facts = spill_facts(subject);
+  Facts facts = spill_facts(subject);
   const Facts::Fact* address = facts.find("address");
-  const bool is_in_frame = address != nullptr && (address->value == "[R1]" || address->value.starts_with("[R1+"));
+  const bool is_in_frame =
+      address != nullptr && (address->value == "[R1]" || address->value.starts_with("[R1+"));
   if (!is_in_frame || !is_compiled_separately(subject.flow.code()) ||
       subject.flow.shared_loop_depth(subject.index, subject.index) > 0)
     return std::nullopt;
