@@ -173,7 +173,8 @@ export function showVerdict(input, _state, go) {
       wallTimeCard(time),
       input.has("timeline") && stepCard(input.get("timeline"), open),
     ),
-    div("column", findingsCard(input, time), operatorsCard(input, operators, count)),
-    div("column", idleRowsCard(input, time), modulesCard(modules, time), memoryCard(input, memory)),
+    div("column", findingsCard(input, time), memoryCard(input, memory)),
+    div("column", idleRowsCard(input, time), modulesCard(modules, time)),
+    operators.length > 0 && div("across", operatorsCard(input, operators, count)),
   );
 }

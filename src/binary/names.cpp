@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "binary/fortran_names.hpp"
-#include "binary/name_gist.hpp"
+#include "binary/short_names.hpp"
 
 // libiberty's headers would otherwise declare basename(), against glibc's declaration.
 #define HAVE_DECL_BASENAME 1

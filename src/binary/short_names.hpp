@@ -2,10 +2,17 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace assay::binary {
+
+// Returns the name without its arguments' namespaces, parameters and the template arguments that
+// say least, as in "elementwise_kernel<128, 4, MulFunctor<float>, ...>". Returns none if that
+// exceeds `width`.
+std::optional<std::string> gist_of(std::string_view name, std::size_t width);
 
 class ShortNames {
  public:

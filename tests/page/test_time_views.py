@@ -225,6 +225,6 @@ def test_the_diff_of_traces_leads_with_time(report, tmp_path):
     new = edited(old, tmp_path, "UPDATE launch_rows SET end_ns = (start_ns + end_ns) / 2")
     page = report("--diff", old, new, "--range", "step")
     expect(page.get_by_role("region").first).to_contain_text(
-        re.compile(r"GPU time.*\N{MINUS SIGN}4[89]\.")
+        re.compile(r"GPU time.*\u22124[89]\.")
     )
     expect(card(page, "GPU work").get_by_role("row").nth(1)).to_contain_text("\N{MINUS SIGN}50.0%")

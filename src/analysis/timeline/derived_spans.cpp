@@ -52,8 +52,13 @@ void add_projected_ranges(const run::Scope& scope, structure::Contexts& contexts
       if (range != run::kNoRange && range != work.range) extend(work.call_id, range);
     });
   }
+  // A graph that was captured within one range, such as a warm-up, is not divided by it.
+  std::map<std::int64_t, std::set<RangeNumber>> ranges_by_launch;
+  for (const auto& [key, time] : extents)
+    ranges_by_launch[std::get<0>(key)].insert(std::get<1>(key));
   for (const auto& [key, time] : extents) {
     const auto& [launch, range, stream] = key;
+    if (launch != 0 && ranges_by_launch[launch].size() == 1) continue;
     spans.push_back({run::SpanKind::kRange, list.ranges[range].pid, stream, time.start, time.end,
                      contexts.child(kRoot, {FrameKind::kRange, list.label_of(range).text()})});
   }

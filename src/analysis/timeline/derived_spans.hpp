@@ -6,7 +6,7 @@
 namespace assay::analysis {
 
 // Adds a span for each range and stream, from the range's first work on that stream to its last.
-// The work of a graph also gets the range that captured it.
+// The work of a graph also gets the ranges that captured its parts.
 void add_projected_ranges(const run::Scope& scope, structure::Contexts& contexts,
                           std::vector<run::Span>& spans);
 
