@@ -2,6 +2,7 @@
 
 #include "analysis/operators/operator_names.hpp"
 #include "analysis/operators/work_owners.hpp"
+#include "analysis/trace/unseen_operators.hpp"
 #include "base/text.hpp"
 
 namespace assay::analysis {
@@ -69,7 +70,9 @@ TraceAssertion assert_operator_count(const std::string& glob, const Bound& bound
       });
     }
   };
-  return assert_total("the count of " + glob, {HarmlessGaps::for_calls(), std::move(count)}, bound);
+  return assert_total("the count of " + glob,
+                      {HarmlessGaps::for_calls(), std::move(count), {}, unseen_operators_in},
+                      bound);
 }
 
 TraceAssertion assert_operator_time(const std::string& glob, const Bound& bound) {
@@ -95,8 +98,10 @@ TraceAssertion assert_operator_time(const std::string& glob, const Bound& bound)
       });
     }
   };
-  return assert_total("the GPU time of " + glob,
-                      {HarmlessGaps().with({Gap::kLostPathsOrSamples}), std::move(count)}, bound);
+  return assert_total(
+      "the GPU time of " + glob,
+      {HarmlessGaps().with({Gap::kLostPathsOrSamples}), std::move(count), {}, unseen_operators_in},
+      bound);
 }
 
 }  // namespace assay::analysis

@@ -4,6 +4,7 @@
 
 #include "analysis/trace/gpu_time.hpp"
 #include "analysis/trace/memory_use.hpp"
+#include "analysis/trace/unseen_operators.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "run/api.hpp"
@@ -286,6 +287,8 @@ std::optional<std::string> omission_affecting(std::string_view quantity,
 }
 
 std::optional<std::string> shortfall_of(std::string_view quantity, const TraceSubject& subject) {
+  if (quantity == "peak_tensor_bytes")
+    return unprofiled_thread_in(subject.scope().with_threads(run::Threads::kAny));
   const std::optional<std::string> omission = omission_affecting(quantity, subject);
   if (!omission) return std::nullopt;
   const bool is_of_calls = quantity.starts_with("synchroni") || quantity == "allocations";

@@ -20,6 +20,9 @@ TreeLayout::Formula formula_of(std::string_view text) {
 
 std::string default_metric(const analysis::CallTree& tree) {
   if (tree.exclusive.contains(analysis::kGpuSamples)) return analysis::kGpuTime;
+  // Proton has no calls, and CPU time only for a few scopes.
+  if (tree.exclusive.contains("launches") && !tree.exclusive.contains("calls"))
+    return analysis::kGpuTime;
   for (const char* metric : {analysis::kRealTime, analysis::kCpuTime}) {
     if (tree.exclusive.contains(metric)) return metric;
   }

@@ -1,7 +1,9 @@
 #include "run/frameworks/annotated_operators.hpp"
 
 #include "base/text.hpp"
+#include "run/frameworks/omissions.hpp"
 #include "run/operators.hpp"
+#include "run/writer.hpp"
 
 namespace assay::run {
 namespace {
@@ -110,6 +112,7 @@ RangeList AnnotatedOperators::take_from(RangeList ranges) {
 void AnnotatedOperators::write(Writer& writer) {
   for (const auto& [pid, process] : std::exchange(processes_, {})) {
     if (process.is_left_out) continue;
+    writer.set(kAnnotatedOperatorsKey, kRecorded);
     OperatorWriter out(writer, pid);
     for (const auto& [range, link, is_backward] : process.entries) {
       const Label& label = labels_.labels()[range.label];

@@ -11,6 +11,9 @@ namespace assay::run {
 // The provenance lists a run's omissions under this key, by the names in omissions.cpp.
 constexpr std::string_view kOmittedKey = "omitted";
 
+// The provenance has this key if some operators come from the ranges of emit_nvtx.
+constexpr std::string_view kAnnotatedOperatorsKey = "emit_nvtx";
+
 enum class Omission : std::uint8_t {
   kTimeline,     // there are only totals: no times, no order, no calls and no transfers
   kDriverCalls,  // most calls of CUDA's driver

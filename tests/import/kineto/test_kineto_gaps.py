@@ -163,5 +163,30 @@ def test_events_that_are_not_understood(verdicts, spoil):
     assert verdicts(trace, FIRST + 'launches = "<= 2"') == "cannot_tell"
 
 
+def test_operators_and_tensors_that_the_profiler_could_not_see(verdicts):
+    def profiled():
+        trace = two_steps().operator("aten::mm", 305, 320)
+        change = {"Device Type": 1, "Bytes": 8, "Total Allocated": 8}
+        memory = {"ph": "i", "name": "[memory]", "pid": 41, "tid": 41, "ts": 306, "args": change}
+        trace.events.append(memory)
+        return trace
+
+    claims = [
+        SECOND + 'threads = "any"\n' + body
+        for body in (
+            'operator_count = { "aten::item" = 0 }',
+            'operator_ns = { "aten::mm" = "<= 10000" }',
+            "peak_tensor_bytes = 8",
+            'peak_bytes = "< 99"',
+        )
+    ]
+    assert verdicts(profiled(), *claims) == "passed passed passed cannot_tell"
+    other_thread = profiled().call("LaunchKernel", 350, tid=77).work("k", 355, 360)
+    assert set(verdicts(other_thread, *claims).split()) == {"cannot_tell"}
+    graph = profiled().call("GraphLaunch", 350).work("k", 355, 360)
+    assert verdicts(graph, *claims[:2]) == "cannot_tell cannot_tell"
+    assert set(verdicts(two_steps(), *claims).split()) == {"cannot_tell"}
+
+
 def test_a_trace_is_not_compared_with_a_fuller_recording(tmp_path):
     assert "CUDA's driver" in refusal("diff", two_steps().write(tmp_path / "t"), run_of("timeline"))

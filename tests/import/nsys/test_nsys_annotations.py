@@ -3,7 +3,7 @@
 import struct
 
 import pytest
-from recordings import edited, rows, run_of
+from recordings import edited, expect, rows, run_of
 from support import assay_json
 
 GROUP = 2**63 + 5
@@ -59,6 +59,7 @@ def test_the_ranges_of_emit_nvtx_sum_by_name_and_become_operators(export):
         (node, None, None, 1),
         ("MmBackward0", None, 3, 1),
     ]
+    expect(run, 'range = "my_region"; operator_count = { "aten::mm" = 0 }', "cannot_tell", "emit_")
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,7 @@ def test_what_needs_more_than_totals_cannot_be_told(saved, body):
 def test_commands(saved, tmp_path):
     file = saved(proton_profile())
     assert "idle" not in assay("show", file).stdout
+    assert assay("tree", file).stdout.split()[0] == "gpu_ns"
     assert assay_json("triage", file)["gaps"] == []
     assay("report", file, "-o", tmp_path / "page.html")
     assay("export", file, "--format", "folded", "-m", "gpu_ns", "-o", tmp_path / "out")
