@@ -88,7 +88,9 @@ def test_compare_counts_the_work_of_the_autograd_thread():
     options = ["--json", "--rounds=3", "--warm-up=0", "--range=backward"]
     said = assay("compare", *options, "--", *train, "--versus", *train, status=None)
     # The calling thread launches only a fill of some microseconds.
-    assert json.loads(said.stdout)["ranges"][0]["old_ns"] > 1e6
+    whole = json.loads(said.stdout)["ranges"][0]
+    assert whole["gpu"]["old_ns"] == whole["old_ns"] > 1e6
+    assert whole["wall"]["old_ns"] > 1e5
 
 
 def test_a_wrong_catalogue_name_is_refused_before_the_program_runs(tmp_path):

@@ -87,6 +87,15 @@ void time_once(const std::vector<std::string>& command, const CompareOptions& op
   }
 }
 
+// The two commands take turns to go first, so that a drift favours neither.
+void time_both(const CompareOptions& options, std::size_t round, Timings& gpu, Timings& wall) {
+  for (const bool is_new : {round % 2 == 1, round % 2 == 0}) {
+    const auto side = is_new ? &Timings::now : &Timings::old;
+    time_once(with_shape(is_new ? options.new_command : options.old_command, gpu.shape), options,
+              gpu.*side, wall.*side);
+  }
+}
+
 bool could_be_slower(const SpeedRatio& row, double margin) {
   return row.speed == Speed::kSlower ||
          (row.speed == Speed::kCannotTell && row.ratio.mean >= 1 + margin / 100);
@@ -211,16 +220,9 @@ Comparison compare_commands(const CompareOptions& options, const base::Progress&
   for (std::size_t round = 0; round < all_rounds; ++round) {
     if (progress) progress("Comparing", round, all_rounds);
     for (std::size_t shape = 0; shape < gpu.size(); ++shape) {
-      // The two commands take turns to go first, so that a drift favours neither.
-      for (const bool is_new : {round % 2 == 1, round % 2 == 0}) {
-        TimesByPath dropped;
-        const auto into = [&](Timings& kept) -> TimesByPath& {
-          if (round < options.warm_ups) return dropped;
-          return is_new ? kept.now : kept.old;
-        };
-        time_once(with_shape(is_new ? options.new_command : options.old_command, gpu[shape].shape),
-                  options, into(gpu[shape]), into(wall[shape]));
-      }
+      Timings dropped = {gpu[shape].shape};
+      const bool is_kept = round >= options.warm_ups;
+      time_both(options, round, is_kept ? gpu[shape] : dropped, is_kept ? wall[shape] : dropped);
     }
   }
   return judge_both_times(gpu, wall, options.uses_wall_time, options.margin);

@@ -331,9 +331,10 @@ Column CallTree::from_stored(const Column& values) const {
 
 CallTree call_tree_of(const run::Scope& scope, const TreeShape& shape,
                       std::vector<run::Span>* spans) {
-  CallTree tree = !scope.run().has_timeline() ? tree_of_totals(scope)
-                  : scope.run().is_merged()   ? sum_of_ranks(scope)
-                                              : TreeBuilder(scope, shape, spans).build();
+  CallTree tree = [&] {
+    if (!scope.run().has_timeline()) return tree_of_totals(scope);
+    return scope.run().is_merged() ? sum_of_ranks(scope) : TreeBuilder(scope, shape, spans).build();
+  }();
   if (shape.folds) fold_frameworks(tree, shape.kept, spans);
   return tree;
 }
