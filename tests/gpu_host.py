@@ -23,7 +23,7 @@ FOLDER = "assay-gpu-tests"
 USES_A_GPU = re.compile(r'need_gpu|why_no_gpu|"live"|nvidia-smi')
 
 # These tests read counters or samples, or compare times, so no other may use the GPU meanwhile.
-NEEDS_THE_WHOLE_GPU = "profile or gpu_trees or manual or compare"
+NEEDS_THE_WHOLE_GPU = "profile or gpu_trees or manual or compare or step_verdict"
 
 # These tests use no GPU, or need the libraries that a build needs.
 LEFT_OUT = "replayed or cpp_and_cmake"

@@ -1,6 +1,6 @@
 """Trains a small model with a convolution, attention and a linear layer.
 
-It prints what PyTorch itself counts, as JSON: the operations of one step, and the peak of memory.
+Its last mark holds what PyTorch itself counts: the arithmetic of a step, and the peak of memory.
 `operators.py graph` replays the forward pass as a CUDA graph, and `operators.py cpu` needs no GPU.
 """
 
@@ -73,4 +73,4 @@ for _ in range(3):
         step()
 flops = {str(name): count for name, count in counter.get_flop_counts()["Global"].items()}
 peak = 0 if MODE == "cpu" else torch.cuda.max_memory_allocated()
-print(json.dumps({"flops": flops, "peak": peak}))
+nvtx.mark(json.dumps({"flops": flops, "peak": peak}))

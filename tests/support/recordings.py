@@ -69,6 +69,14 @@ SAMPLED = {
     "real-paths": "--cpu --cpu-clock real -- ./paths",
     "stacks-train": "--stacks -- python train.py 2",
     "ranks": "--cpu -- ./ranks gpu",
+    "steps-ranges": "--cpu --cpu-rate 1000 -- ./steps ranges",
+    **{
+        f"steps-{name}": f"-- ./steps {name}"
+        for name in ("busy", "host", "launches", "waits", "pageable", "allocations")
+    },
+    "torch-plain": "-- python operators.py",
+    "torch-shapes": "--shapes -- python operators.py",
+    "torch-graph": "--shapes -- python operators.py graph",
 }
 
 
@@ -138,7 +146,8 @@ def run_of(name, source="replayed"):
         path.write_bytes(lzma.decompress((RECORDINGS / f"nsys/{name}.sqlite.xz").read_bytes()))
     else:
         need_gpu()
-        for module in {"train": ["torch"], "late": ["triton", "cupy"]}.get(name.split("-")[-1], []):
+        needs = {"train": ["torch"], "torch": ["torch"], "late": ["triton", "cupy"]}
+        for module in (module for word in name.split("-") for module in needs.get(word, [])):
             pytest.importorskip(module)
         if source == "nsys-live":
             need_nsys()
@@ -194,8 +203,14 @@ def without_folders(run):
         kept = found[2]
         return b"." + b"/" * (len(found[0]) - len(kept) - 1) + kept
 
+    def base_name(path):
+        """The folders of Python's libraries stay, since they tell these from the user's code."""
+        library = re.search(r"/lib/python3.*", path or "")
+        return library[0] if library else path and Path(path).name
+
     with sqlite3.connect(run) as database:
-        database.create_function("base_name", 1, lambda path: path and Path(path).name)
+        database.create_function("base_name", 1, base_name)
+        database.execute("UPDATE files SET name = base_name(name) WHERE kind = 'source'")
         database.execute("UPDATE frame_rows SET file = base_name(file)")
         for number, cubin in database.execute("SELECT id, content FROM files").fetchall():
             content = re.sub(rb"(/[\w./-]+?)/(tests/programs)", relative, cubin)

@@ -11,13 +11,15 @@ namespace {
 struct Costs {
   double call = 0;
   double stack = 0;
-  double node = 0;  // of a graph
   double named_operator = 0;
   double shapes = 0;
 };
 
-constexpr Costs kOwnCosts = {0.4, 0.8, 0.18, 0.07, 0.15};
-constexpr Costs kKinetoCosts = {1.2, 0, 0.18, 0.25, 0.1};
+constexpr Costs kOwnCosts = {0.4, 0.8, 0.07, 0.15};
+constexpr Costs kKinetoCosts = {1.2, 0, 0.25, 0.1};
+
+// CUPTI delays each node of a graph by about this much, whatever the host.
+constexpr double kNodeNs = 1000;
 
 // A program that only launches graphs has no such call.
 constexpr double kUsualLaunchNs = 5500;
@@ -42,7 +44,6 @@ RecordingCost::RecordingCost(const run::Run& run, const Activity& activity,
   const Costs& costs = run.fact("tool") == "kineto" ? kKinetoCosts : kOwnCosts;
   const double unit = usual_launch_ns(activity);
   call_ns_ = unit * (costs.call + (run.fact(run::kStacksKey) ? costs.stack : 0));
-  node_ns_ = unit * costs.node;
   operator_ns_ = unit * (costs.named_operator + (run.fact(run::kShapesKey) ? costs.shapes : 0));
 }
 
@@ -51,7 +52,7 @@ run::Time RecordingCost::of(const Activity::Call& call, run::Time since) const {
   const std::size_t operators =
       operators_.count_begun({activity_.pid, call.tid, since}, call.time.start);
   const std::uint32_t nodes = call.kind == CallKind::kGraphLaunch ? call.work_count : 0;
-  return static_cast<run::Time>(call_ns_ + node_ns_ * nodes +
+  return static_cast<run::Time>(call_ns_ + kNodeNs * nodes +
                                 operator_ns_ * static_cast<double>(operators));
 }
 

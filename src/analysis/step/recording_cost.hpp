@@ -18,7 +18,6 @@ class RecordingCost {
   const run::Operators& operators_;
   bool serialises_ = false;
   double call_ns_ = 0;
-  double node_ns_ = 0;
   double operator_ns_ = 0;
 };
 

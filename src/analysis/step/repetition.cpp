@@ -14,6 +14,7 @@ constexpr std::size_t kFewestSteps = 2;
 struct Launches {
   std::vector<const Activity::Work*> in_order;  // of their calls, which streams do not disturb
   std::vector<std::uint32_t> novelties;         // how many kinds of kernel ran before each launch
+  std::vector<run::Time> times;                 // how long the launches before each one took
 };
 
 // An autotuner's candidates share a name, and differ in their blocks and resources.
@@ -26,6 +27,7 @@ Launches launches_of(const run::Run& run, const Activity& activity) {
   std::set<std::pair<std::uint32_t, std::int64_t>> seen;
   std::set<std::pair<std::uint32_t, run::Shape>> kinds;
   launches.novelties.push_back(0);
+  launches.times.push_back(0);
   for (const Activity::Work* work : launches.in_order) {
     if (seen.emplace(work->kernel, work->bytes_or_shape).second) {
       run::Shape shape = run.shape(work->bytes_or_shape);
@@ -33,14 +35,17 @@ Launches launches_of(const run::Run& run, const Activity& activity) {
                                              .static_shared_bytes = shape.static_shared_bytes});
     }
     launches.novelties.push_back(static_cast<std::uint32_t>(kinds.size()));
+    launches.times.push_back(launches.times.back() + std::max<run::Time>(work->time.length(), 1));
   }
   return launches;
 }
 
 struct Candidate {
   std::vector<std::size_t> marks;  // places in Launches::in_order
-  double score = 0;                // roughly the time that it explains
+  double score = 0;                // roughly the GPU time that it explains
   run::Time pause = 0;             // the usual idle time before a mark
+
+  [[nodiscard]] std::size_t launch_count() const { return marks.back() - marks.front(); }
 };
 
 run::Time start_of(const Launches& launches, std::size_t place) {
@@ -60,12 +65,10 @@ Candidate judge(const Launches& launches, const std::vector<std::size_t>& marks)
     return static_cast<double>(marks[at + 1] - marks[at]);
   };
   std::vector<double> sizes;
-  std::vector<double> times;
   std::vector<double> pauses;
   for (std::size_t at = first; at < first + longest; ++at) {
     const run::Time next = start_of(launches, marks[at + 1]);
     sizes.push_back(size_of(at));
-    times.push_back(static_cast<double>(next - start_of(launches, marks[at])));
     pauses.push_back(static_cast<double>(next - launches.in_order[marks[at + 1] - 1]->time.end));
   }
   const double usual = base::median(sizes);
@@ -74,13 +77,22 @@ Candidate judge(const Launches& launches, const std::vector<std::size_t>& marks)
   while (end > first && !is_even(end - 1)) --end;
   while (first < end && !is_even(first)) ++first;
   if (end - first < kFewestSteps) return {};
+  // The layers of one graph are no steps, and nor is a loop that most of the work comes after.
+  const run::Time within = launches.times[marks[end]] - launches.times[marks[first]];
+  const std::size_t last_step_end =
+      std::min(marks[end] + static_cast<std::size_t>(usual), launches.in_order.size());
+  const std::uint32_t first_call = launches.in_order[marks[first]]->call;
+  if ((first_call != Activity::kNoCall &&
+       first_call == launches.in_order[marks[first + 1]]->call) ||
+      launches.times.back() - launches.times[last_step_end] > 2 * within)
+    return {};
   double even_launches = 0;
   for (std::size_t at = first; at < end; ++at) even_launches += is_even(at) ? size_of(at) : 0;
   // A kernel that runs once a layer cuts evenly too, but for the rest of the step.
   const double evenness = even_launches / static_cast<double>(marks[end] - marks[first]);
   return {{marks.begin() + static_cast<std::ptrdiff_t>(first),
            marks.begin() + static_cast<std::ptrdiff_t>(end) + 1},
-          base::median(times) * static_cast<double>(end - first) * std::pow(evenness, 16),
+          static_cast<double>(within) * std::pow(evenness, 16),
           static_cast<run::Time>(base::median(pauses))};
 }
 
@@ -116,7 +128,9 @@ Repetition find_repetition(const run::Run& run, const Activity& activity) {
   const double top_score = best->score;
   const Candidate* later = nullptr;
   for (const Candidate& other : candidates) {
-    if (other.marks.front() > best->marks.back() && other.score >= top_score / 4 &&
+    const bool is_long =
+        other.score >= top_score / 4 || other.launch_count() >= best->launch_count() / 4;
+    if (other.marks.front() > best->marks.back() && is_long &&
         (later == nullptr || other.score > later->score))
       later = &other;
   }
@@ -140,7 +154,10 @@ Repetition find_repetition(const run::Run& run, const Activity& activity) {
   }
   found.steps.erase(found.steps.begin(), found.steps.begin() + static_cast<std::ptrdiff_t>(
                                                                    slow_first_steps(found.steps)));
-  return found;
+  // Two even pieces are easily an accident, unless they are much of the run.
+  const bool is_minor =
+      found.steps.size() <= kFewestSteps && 4 * best->launch_count() < launches.in_order.size();
+  return found.steps.size() < kFewestSteps || is_minor ? Repetition() : found;
 }
 
 }  // namespace assay::analysis

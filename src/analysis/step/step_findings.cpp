@@ -109,7 +109,8 @@ void FindingGatherer::add_work(Tally& tally, const Activity& activity, const Act
   const Activity::Call& call = activity.calls[work.call];
   tally.where.ranges[range_at_(activity.moment_of(call))] += work.time.length();
   // A sighting during a short launch is rare, and the few that there are would mislead.
-  if (call.blocks() || call.path != 0 || !sites_.operators().all().empty())
+  if (call.kind != CallKind::kGraphLaunch &&
+      (call.blocks() || call.path != 0 || !sites_.operators().all().empty()))
     tally.where.seen[path_of(activity, call)] += work.time.length();
 }
 
@@ -216,34 +217,64 @@ void FindingGatherer::add_idle(const Activity& activity, const IdlePiece& piece,
   }
 }
 
-std::vector<StepFinding> FindingGatherer::ranked() const {
+// Each line of the host's own work needs its own mend, so it is a finding of its own.
+std::vector<StepFinding> FindingGatherer::findings_of(const Tally& tally) const {
+  constexpr double kFewestSamples = 3;
+  StepFinding finding = tally.finding;
+  run::Time in_ranges = 0;
+  for (const auto& [range, time] : tally.where.ranges) in_ranges += time;
+  for (const auto& [range, time] : tally.where.ranges) {
+    if (3 * time > 2 * in_ranges) finding.range = range;
+  }
+  const bool is_host_work = finding.id == name_of(IdleCause::kHostWork);
+  finding.is_before_site = is_host_work && tally.where.seen.empty();
+  double total = 0;
+  for (const auto& [path, weight] : tally.where.paths()) total += static_cast<double>(weight);
+  if (total == 0) return {finding};
+  std::vector<Sites::Share> shares = sites_.hot_lines(
+      tally.where.paths(), std::clamp(kFewestSamples / total, kLeastShareOfLine, 0.6));
+  if (!is_host_work) shares.resize(1);
+  std::vector<StepFinding> parts;
+  for (const Sites::Share& share : shares) {
+    StepFinding& part = parts.emplace_back(finding);
+    part.site = share.site;
+    part.is_in_data_loader = sites_.passes_through(share.example, "dataloader.py");
+    if (is_host_work)
+      part.ns =
+          std::llround(static_cast<double>(finding.ns) * static_cast<double>(share.weight) / total);
+  }
+  return parts;
+}
+
+std::vector<StepFinding> FindingGatherer::ranked(run::Time wall_ns) const {
   std::vector<StepFinding> findings;
-  for (const auto& [key, tally] : tallies_) {
-    if (tally.finding.ns == 0) continue;
-    StepFinding finding = tally.finding;
-    if (const auto& ranges = tally.where.ranges; !ranges.empty()) {
-      run::Time total = 0;
-      for (const auto& [range, time] : ranges) total += time;
-      const auto& [range, time] =
-          *std::ranges::max_element(ranges, {}, [](const auto& entry) { return entry.second; });
-      if (2 * time > total) finding.range = range;
+  std::map<Site, StepFinding> by_line;  // the host's work at one line, in whichever ranges
+  StepFinding scattered = {.id = name_of(IdleCause::kHostWork)};
+  const auto keep = [&](const StepFinding& finding) {
+    if (finding.id != scattered.id || 100 * finding.ns >= wall_ns) {
+      findings.push_back(finding);
+      return;
     }
-    const bool is_host_work = finding.id == name_of(IdleCause::kHostWork);
-    finding.is_before_site = is_host_work && tally.where.seen.empty();
-    std::vector<Sites::Share> shares = sites_.hot_lines(tally.where.paths(), kLeastShareOfLine);
-    if (shares.empty()) shares.push_back({{}, 1});
-    if (!is_host_work) shares.resize(1);
-    // Each line of the host's own work needs its own mend.
-    double total = 0;
-    for (const Sites::Share& share : shares) total += static_cast<double>(share.weight);
-    for (const Sites::Share& share : shares) {
-      StepFinding& part = findings.emplace_back(finding);
-      part.site = share.site;
-      part.ns = std::llround(static_cast<double>(finding.ns) * static_cast<double>(share.weight) /
-                             std::max(total, 1.0));
-      part.is_in_data_loader = sites_.passes_through(share.example, "dataloader.py");
+    scattered.ns += finding.ns;
+    ++scattered.count;
+  };
+  for (const auto& [key, tally] : tallies_) {
+    for (const StepFinding& part : findings_of(tally)) {
+      if (part.id != scattered.id || part.site.place.file.empty()) {
+        keep(part);
+      } else if (const auto [known, is_new] = by_line.try_emplace(part.site, part); !is_new) {
+        const run::Time sum = known->second.ns + part.ns;
+        if (part.ns > known->second.ns) known->second = part;
+        if (3 * known->second.ns < 2 * sum) known->second.range.clear();
+        known->second.ns = sum;
+      }
     }
   }
+  for (const auto& [site, finding] : by_line) keep(finding);
+  findings.push_back(scattered);
+  std::erase_if(findings, [&](const StepFinding& finding) {
+    return finding.ns == 0 || 1000 * finding.ns < wall_ns;
+  });
   std::ranges::stable_sort(findings, std::greater(), &StepFinding::ns);
   return findings;
 }

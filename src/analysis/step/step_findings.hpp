@@ -18,7 +18,7 @@ struct StepFinding {
   Site site;
   bool is_before_site = false;  // the site is only that of the next call
   std::string detail;           // the call, the operator or the kernel
-  std::int64_t count = 0;       // of calls or launches
+  std::int64_t count = 0;       // of calls or launches, or of the places of scattered host work
   std::int64_t bytes = 0;
 
   // The time that the host waited in the calls, or that the kernels or copies took.
@@ -54,7 +54,8 @@ class FindingGatherer {
   // Adds a piece of idle time to `where`.
   void locate(const Activity& activity, const IdlePiece& piece, Whereabouts& where) const;
 
-  [[nodiscard]] std::vector<StepFinding> ranked() const;
+  // Leaves out what is less than a thousandth of `wall_ns`.
+  [[nodiscard]] std::vector<StepFinding> ranked(run::Time wall_ns) const;
 
  private:
   struct Tally {
@@ -76,6 +77,7 @@ class FindingGatherer {
   void add_blocking_calls(const Activity& activity, Interval window);
   void add_chains(const Activity& activity, std::span<const Activity::Work> work);
   void add_exposed_communication(const Activity& activity, Interval window);
+  [[nodiscard]] std::vector<StepFinding> findings_of(const Tally& tally) const;
   [[nodiscard]] run::PathId path_of(const Activity& activity, const Activity::Call& call) const;
 
   const run::Run& run_;

@@ -43,7 +43,7 @@ class StepJudge {
       add_idle_time(activity, windows, owners[pid]);
     }
     list_rows();
-    verdict_.findings = findings_.ranked();
+    verdict_.findings = findings_.ranked(verdict_.wall_ns);
     if (activities.size() > 1) {
       const Communication found = communication_of(scope_);
       if (found.straggler) verdict_.straggler = found.participants[*found.straggler].name();

@@ -6,14 +6,22 @@
 namespace assay::analysis {
 namespace {
 
-// Returns "ProfilerStep#*" for "ProfilerStep#12", and "step *" for "step 3".
-std::string with_counter_as_star(std::string name) {
-  const std::size_t last = name.find_last_not_of("0123456789");
-  const bool has_counter = last != std::string::npos && last + 1 < name.size() &&
-                           (name[last] == '#' || base::contains(base::to_lower(name), "step") ||
-                            base::to_lower(name).starts_with("iter"));
-  return has_counter ? name.replace(last + 1, std::string::npos, "*") : name;
+std::string with_stars_for_numbers(std::string_view name) {
+  std::string starred;
+  for (const char c : name) {
+    if (!base::is_digit(c)) starred += c;
+    if (base::is_digit(c) && !starred.ends_with('*')) starred += '*';
+  }
+  return starred;
 }
+
+// Whether a name such as ProfilerStep#* or "iteration *" says that it counts steps.
+bool counts_steps(const std::string& starred) {
+  const std::string name = base::to_lower(starred.substr(starred.rfind('/') + 1));
+  return name.ends_with('*') && (base::contains(name, "step") || name.starts_with("iter"));
+}
+
+bool names_warm_up(std::string_view name) { return base::contains(base::to_lower(name), "warm"); }
 
 run::Time overlap_of(Interval a, Interval b) {
   return std::max<run::Time>(0, std::min(a.end, b.end) - std::max(a.start, b.start));
@@ -49,32 +57,57 @@ class StepFinder {
       : run_(scope.run()), activity_(activity), list_(scope.ranges()) {}
 
   Steps find(const RangePaths& paths) const {
-    const Repetition repeated = find_repetition(run_, activity_);
+    Instances by_path = instances_by_path(paths);
+    Repetition repeated = find_repetition(run_, activity_);
+    // What repeats many times within a numbered step is a layer.
+    for (const auto& [path, steps] : by_path) {
+      if (counts_steps(paths.text(path)) && repeated.steps.size() > 3 * steps.size() &&
+          2 * repeated.steps.front().length() < steps.back().time.length())
+        repeated = {};
+    }
     Interval span = {activity_.work.front().time.start, 0};
     for (const Activity::Work& work : activity_.work) span.end = std::max(span.end, work.time.end);
     if (!repeated.steps.empty()) span = {repeated.steps.front().start, repeated.steps.back().end};
-    if (Steps ranged = ranges_over(span, paths); !ranged.all.empty()) return ranged;
-    if (repeated.steps.empty()) return {StepSource::kWholeRun, "", {{span, activity_.pid}}};
+    if (Steps ranged = ranges_over(span, std::move(by_path), paths); !ranged.all.empty())
+      return ranged;
+    if (repeated.steps.empty())
+      return {StepSource::kWholeRun, "", {{after_warm_up(span), activity_.pid}}};
     Steps steps = {StepSource::kLaunches, run_.kernels()[repeated.first_kernel].name};
     for (const Interval& time : repeated.steps) steps.all.push_back({time, activity_.pid});
     return steps;
   }
 
  private:
-  // Returns the outermost repeated range that wraps a good part of `span`. One instance is enough
-  // if its name has a counter.
-  [[nodiscard]] Steps ranges_over(Interval span, const RangePaths& paths) const {
-    constexpr std::size_t kMostTried = 8;
-    std::map<std::size_t, std::vector<Step>> by_path;
+  using Instances = std::map<std::size_t, std::vector<Step>>;
+
+  // Starts `span` at the first work after the last range that calls itself a warm-up.
+  [[nodiscard]] Interval after_warm_up(Interval span) const {
+    for (const run::Range& range : list_.ranges) {
+      if (range.pid != activity_.pid || !names_warm_up(list_.labels()[range.label].name)) continue;
+      if (const auto later = activity_.work_in({range.end, span.end}); !later.empty())
+        span.start = std::max(span.start, later.front().time.start);
+    }
+    return span;
+  }
+
+  [[nodiscard]] Instances instances_by_path(const RangePaths& paths) const {
+    Instances by_path;
     for (run::RangeNumber number = 0; number < list_.ranges.size(); ++number) {
       const run::Range& range = list_.ranges[number];
       if (range.pid == activity_.pid && range.is_closed && range.is_captured)
         by_path[paths.number_of(number)].push_back({{range.start, range.end}, range.pid, number});
     }
+    return by_path;
+  }
+
+  // Returns the outermost repeated range that wraps a good part of `span`. One instance is enough
+  // if its name counts steps.
+  [[nodiscard]] Steps ranges_over(Interval span, Instances by_path, const RangePaths& paths) const {
+    constexpr std::size_t kMostTried = 8;
     std::vector<std::pair<run::Time, std::size_t>> by_overlap;
     for (auto& [path, steps] : by_path) {
-      const std::string text = base::to_lower(paths.text(path));
-      if ((steps.size() < 2 && !text.ends_with('*')) || base::contains(text, "warm")) continue;
+      const std::string& text = paths.text(path);
+      if ((steps.size() < 2 && !counts_steps(text)) || names_warm_up(text)) continue;
       run::Time overlap = 0;
       for (const Interval& time : united(times_of(steps))) overlap += overlap_of(time, span);
       if (3 * overlap >= span.length()) by_overlap.emplace_back(-overlap, path);
@@ -156,9 +189,16 @@ Steps choose_steps(const run::Scope& scope, const std::map<run::Pid, Activity>& 
 
 RangePaths::RangePaths(const run::RangeList& ranges) : texts_(1) {
   constexpr std::size_t kLongestPath = 4096;  // a program that never pops nests without end
+  constexpr int kFewestCounted = 8;           // fewer numbers than this tell phases apart
+  std::map<std::string, int> variants;
+  for (const run::Label& label : ranges.labels()) ++variants[with_stars_for_numbers(label.name)];
   std::vector<std::string> names;
-  for (const run::Label& label : ranges.labels())
-    names.push_back(run::Label{with_counter_as_star(label.name), label.domain}.text());
+  for (const run::Label& label : ranges.labels()) {
+    const std::string starred = with_stars_for_numbers(label.name);
+    const bool has_counter = starred == "ProfilerStep#*" ||
+                             variants[starred] >= (counts_steps(starred) ? 3 : kFewestCounted);
+    names.push_back(run::Label{has_counter ? starred : label.name, label.domain}.text());
+  }
   std::map<std::pair<std::size_t, std::string_view>, std::size_t> known;
   for (run::RangeNumber number = 0; number < ranges.ranges.size(); ++number) {
     const run::Range& range = ranges.ranges[number];

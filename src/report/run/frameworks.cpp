@@ -137,12 +137,12 @@ std::string operators_text(const Json& rows, const Style& style, std::size_t mos
     has_shapes = has_shapes || !row["inputs"].is_null();
   }
   std::vector<std::string> headings = {"gpu", "share", "backward", "count", "operator", "at"};
-  if (has_shapes) headings.insert(headings.end() - 1, {"flop/s", "byte/s", "inputs"});
+  if (has_shapes) headings.insert(headings.end() - 1, {"arithmetic", "memory", "inputs"});
   Table table(headings);
   for (std::size_t at = 0; at < std::min(rows.size(), most_rows); ++at) {
     const Json& row = rows[at];
-    const auto rate = [&](const char* key) {
-      return row[key].is_null() ? "" : amount_text(row[key], "/s");
+    const auto rate = [&](const char* key, const char* unit) {
+      return row[key].is_null() ? "" : amount_text(row[key], unit);
     };
     std::vector<std::string> cells = {duration_text(row["gpu_ns"].get<run::Time>() / steps),
                                       percent_of(row["gpu_ns"], total),
@@ -151,8 +151,8 @@ std::string operators_text(const Json& rows, const Style& style, std::size_t mos
                                       cut_short(row["name"]),
                                       site_text(row)};
     if (has_shapes)
-      cells.insert(cells.end() - 1,
-                   {rate("flops"), rate("bandwidth"), cut_short(cell_text(row["inputs"]))});
+      cells.insert(cells.end() - 1, {rate("flops", "flop/s"), rate("bandwidth", "byte/s"),
+                                     cut_short(cell_text(row["inputs"]))});
     table.add(cells);
   }
   return table.render(style, 2) + more_rows(rows.size(), most_rows);

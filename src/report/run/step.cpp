@@ -14,6 +14,16 @@ std::string text_or_none(const Json& value) {
   return value.is_null() ? "" : value.get<std::string>();
 }
 
+// The inner parts of a long path say the most.
+std::string range_text(const Json& range) {
+  constexpr std::size_t kWidest = 64;
+  const std::string path = text_or_none(range);
+  if (path.size() <= kWidest) return path;
+  const std::size_t cut = path.find('/', path.size() - kWidest);
+  return cut == std::string::npos ? binary::shorten(path.substr(path.rfind('/') + 1))
+                                  : "**" + path.substr(cut);
+}
+
 Json steps_json(const analysis::StepVerdict& verdict) {
   const analysis::Steps& steps = verdict.steps;
   const analysis::Step& typical = steps.typical();
@@ -45,8 +55,8 @@ class StepPrinter {
                                   : fmt::format(" in {} processes", steps["processes"].get<int>());
     if (steps["source"] == "whole_run")
       return fmt::format(
-          "No step repeats, so this is about the {} from the first GPU work to the last{}. --range "
-          "chooses a part.\n",
+          "No step repeats, so this is about the {} until the last GPU work{}, which may hold some "
+          "start-up. --range chooses a part.\n",
           length, where);
     if (steps["source"] == "given_range")
       return fmt::format(
@@ -58,7 +68,8 @@ class StepPrinter {
             : fmt::format("from one launch of {} to the next", binary::shorten(name));
     const run::Time aside = steps["gpu_ns_aside"];
     return fmt::format(
-        "A step takes {}. It is {}, {}{}.\n{}", length, found, base::counted(count_, "time"), where,
+        "A step takes {}. It is {}, {}{}.\n{}", length, found,
+        count_ == 1 ? "once" : base::counted(count_, "time"), where,
         aside == 0 ? ""
                    : fmt::format("The first {} of the run and all after the last step are set "
                                  "aside, with {} of GPU work. --range chooses otherwise.\n",
@@ -69,18 +80,22 @@ class StepPrinter {
     constexpr std::size_t kShown = 8;
     Table table({"time", "share", "GPU", "range", "at"});
     table.add({each(time_["gpu_busy_ns"]), share(time_["gpu_busy_ns"]), "busy", "", ""});
-    run::Time rest = 0;
-    run::Time cost = 0;
+    std::map<std::string, run::Time> scattered;  // by cause
     std::size_t shown = 0;
     for (const Json& row : time_["idle"]) {
-      if (row["cause"] == "recording") {
-        cost += row["ns"].get<run::Time>();
-      } else if (!is_large(row["ns"]) || ++shown > kShown) {
-        rest += row["ns"].get<run::Time>();
+      if (row["cause"] == "recording" || !is_large(row["ns"]) || ++shown > kShown) {
+        scattered[row["cause"]] += row["ns"].get<run::Time>();
       } else {
         table.add({each(row["ns"]), share(row["ns"]), "idle: " + text_or_none(row["cause"]),
-                   binary::shorten(text_or_none(row["range"])), site_text(row)});
+                   range_text(row["range"]), site_text(row)});
       }
+    }
+    const run::Time cost = std::exchange(scattered["recording"], 0);
+    run::Time rest = 0;
+    for (const auto& [cause, time] : scattered) {
+      if (is_large(time))
+        table.add({each(time), share(time), "idle: " + cause, "(other ranges)", ""});
+      rest += is_large(time) ? 0 : time;
     }
     if (rest > 0) table.add({each(rest), share(rest), "idle: smaller causes", "", ""});
     if (cost > 0) table.add({each(cost), share(cost), "idle: recording (an estimate)", "", ""});
@@ -94,7 +109,8 @@ class StepPrinter {
       if (++number > most)
         return text +
                fmt::format("and {} more; --all shows them\n", time_["findings"].size() - most);
-      const std::string range = binary::shorten(text_or_none(finding["range"]));
+      const std::string range =
+          finding["range"] == time_["steps"]["name"] ? "" : range_text(finding["range"]);
       const std::string site = site_text(finding);
       const bool is_worth_it = is_large(finding["ns"]);
       text += fmt::format(
@@ -124,12 +140,11 @@ class StepPrinter {
   [[nodiscard]] std::string work_by_range() const {
     constexpr std::size_t kShown = 6;
     const Json& rows = time_["work"];
-    if (rows.size() < 2) return {};
+    if (rows.size() < 2 || !is_large(rows[1]["ns"])) return {};
     Table table({"gpu", "range"});
     for (std::size_t at = 0; at < std::min(rows.size(), kShown) && is_large(rows[at]["ns"]); ++at)
-      table.add({each(rows[at]["ns"]), rows[at]["range"].is_null()
-                                           ? "(no range)"
-                                           : binary::shorten(text_or_none(rows[at]["range"]))});
+      table.add({each(rows[at]["ns"]),
+                 rows[at]["range"].is_null() ? "(no range)" : range_text(rows[at]["range"])});
     return "GPU work in a step, by its innermost range:\n" + table.render(style_, 2) + "\n";
   }
 

@@ -46,6 +46,11 @@ class Adviser {
   }
 
   [[nodiscard]] StepAdvice host_work() const {
+    if (finding_.count > 0) {
+      return {fmt::format("the GPU waits for the host's own code in {}, each small",
+                          base::counted(finding_.count, "place")),
+              "let the host run ahead of the GPU, by waiting for it less often"};
+    }
     if (finding_.is_in_data_loader) {
       return {"the GPU waits for the DataLoader",
               "give it more num_workers and pin_memory=True, or make each sample cheaper to load"};
@@ -76,8 +81,9 @@ class Adviser {
 
   [[nodiscard]] StepAdvice synchronisation() const {
     std::string evidence =
-        fmt::format("{} in {} empties the GPU's queue; the host is blocked for {}", counted("wait"),
-                    finding_.detail, each(finding_.spent_ns));
+        fmt::format("the GPU's queue runs empty after {} in {}",
+                    finding_.count == 0 ? "a wait" : counted("wait"), finding_.detail);
+    if (finding_.count > 0) evidence += "; the host is blocked for " + each(finding_.spent_ns);
     if (20 * finding_.hideable_ns > verdict_.wall_ns)
       evidence += fmt::format(", in which it could have done {} of its later work",
                               each(finding_.hideable_ns));
@@ -170,14 +176,17 @@ std::vector<std::string> step_warnings(const analysis::StepVerdict& verdict, con
     warnings.push_back(
         fmt::format("recording distorts this picture: without it a step would take about {}{}",
                     duration_text((verdict.wall_ns - cost) / std::ssize(verdict.steps.all)),
-                    run.fact(run::kStacksKey) || run.fact(run::kOperatorsKey)
+                    (run.fact(run::kStacksKey) || run.fact(run::kOperatorsKey)) &&
+                            10 * verdict.idle_ns(IdleCause::kLaunchBound) > cost
                         ? ", and a plain `assay trace` costs less"
                         : ""));
   }
-  if (run.fact("tool") == "kineto" && run.fact(run::kSightingsKey))
+  if (run.fact("tool") == "kineto" && run.fact(run::kSightingsKey) &&
+      20 * verdict.idle_ns(IdleCause::kHostWork) > verdict.wall_ns)
     warnings.emplace_back(
         "torch.profiler's with_stack can slow Python code several times, which inflates host_work");
-  if (10 * verdict.gpu_ns_late > verdict.gpu_busy_ns) {
+  if (verdict.steps.source == analysis::StepSource::kGivenRange &&
+      10 * verdict.gpu_ns_late > verdict.gpu_busy_ns) {
     warnings.push_back(
         fmt::format("{} of the GPU work that these ranges start runs after they end; choose a "
                     "range that also waits for it",
