@@ -171,8 +171,12 @@ bool OperandPattern::accepts_brackets(const code::Operand& operand, Outcome& out
     return next + 1 == sum_.size() && sum_[next].kind == Term::Kind::kAny &&
            sum_[next].suffixes.empty();
   };
+  // In [_+0x200], the underscore stands for however many registers the address has.
+  const bool has_any_base = sum_.size() == 2 && sum_[0].kind == Term::Kind::kAny &&
+                            sum_[0].suffixes.empty() && sum_[1].kind == Term::Kind::kNumber;
+  if (has_any_base) next = 1;
   for (const auto& use : {operand.base, operand.uniform}) {
-    if (!use || rest_is_free()) continue;
+    if (!use || has_any_base || rest_is_free()) continue;
     const bool expects_register = next < sum_.size() && sum_[next].kind != Term::Kind::kNumber;
     // Adding RZ changes nothing, so the pattern may leave it out.
     if (!expects_register && use->reg.is_constant()) continue;

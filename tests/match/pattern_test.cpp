@@ -32,6 +32,8 @@ TEST(Pattern, AcceptsOneInstructionAndRefusesACloseOne) {
       {"S2R _, SR_TID.X", "S2R R0, SR_TID.X", "S2R R0, SR_TID.Y"},
       {"LDG _, [R2]", "LDG.E R0, desc[UR4][R2.64]", "LDG.E R0, desc[UR4][R2.64+0x4]"},
       {"LDG _, [R2.64+_]", "LDG.E R0, [R2.64+0x4]", "LDG.E R0, [R4.64+0x4]"},
+      {"LDG _, [_+0x200]", "LDG.E R0, [R2.U32+UR6+0x200]", "LDG.E R0, [R2.U32+UR6+0x100]"},
+      {"LDS _, [_+0x200]", "LDS R0, [0x200]", "LDS R0, [R2+UR4]"},
       {"LDG _, desc[UR4][_]", "LDG.E R0, desc[UR4][R2.64+0x4]", "LDG.E R0, desc[UR6][R2.64]"},
       {"LDS _, [$a.X8+UR4+-0x10]", "LDS R0, [R2.X8+UR4+-0x10]", "LDS R0, [R2.X4+UR4+-0x10]"},
       {"LDC _, c[0x2][$r]", "LDC.64 R0, c[0x2][R8]", "LDC.64 R0, c[0x0][R8]"},

@@ -112,7 +112,7 @@ run::Loss explain_gap(const chunk::Note& gap, std::string_view what, std::string
     case chunk::Gap::kUnknownTorch:
       return loss(
           run::kMissingOperators,
-          fmt::format("this build of PyTorch gives no {}; the usual builds from 2.6 on do", what));
+          fmt::format("this build of PyTorch gives no {}; the usual builds from 2.7 on do", what));
     case chunk::Gap::kNoTimer:
       return loss(run::kMissingCpuSamples,
                   fmt::format("a thread got no timer: {}; raise `ulimit -i`",
