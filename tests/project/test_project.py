@@ -37,6 +37,8 @@ LAYERS = """
     analysis/size
     analysis/trace
     analysis/communication
+    analysis/operators
+    analysis/step
     analysis/samples
     analysis/tree
     analysis/timeline
