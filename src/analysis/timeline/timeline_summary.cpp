@@ -132,7 +132,7 @@ void keep_fullest(std::vector<Row>& rows, std::size_t count) {
   std::erase_if(rows, [](const Row& row) { return row.members.empty(); });
 }
 
-bool starts_in(const std::optional<Interval>& time, Time start) {
+bool is_in_detail(const std::optional<Interval>& time, Time start) {
   return time && time->start <= start && start < time->end;
 }
 
@@ -187,7 +187,7 @@ class Summariser {
 
   void add(SpanNumber number) {
     const Interval time = time_of(number);
-    const bool is_short = time.length() < resolution_ && !starts_in(detailed_, time.start);
+    const bool is_short = time.length() < resolution_ && !is_in_detail(detailed_, time.start);
     if (!pending_.empty() &&
         (!is_short || time.start / resolution_ != time_of(pending_.front()).start / resolution_))
       flush();
@@ -286,7 +286,7 @@ TimelineSummary summarise(const Timeline& timeline, const Timeline::Part& part,
 
   // With this many pieces allowed, a resolution that is coarse enough always fits.
   most_pieces = std::max(most_pieces, 8 * (kKeptApart + 1) * rows.size());
-  const auto is_detailed = [&](const auto& item) { return starts_in(detailed, item.start); };
+  const auto is_detailed = [&](const auto& item) { return is_in_detail(detailed, item.start); };
   const auto detailed_pieces =
       static_cast<std::size_t>(std::ranges::count_if(part.spans, is_detailed) +
                                std::ranges::count_if(idle.gaps(), is_detailed));
