@@ -16,10 +16,8 @@ namespace {
 using chunk::NoteKind;
 
 constexpr std::array kCapturedKinds = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                       CUPTI_ACTIVITY_KIND_MEMCPY,
-                                       CUPTI_ACTIVITY_KIND_MEMCPY2,
-                                       CUPTI_ACTIVITY_KIND_MEMSET,
-CUPTI_ACTIVITY_KIND_MEMORY2};
+                                       CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                       CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2};
 constexpr std::array kDescribingKinds = {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT,
                                          CUPTI_ACTIVITY_KIND_STREAM};
 
@@ -41,7 +39,8 @@ Tracer::Tracer(Cupti cupti, Journal& journal, const Settings& settings, StackLog
       launch_names_(cupti, journal, code_),
       transcriber_(cupti_, journal, settings, launch_names_),
       waits_(cupti_, journal),
-      stacks_(stacks) {
+      stacks_(stacks),
+      uses_call_kinds_(settings.omitted_calls.empty()) {
   if (settings.pc_period > 0) pc_sampler_.emplace(cupti_, journal, settings);
 }
 
@@ -132,10 +131,12 @@ void Tracer::describe(CUpti_ActivityKind kind) {
 void Tracer::set_kind(CUpti_ActivityKind kind, bool on) {
   const auto function = on ? ASSAY_CUPTI(cuptiActivityEnable) : ASSAY_CUPTI(cuptiActivityDisable);
   const CUptiResult result = cupti_.call(function, kind);
-  // CUPTI 12.0 refuses this kind, and records it along with the contexts.
-  const bool is_implied = kind == CUPTI_ACTIVITY_KIND_STREAM;
-  if (result != CUPTI_SUCCESS && !(is_implied && result == CUPTI_ERROR_INVALID_KIND))
+  // CUPTI 12.0 refuses to record streams but along with the synchronisations.
+  if (kind == CUPTI_ACTIVITY_KIND_STREAM && result == CUPTI_ERROR_INVALID_KIND) {
+    set_kind(CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, on);
+  } else if (result != CUPTI_SUCCESS) {
     cupti_.report(function.name, result);
+  }
 }
 
 // Migrations can be watched only once the driver has started, so this is called again then.
@@ -165,16 +166,15 @@ void Tracer::set_capturing(bool on) {
 void Tracer::set_calls(bool on) {
   const auto driver = cupti_.find(ASSAY_CUPTI(cuptiActivityEnableDriverApi));
   const auto runtime = cupti_.find(ASSAY_CUPTI(cuptiActivityEnableRuntimeApi));
-  if (driver == nullptr || runtime == nullptr || settings_.omitted_calls.empty()) {
-    set_kind(CUPTI_ACTIVITY_KIND_DRIVER, on);
-    set_kind(CUPTI_ACTIVITY_KIND_RUNTIME, on);
-    return;
-  }
-  for (const auto& [domain, id] : kept_) {
-    const CUptiResult result =
-        (domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver : runtime)(id, on ? 1 : 0);
-    if (result != CUPTI_SUCCESS) cupti_.report("cuptiActivityEnableRuntimeApi", result);
-  }
+  const auto set = [&](const auto& call) {
+    const auto function = call.first == CUPTI_CB_DOMAIN_DRIVER_API ? driver : runtime;
+    return function != nullptr && function(call.second, on ? 1 : 0) == CUPTI_SUCCESS;
+  };
+  // Older CUPTIs have only the kinds, and the transcriber then leaves the omitted calls out.
+  if (!uses_call_kinds_ && std::ranges::count_if(kept_, set) == std::ssize(kept_)) return;
+  uses_call_kinds_ = true;
+  set_kind(CUPTI_ACTIVITY_KIND_DRIVER, on);
+  set_kind(CUPTI_ACTIVITY_KIND_RUNTIME, on);
 }
 
 void Tracer::flush() {

@@ -4,8 +4,8 @@
 #include "collector/cupti/buffer_pool.hpp"
 #include "collector/cupti/pc_sampler.hpp"
 #include "collector/cupti/transcriber.hpp"
-#include "collector/engine.hpp"
 #include "collector/cupti/wait_log.hpp"
+#include "collector/engine.hpp"
 #include "collector/stacks/stack_log.hpp"
 
 namespace assay::collector {
@@ -56,6 +56,7 @@ class Tracer : public Engine {
   WaitLog waits_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
   StackLog* stacks_;
+  bool uses_call_kinds_;
   std::optional<PcSampler> pc_sampler_;
   std::vector<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> kept_;
   std::set<CUpti_CallbackId> driver_launches_;

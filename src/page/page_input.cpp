@@ -81,9 +81,9 @@ std::string page_name(std::string_view name) {
 
 void PageInput::fit(const std::string& section, std::size_t bytes, std::size_t limit,
                     const std::function<Json(std::size_t)>& build) {
-  const std::size_t notes = summarised.size();
+  const std::size_t before = summarised.size();
   while (true) {
-    summarised.resize(notes);
+    summarised.resize(before);
     std::string text = embedded(build(limit));
     if (text.size() <= bytes) {
       sections[section] = std::move(text);
@@ -94,7 +94,7 @@ void PageInput::fit(const std::string& section, std::size_t bytes, std::size_t l
         std::min(0.7, static_cast<double>(bytes) / static_cast<double>(text.size()));
     limit = std::max<std::size_t>(static_cast<std::size_t>(share * static_cast<double>(limit)), 1);
   }
-  summarised.resize(notes);
+  summarised.resize(before);
   summarised.push_back(fmt::format("The {} did not fit. Give fewer files.", section));
 }
 

@@ -224,7 +224,5 @@ def test_the_diff_of_traces_leads_with_time(report, tmp_path):
     old = run_of("train")
     new = edited(old, tmp_path, "UPDATE launch_rows SET end_ns = (start_ns + end_ns) / 2")
     page = report("--diff", old, new, "--range", "step")
-    expect(page.get_by_role("region").first).to_contain_text(
-        re.compile(r"GPU time.*\u22124[89]\.")
-    )
+    expect(page.get_by_role("region").first).to_contain_text(re.compile(r"GPU time.*\u22124[89]\."))
     expect(card(page, "GPU work").get_by_role("row").nth(1)).to_contain_text("\N{MINUS SIGN}50.0%")

@@ -4,27 +4,6 @@
 #include "analysis/step/kernel_kinds.hpp"
 
 namespace assay::analysis {
-namespace {
-
-// A line that holds less of a finding's time than this is named by its caller.
-constexpr double kLeastShareOfLine = 0.25;
-
-run::Time length_within(const std::vector<Interval>& intervals, Interval window) {
-  run::Time length = 0;
-  for (const Interval& time : united(intervals))
-    length +=
-        std::max<run::Time>(0, std::min(time.end, window.end) - std::max(time.start, window.start));
-  return length;
-}
-
-// Whether the GPU, and not the host, decided when this work started. Making earlier work faster
-// shortens the step only then.
-bool was_queued(const Activity& activity, const Activity::Work& work,
-                const Activity::Work& before) {
-  return work.call != Activity::kNoCall && activity.calls[work.call].time.start < before.time.start;
-}
-
-}  // namespace
 
 FindingGatherer::FindingGatherer(const run::Run& run, const Sites& sites, RangeAt range_at)
     : run_(run), sites_(sites), range_at_(std::move(range_at)) {
@@ -114,62 +93,6 @@ void FindingGatherer::add_work(Tally& tally, const Activity& activity, const Act
     tally.where.seen[path_of(activity, call)] += work.time.length();
 }
 
-// A fused kernel takes about as long as the longest of the chain that it replaces.
-void FindingGatherer::add_chains(const Activity& activity, std::span<const Activity::Work> work) {
-  constexpr run::Time kTiny = 5'000;
-  constexpr std::size_t kShortestChain = 3;
-  std::map<std::uint32_t, std::vector<const Activity::Work*>> chains;  // by stream
-  const auto close = [&](std::vector<const Activity::Work*>& chain) {
-    const auto length_of = [](const Activity::Work* one) { return one->time.length(); };
-    const Activity::Work* longest =
-        chain.empty() ? nullptr : std::ranges::max(chain, {}, length_of);
-    for (std::size_t at = 0; at < chain.size() && chain.size() >= kShortestChain; ++at) {
-      const Activity::Work& one = *chain[at];
-      const bool is_queued = at == 0 ? was_queued(activity, *chain[1], one)
-                                     : was_queued(activity, one, *chain[at - 1]);
-      if (!is_queued) continue;
-      Tally& tally = tally_of(kUnfused);
-      add_work(tally, activity, one, &one == longest ? 0 : length_of(&one));
-      ++tally.finding.count;
-    }
-    chain.clear();
-  };
-  for (const Activity::Work& one : work) {
-    if (!one.is_launch()) continue;
-    const KernelTraits& traits = traits_[one.kernel];
-    if (traits.is_plain_fp32_product && one.time.length() > kTiny) {
-      // Tensor cores make such products at least three times as fast.
-      Tally& tally = tally_of(kTensorCoresUnused);
-      add_work(tally, activity, one, one.time.length() * 2 / 3);
-      ++tally.finding.count;
-    }
-    if (traits.is_streaming || (one.time.length() < kTiny && !traits.is_vendors)) {
-      chains[one.stream].push_back(&one);
-    } else {
-      close(chains[one.stream]);
-    }
-  }
-  for (auto& [stream, chain] : chains) close(chain);
-}
-
-void FindingGatherer::add_exposed_communication(const Activity& activity, Interval window) {
-  std::vector<Interval> all;
-  std::vector<Interval> computing;
-  StepFinding& finding = tally_of(name_of(IdleCause::kCommunication)).finding;
-  for (const Activity::Work& work : activity.work_in(window)) {
-    if (!work.is_launch()) continue;
-    all.push_back(work.time);
-    if (!traits_[work.kernel].communicates) {
-      computing.push_back(work.time);
-      continue;
-    }
-    ++finding.count;
-    finding.spent_ns += work.time.length();
-  }
-  if (all.size() > computing.size())
-    finding.ns += length_within(all, window) - length_within(computing, window);
-}
-
 void FindingGatherer::locate(const Activity& activity, const IdlePiece& piece,
                              Whereabouts& where) const {
   const run::Time length = piece.time.length();
@@ -215,68 +138,6 @@ void FindingGatherer::add_idle(const Activity& activity, const IdlePiece& piece,
     (piece.cause == IdleCause::kLaunchBound ? last_wait_tally_->finding.ns
                                             : last_wait_tally_->finding.hideable_ns) += hidden;
   }
-}
-
-// Each line of the host's own work needs its own mend, so it is a finding of its own.
-std::vector<StepFinding> FindingGatherer::findings_of(const Tally& tally) const {
-  constexpr double kFewestSamples = 3;
-  StepFinding finding = tally.finding;
-  run::Time in_ranges = 0;
-  for (const auto& [range, time] : tally.where.ranges) in_ranges += time;
-  for (const auto& [range, time] : tally.where.ranges) {
-    if (3 * time > 2 * in_ranges) finding.range = range;
-  }
-  const bool is_host_work = finding.id == name_of(IdleCause::kHostWork);
-  finding.is_before_site = is_host_work && tally.where.seen.empty();
-  double total = 0;
-  for (const auto& [path, weight] : tally.where.paths()) total += static_cast<double>(weight);
-  if (total == 0) return {finding};
-  std::vector<Sites::Share> shares = sites_.hot_lines(
-      tally.where.paths(), std::clamp(kFewestSamples / total, kLeastShareOfLine, 0.6));
-  if (!is_host_work) shares.resize(1);
-  std::vector<StepFinding> parts;
-  for (const Sites::Share& share : shares) {
-    StepFinding& part = parts.emplace_back(finding);
-    part.site = share.site;
-    part.is_in_data_loader = sites_.passes_through(share.example, "dataloader.py");
-    if (is_host_work)
-      part.ns =
-          std::llround(static_cast<double>(finding.ns) * static_cast<double>(share.weight) / total);
-  }
-  return parts;
-}
-
-std::vector<StepFinding> FindingGatherer::ranked(run::Time wall_ns) const {
-  std::vector<StepFinding> findings;
-  std::map<Site, StepFinding> by_line;  // the host's work at one line, in whichever ranges
-  StepFinding scattered = {.id = name_of(IdleCause::kHostWork)};
-  const auto keep = [&](const StepFinding& finding) {
-    if (finding.id != scattered.id || 100 * finding.ns >= wall_ns) {
-      findings.push_back(finding);
-      return;
-    }
-    scattered.ns += finding.ns;
-    ++scattered.count;
-  };
-  for (const auto& [key, tally] : tallies_) {
-    for (const StepFinding& part : findings_of(tally)) {
-      if (part.id != scattered.id || part.site.place.file.empty()) {
-        keep(part);
-      } else if (const auto [known, is_new] = by_line.try_emplace(part.site, part); !is_new) {
-        const run::Time sum = known->second.ns + part.ns;
-        if (part.ns > known->second.ns) known->second = part;
-        if (3 * known->second.ns < 2 * sum) known->second.range.clear();
-        known->second.ns = sum;
-      }
-    }
-  }
-  for (const auto& [site, finding] : by_line) keep(finding);
-  findings.push_back(scattered);
-  std::erase_if(findings, [&](const StepFinding& finding) {
-    return finding.ns == 0 || 1000 * finding.ns < wall_ns;
-  });
-  std::ranges::stable_sort(findings, std::greater(), &StepFinding::ns);
-  return findings;
 }
 
 }  // namespace assay::analysis
