@@ -27,6 +27,7 @@ class Access(Record):
     ideal: int | None
     least: int | None
     most: int | None
+    usual: int | None
     reason: str | None
     file: str | None
     line: int | None

@@ -45,6 +45,21 @@ TEST(Reports, LintNamesTheRuleAndTheKernel) {
   EXPECT_TRUE(cubin("memory.sm_90a").lint(options));
 }
 
+TEST(Reports, AdviceComesWithTheCostOfEachAccess) {
+  assay::AdviseOptions options;
+  options.kernels = {"from_constant"};
+  options.block = {8};
+  const assay::AdviceReport report = cubin("memory.sm_90a").advise(options);
+  const assay::AdviceReport::Kernel& kernel = report.kernels.at(0);
+  EXPECT_FALSE(kernel.is_block_assumed);
+  EXPECT_EQ(kernel.advice.at(0).id, "constant_memory");
+  EXPECT_THAT(kernel.advice.at(0).file, HasSubstr("memory.cu"));
+  EXPECT_EQ(kernel.accesses.at(0).space, "constant");
+  EXPECT_EQ(kernel.accesses.at(0).cost, 8);
+  options.block = {2048};
+  EXPECT_THROW(static_cast<void>(cubin("memory.sm_90a").advise(options)), assay::Error);
+}
+
 TEST(Reports, ADiffOfBinariesClassesEachKernel) {
   const assay::Binary plain = cubin("control.sm_80");
   EXPECT_TRUE(plain.diff(plain));

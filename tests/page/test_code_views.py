@@ -103,3 +103,12 @@ def test_a_diff_of_runs_shows_what_moved_and_what_is_in_doubt(report, tmp_path):
     expect(card(report("--diff", REPORT, fixed), "strided_copy")).to_contain_text("sectors")
     page = report("--diff", run_of("dropped"), run_of("dropped"))
     expect(page.locator(".verdict")).to_contain_text("? cannot tell")
+
+
+def test_advice_stands_beside_its_source_line_and_instruction(report, tmp_path):
+    source = LOOP.replace("x[i]", "x[threadIdx.x * 64 + i]")
+    page = report(loop_cubin(tmp_path / "strided.cubin", source))
+    assert column(page, "Kernels", "Advice") == ["uncoalesced"]
+    assert column(page, "Source", "Advice")[3] == "uncoalesced"
+    assert "32/4" in [cost.strip() for cost in column(page, "SASS", "Cost / ideal")]
+    expect(page.locator(".advice")).to_contain_text("takes 32 sectors where 4 would do")

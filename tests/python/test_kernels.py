@@ -123,6 +123,13 @@ def test_no_way_to_say_absent_passes_beside_a_stand_in():
     assert staged.lacks("LDG")
 
 
+def test_advice_is_that_of_the_program(memory):
+    report = memory.advise(kernel="from_constant", block=8)
+    assert report.to_dict() == assay_json("advise", MEMORY, "-kfrom_constant", "--block=8")
+    [kernel] = report.kernels
+    assert (kernel.advice[0].id, kernel.accesses[0].cost) == ("constant_memory", 8)
+
+
 def test_lint(memory):
     assert {(f.rule, f.kernel) for f in memory.lint(kernel="spilling").findings} == {
         ("spill", "spilling")

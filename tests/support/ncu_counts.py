@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from dataclasses import dataclass
 
 COLUMNS = {"global": "L2 Theoretical Sectors Global", "shared": "L1 Wavefronts Shared"}
@@ -20,6 +21,7 @@ class Counted:
     ideal: float
     threads: float
     block: str
+    text: str
 
 
 def read_counts(source_page, raw_page):
@@ -39,12 +41,14 @@ def read_counts(source_page, raw_page):
             start = start or int(row[0], 16)
             runs = int(cells["Instructions Executed"])
             for space, column in COLUMNS.items():
-                if cost := int(cells.get(column, 0)):
+                # The threads of a warpgroup product or of a barrier give no addresses.
+                has_addresses = not re.search(r"GMMA|SYNCS", cells["Source"])
+                if has_addresses and (cost := int(cells.get(column, 0))):
                     totals = cost, cells[column + " Ideal"]
                     totals += (cells["Predicated-On Thread Instructions Executed"],)
                     means = (int(total) / runs for total in totals)
                     place = kernel, int(row[0], 16) - start, space
-                    counted.append(Counted(*place, *means, blocks[kernel]))
+                    counted.append(Counted(*place, *means, blocks[kernel], cells["Source"]))
     return counted
 
 
@@ -52,18 +56,19 @@ def judge(counted, access):
     """Returns "right", "wrong", "partial", or the reason why `access` has no cost.
 
     ncu also counts the runs in which a predicate turned off some threads, or all. A mean over those
-    is not the cost of one warp, unless it agrees for each thread: that is "partial".
+    is lower than the cost of a warp that does run, and is "partial".
     """
     if access is None:
         return "missing"
+    # ncu's count of threads ignores the predicate that turns off the source of a copy.
+    is_full = counted.threads == 32 and not re.search(r"LDGSTS.*\], !?P", counted.text)
     if access["cost"] is None:
-        is_full = counted.threads == 32 and access["least"] is not None
-        if is_full and not access["least"] <= counted.cost <= access["most"]:
+        if is_full and access["least"] and not access["least"] <= counted.cost <= access["most"]:
             return "wrong"
         return access["unknown"]
     if (access["cost"], access["ideal"]) == (counted.cost, counted.ideal):
         return "right"
-    return "partial" if counted.threads < 32 and counted.cost < access["cost"] else "wrong"
+    return "partial" if not is_full and counted.cost < access["cost"] else "wrong"
 
 
 def compare(counts, advise):

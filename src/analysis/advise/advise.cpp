@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <cmath>
+
 #include "analysis/kernel/code_ledger.hpp"
 #include "analysis/lint/lint_rules.hpp"
 #include "import/open.hpp"
@@ -78,12 +80,15 @@ AccessSummary summary_of(const code::WarpAccess& access, code::Flow& flow,
                          const binary::SourceMap& source) {
   const std::uint32_t offset = flow.code().instructions[access.index].offset;
   const bool has_bounds = access.doubt != code::Doubt::kHardware;
+  const bool has_usual = access.usual && !access.parameters.empty() &&
+                         access.usual->cost == std::floor(access.usual->cost);
   return {offset,
           access.kind,
           access.doubt,
           access.waste,
           has_bounds ? access.least : code::WarpCost(),
           has_bounds ? access.most : code::WarpCost(),
+          has_usual ? static_cast<int>(access.usual->cost) : 0,
           flow.shared_loop_depth(access.index, access.index),
           access.parameters.empty() ? "" : parameters_text(flow.code(), access.parameters),
           own_line_at(source, offset)};
@@ -209,17 +214,19 @@ Finding finding_of(const KernelAdvice& kernel, const Advice& advice) {
 }
 
 std::string doubt_text(const AccessSummary& access) {
+  const std::string usual =
+      access.usual == 0 ? "" : fmt::format("; a large, round value gives {}", access.usual);
   switch (access.doubt) {
     case code::Doubt::kNone:
       break;
     case code::Doubt::kVaries:
       return "it differs between warps, rounds or paths";
     case code::Doubt::kAlignment:
-      return fmt::format("its alignment depends on {}", access.parameters);
+      return fmt::format("its alignment depends on {}{}", access.parameters, usual);
     case code::Doubt::kBlockShape:
       return "it depends on the block's shape";
     case code::Doubt::kStride:
-      return fmt::format("its stride depends on {}", access.parameters);
+      return fmt::format("its stride depends on {}{}", access.parameters, usual);
     case code::Doubt::kHardware:
       return "the hardware's rule for it is not known";
     case code::Doubt::kNotReached:

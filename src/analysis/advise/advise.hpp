@@ -46,6 +46,7 @@ struct AccessSummary {
   code::Waste waste = code::Waste::kMaybe;
   code::WarpCost least;  // 0 if no bounds are known
   code::WarpCost most;
+  int usual = 0;  // the cost where the parameters that cause the doubt are large and round, or 0
   int loop_depth = 0;
   std::string parameters;  // that cause the doubt
   SourceLine line;

@@ -29,7 +29,7 @@ Json access_json(const analysis::AccessSummary& access) {
   const bool has_bounds = access.most.cost > 0;
   const bool has_cost = access.doubt == code::Doubt::kNone;
   Json json = Json::object();
-  json.get_ref<Json::object_t&>().reserve(13);
+  json.get_ref<Json::object_t&>().reserve(14);
   json["offset"] = access.offset;
   json["space"] = analysis::name_of(access.kind.space);
   json["operation"] = analysis::name_of(access.kind.operation);
@@ -38,6 +38,7 @@ Json access_json(const analysis::AccessSummary& access) {
   json["ideal"] = or_null(access.ideal());
   json["least"] = number(has_bounds, access.least.cost);
   json["most"] = number(has_bounds, access.most.cost);
+  json["usual"] = number(access.usual > 0, access.usual);
   json["unknown"] = has_cost ? Json() : Json(kDoubts.at(static_cast<std::size_t>(access.doubt)));
   json["reason"] = or_null(analysis::doubt_text(access));
   json["loop_depth"] = access.loop_depth;

@@ -105,13 +105,19 @@ bool is_cost_exact(const AccessKind& kind, LaneMask lanes) {
   return from_first <= 0xff || from_first == 0xffff || lanes == 0xffffff || lanes == ~0U;
 }
 
-bool copies_whole_lines(const AccessKind& kind, const Footprint& source) {
-  const int group = lanes_of_a_wavefront(kind);
-  for (int first = 0; first < kLanes; first += group) {
-    if (distinct_units(source, source.lanes & lane_range(first, group), kWavefrontBytes) > 1)
-      return false;
-  }
-  return true;
+int splits_of_copy(const AccessKind& kind, const Footprint& source) {
+  const auto has_one_line_in_each = [&](int group) {
+    for (int first = 0; first < kLanes; first += group) {
+      if (distinct_units(source, source.lanes & lane_range(first, group), kWavefrontBytes) > 1)
+        return false;
+    }
+    return true;
+  };
+  if (has_one_line_in_each(lanes_of_a_wavefront(kind))) return 1;
+  const bool has_eight_half_lines = kind.bytes == 16 && source.lanes == ~0U &&
+                                    has_one_line_in_each(4) &&
+                                    distinct_units(source, source.lanes, kWavefrontBytes) == 8;
+  return has_eight_half_lines ? 2 : 0;
 }
 
 bool is_wasteful(code::Space space, double cost, double ideal) {

@@ -13,9 +13,9 @@ code::WarpCost cost_of(const code::AccessKind& kind, const code::Footprint& foot
 // Whether cost_of() is known to match the hardware for these lanes.
 bool is_cost_exact(const code::AccessKind& kind, code::LaneMask lanes);
 
-// Whether each wavefront of an asynchronous copy takes its data from a single cache line. Otherwise
-// the hardware may split wavefronts that have no bank conflict.
-bool copies_whole_lines(const code::AccessKind& kind, const code::Footprint& source);
+// A wavefront of an asynchronous copy takes its data from one cache line. Returns how many times
+// that multiplies the wavefronts of a copy without bank conflicts, or 0 if the rule is not known.
+int splits_of_copy(const code::AccessKind& kind, const code::Footprint& source);
 
 // Whether the cost is that of an uncoalesced access, a bank conflict or a divergent constant read.
 // The one sector more that a misaligned row takes does not count.

@@ -222,6 +222,25 @@ std::size_t Plan::meeting_point(BlockId block) {
   return known->second;
 }
 
+std::vector<bool> Plan::untried_blocks() const {
+  std::vector<bool> untried(blocks.size());
+  std::vector<BlockId> pending;
+  for (BlockId id = 0; id < blocks.size(); ++id) {
+    untried[id] = blocks[id].was_run && blocks[id].is_open;
+    if (untried[id]) pending.push_back(id);
+  }
+  while (!pending.empty()) {
+    const Block& block = graph.blocks[pending.back()];
+    pending.pop_back();
+    for (const Edge& edge : block.edges) {
+      if (blocks[edge.to].was_run || untried[edge.to]) continue;
+      untried[edge.to] = true;
+      pending.push_back(edge.to);
+    }
+  }
+  return untried;
+}
+
 bool Plan::reads(Special special) const {
   return std::ranges::any_of(blocks, [&](const PlannedBlock& block) {
     return std::ranges::any_of(block.steps, [&](const Step& step) {

@@ -15,6 +15,10 @@ struct PlannedBlock {
   std::vector<Source> conditions;  // its jump is taken if all of these hold
   bool calls_in_vain = false;      // what it calls has no access, and writes nothing that is needed
   std::size_t position = 0;        // in the order of evaluation, from 1
+
+  // The trials note these. A block is open if a trial that was not made could decide it otherwise.
+  bool was_run = false;
+  bool is_open = false;
 };
 
 // A routine or a loop. Each item is a block, or a loop within it.
@@ -36,6 +40,9 @@ class Plan {
 
   // Returns the position at which all the paths from a block's jump have met again, or have ended.
   [[nodiscard]] std::size_t meeting_point(BlockId block);
+
+  // Returns, for each block, whether it may run in a way that no trial has shown.
+  [[nodiscard]] std::vector<bool> untried_blocks() const;
 
   [[nodiscard]] bool reads(Special special) const;
 

@@ -28,7 +28,8 @@ void Tally::Range::add_usual(const code::WarpCost& cost, const code::Footprint& 
   usual.worst = footprint;
 }
 
-void Tally::add(const Sighting& sighting, const Trial& trial, Words& words, bool is_exact) {
+void Tally::add(const Sighting& sighting, const Trial& trial, Words& words, int splits) {
+  was_sighted_ = true;
   const Value& address = sighting.address;
   if ((address.unset & sighting.lanes) != 0) return;
   if (const std::pair addends(address.addends, sighting.high_addends); addends != addends_) {
@@ -60,8 +61,10 @@ void Tally::add(const Sighting& sighting, const Trial& trial, Words& words, bool
     last_cost_ = cost_of(kind_, footprint);
   }
   Range& range = sighting.lanes == kAllLanes ? full_ : partial_;
+  if (!is_cost_exact(kind_, sighting.lanes) || (splits > 1 && last_cost_.cost > last_cost_.ideal))
+    splits = 0;
+  range.splits = range.most.cost == 0 || range.splits == splits ? splits : 0;
   range.add(last_cost_, trial);
-  range.is_exact = range.is_exact && is_exact && is_cost_exact(kind_, sighting.lanes);
   const bool is_sampled = (address.sampled & sighting.lanes) != 0;
   is_sampled_ = is_sampled_ || is_sampled || (address.origins & kFromBlock) != 0;
   if (trial.integers == Trial::Integers::kRound) range.add_usual(last_cost_, footprint);
@@ -90,8 +93,8 @@ Doubt Tally::doubt(const Words& words) const {
   if (is_unknown_) return (origins_ & kFromData) != 0 ? Doubt::kData : Doubt::kNotFollowed;
   if (range.most.cost == 0) return Doubt::kNotReached;
   if (kind_.space == Space::kGeneric) return Doubt::kNotFollowed;
-  if (range.least == range.most && range.has_one_ideal)
-    return range.is_exact && site_->is_modelled ? Doubt::kNone : Doubt::kHardware;
+  if (range.splits == 0 || !site_->is_modelled) return Doubt::kHardware;
+  if (range.least == range.most && range.has_one_ideal) return Doubt::kNone;
   if (!words.parameters_in(spacing_).empty()) return Doubt::kStride;
   if ((origins_ & kFromData) != 0) return Doubt::kData;
   if ((origins_ & kFromUnfollowed) != 0) return Doubt::kNotFollowed;
@@ -114,6 +117,10 @@ code::WarpAccess Tally::result(const Words& words) const {
   }
   if (access.doubt == Doubt::kStride) access.parameters = words.parameters_in(spacing_);
   if (access.doubt == Doubt::kAlignment) access.parameters = words.parameters_in(origins_);
+  if (range.splits > 1) {
+    access.least.cost *= range.splits;
+    access.most.cost *= range.splits;
+  }
   if (!has_waste_) {
     access.waste = Waste::kNo;
   } else if (has_sure_waste_ || is_wasteful(kind_.space, range.least.cost, range.least.ideal)) {

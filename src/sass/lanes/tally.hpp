@@ -9,12 +9,13 @@ class Tally {
  public:
   explicit Tally(const AccessSite& site) : site_(&site), kind_(site.kind) {}
 
-  // `is_exact` says whether the hardware is known to serve this sighting by the usual rules.
-  void add(const Sighting& sighting, const Trial& trial, Words& words, bool is_exact);
+  // `splits` is splits_of_copy() for the destination of a copy, and 1 for any other access.
+  void add(const Sighting& sighting, const Trial& trial, Words& words, int splits);
 
   // Returns a warp that runs the access, if its cost looks certain on too few samples.
   [[nodiscard]] std::optional<std::uint32_t> warp_for_more_trials() const;
 
+  [[nodiscard]] bool was_sighted() const { return was_sighted_; }
   [[nodiscard]] code::WarpAccess result(const Words& words) const;
 
  private:
@@ -23,7 +24,7 @@ class Tally {
     code::WarpCost least;
     code::WarpCost most;
     bool has_one_ideal = true;
-    bool is_exact = true;
+    int splits = 1;  // 0 unless the hardware serves all the sightings by one known rule
     std::uint32_t warp = 0;
     std::uint32_t last_seed = 0;
     int sampling_trials = 0;  // those in which integers were neither round nor zero
@@ -50,6 +51,7 @@ class Tally {
   std::pair<Origins, Origins> addends_;
   std::optional<std::uint32_t> address_at_zero_;
   bool has_unscaled_index_ = false;
+  bool was_sighted_ = false;
   bool is_sampled_ = false;
   bool is_unknown_ = false;
   bool has_waste_ = false;

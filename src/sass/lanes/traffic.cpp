@@ -29,14 +29,19 @@ class Trials {
       : plan_(plan), words_(words), pool_(pool), block_(block) {}
 
   // A trial that finds a new pointer shows that the earlier ones had taken it for an integer.
-  std::vector<WarpAccess> run() {
+  std::vector<WarpAccess> run(bool is_block_known) {
     while (!run_all()) {
     }
+    const std::vector<bool> untried = plan_.untried_blocks();
     std::vector<WarpAccess> accesses;
     for (const Tally& tally : tallies_) {
-      const WarpAccess access = tally.result(words_);
-      accesses.push_back(is_whole_ ? access
-                                   : WarpAccess{access.index, access.kind, Doubt::kNotFollowed});
+      WarpAccess& access = accesses.emplace_back(tally.result(words_));
+      if (!is_whole_) access = {access.index, access.kind, Doubt::kNotFollowed};
+      // The compiler leaves code for blocks of other shapes, which wastes nothing in this one.
+      if (is_whole_ && is_block_known && !tally.was_sighted() &&
+          !untried[plan_.graph.block_of(access.index).value_or(0)]) {
+        access.waste = code::Waste::kNo;
+      }
     }
     return accesses;
   }
@@ -66,21 +71,22 @@ class Trials {
     return std::nullopt;
   }
 
-  // The source of a copy is sighted just before its destination.
+  // The source of a copy is sighted just before its destination, unless it is turned off. Counts
+  // were erratic for split copies whose source has a predicate of its own.
   void run_one(const Trial& trial) {
-    std::optional<std::size_t> copy_of_whole_lines;
+    std::pair<std::size_t, int> copy = {SIZE_MAX, 1};
     is_whole_ = walk(plan_, trial, words_, pool_, [&](const Sighting& sighting) {
-      const code::AccessKind& kind = plan_.sites[sighting.site].kind;
-      const bool is_copy = kind.operation == code::Operation::kCopy;
-      const bool is_source = is_copy && kind.space == code::Space::kGlobal;
-      tallies_[sighting.site].add(
-          sighting, trial, words_,
-          !is_copy || is_source || copy_of_whole_lines == sighting.site - 1);
-      copy_of_whole_lines.reset();
-      if (is_source && (sighting.address.unknown & sighting.lanes) == 0 &&
-          copies_whole_lines(kind, {sighting.address.lanes, sighting.lanes})) {
-        copy_of_whole_lines = sighting.site;
-      }
+      const AccessSite& site = plan_.sites[sighting.site];
+      tallies_[sighting.site].add(sighting, trial, words_,
+                                  copy.first == sighting.site ? copy.second : 1);
+      copy.first = SIZE_MAX;
+      if (site.kind.operation != code::Operation::kCopy || site.kind.space != code::Space::kGlobal)
+        return;
+      const bool is_known = (sighting.address.unknown & sighting.lanes) == 0;
+      copy = {sighting.site + 1,
+              is_known ? splits_of_copy(site.kind, {sighting.address.lanes, sighting.lanes}) : 0};
+      if (copy.second > 1 && site.conditions.size() > plan_.sites[copy.first].conditions.size())
+        copy.second = 0;
     });
   }
 
@@ -133,7 +139,7 @@ code::Traffic traffic_in(Flow& flow, std::optional<Shape> block) {
   Words words(plan.code);
   ValuePool pool;
   for (const Shape& shape : traffic.blocks) {
-    std::vector<WarpAccess> accesses = Trials(plan, words, pool, shape).run();
+    std::vector<WarpAccess> accesses = Trials(plan, words, pool, shape).run(block.has_value());
     if (traffic.accesses.empty()) {
       traffic.accesses = std::move(accesses);
       continue;

@@ -123,7 +123,9 @@ class Walker {
 
   void run_block(BlockId id) {
     WarpPointer warp = std::move(waiting_[id]);
-    const PlannedBlock& block = plan_.blocks[id];
+    PlannedBlock& block = plan_.blocks[id];
+    block.was_run = true;
+    is_open_ = !loops_.empty() || was_split_by_block_;
     if (block.position >= warp->split_until) warp->split_until = 0;
     std::size_t site = block.first_site;
     for (const Step& step : block.steps) {
@@ -134,6 +136,7 @@ class Walker {
     for (; site < block.end_site; ++site) sight(site, *warp);
     // A block without steps must still use up the trial's allowance.
     pool_.make();
+    block.is_open = block.is_open || is_open_;
     leave_block(id, std::move(warp));
   }
 
@@ -142,6 +145,7 @@ class Walker {
     evaluator_.enter(warp, nullptr);
     const Truth runs = evaluator_.all_of(site.conditions);
     LaneMask lanes = warp.lanes & runs.may_hold();
+    is_open_ = is_open_ || (runs.origins & ~kFromThread) != 0;
     if (site.kind.matrices > 0) lanes &= kAllLanes >> (kLanes - 8 * site.kind.matrices);
     if (lanes == 0) return;
     evaluator_.enter(warp, site.conditions.empty() ? nullptr : &site.conditions.front());
@@ -173,6 +177,8 @@ class Walker {
 
     evaluator_.enter(*warp, nullptr);
     const Truth taken = evaluator_.all_of(conditions);
+    if ((taken.origins & ~kFromThread) != 0) plan_.blocks[id].is_open = true;
+    if ((taken.origins & kFromBlock) != 0 && taken.sampled != kAllLanes) was_split_by_block_ = true;
     if ((taken.unknown & warp->lanes) != 0)
       warp->split_until = std::max(warp->split_until, plan_.meeting_point(id));
     if (((taken.sampled | taken.unknown) & warp->lanes) != 0) warp->deciders |= taken.origins;
@@ -307,6 +313,8 @@ class Walker {
   const std::function<void(const Sighting&)>& see_;
   std::vector<WarpPointer> waiting_;  // by block
   WarpPointer returned_;
+  bool is_open_ = false;  // of the block that is running
+  bool was_split_by_block_ = false;
   std::vector<RunningLoop> loops_;
   std::set<BlockId> running_;  // the routines that have been entered and not left
 };
