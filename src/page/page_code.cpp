@@ -3,6 +3,8 @@
 
 #include "analysis/advise/advise.hpp"
 #include "analysis/kernel/matches.hpp"
+#include "analysis/step/kernel_kinds.hpp"
+#include "binary/names.hpp"
 #include "page/page_sections.hpp"
 #include "report/check/advice.hpp"
 #include "report/kernel/graph.hpp"
@@ -32,8 +34,12 @@ Json advised_json(const ShownCode& shown, code::Flow& flow) {
                {"advice", Json::array()},
                {"accesses", Json::array()},
                {"loops", Json::array()}};
-  for (const analysis::Advice& advice : kernel.advice)
-    json["advice"].push_back({advice.place.offset, advice.id, advice.message});
+  // In a run, the reader has not written the vendors' kernels, and cannot mend them.
+  const bool is_vendors =
+      shown.block && analysis::is_vendor_kernel(binary::name_of(shown.function->mangled));
+  for (const analysis::Advice& advice : kernel.advice) {
+    if (!is_vendors) json["advice"].push_back({advice.place.offset, advice.id, advice.message});
+  }
   for (const analysis::AccessSummary& access : kernel.accesses) {
     json["accesses"].push_back({access.offset, analysis::name_of(access.kind.space),
                                 access.least.cost, access.most.cost, access.most.ideal,

@@ -18,7 +18,7 @@ namespace {
 // Roughly the cycles that a warp loses at one place, for the rules that do not work them out.
 double usual_cycles_of(std::string_view rule) {
   constexpr auto kCycles = std::to_array<std::pair<std::string_view, double>>({
-      {"generic-access", 0.25},
+      {"generic-access", 0.5},
       {"accidental-fp64", 4},
       {"slow-division", 4},
       {"tensor_cores_unused", 16},
@@ -33,6 +33,7 @@ double usual_cycles_of(std::string_view rule) {
 // one.
 std::vector<Advice> advice_of(const LintRule& rule, const Function& function, code::Flow& flow,
                               const binary::SourceMap& source) {
+  constexpr double kNotableShare = 0.05;
   const Cost cost = rule.find(function, flow);
   struct Group {
     Advice advice;
@@ -59,13 +60,18 @@ std::vector<Advice> advice_of(const LintRule& rule, const Function& function, co
   }
   std::vector<Advice> found;
   for (auto& [line, group] : groups) {
+    if (cost.advice_by_place.empty() &&
+        group.advice.weight < kNotableShare * cycles_of_issuing(flow))
+      continue;
     Advice& advice = found.emplace_back(std::move(group.advice));
     advice.id = rule.id();
     advice.rule = rule.name;
-    if (cost.advice_by_place.empty()) {
-      advice.message =
-          fmt::format("{}: {}", base::counted(advice.count, cost.one, cost.many), advice.message);
-    }
+    std::string_view rest = advice.message;
+    const bool is_worded = !cost.advice_by_place.empty();
+    advice.observation = is_worded ? std::string(base::take_until(rest, ';'))
+                                   : base::counted(advice.count, cost.one, cost.many);
+    advice.mend = base::trim(rest);
+    if (!is_worded) advice.message = fmt::format("{}: {}", advice.observation, advice.mend);
     std::string label = advice.loop_depth == 0 ? "outside loops"
                                                : fmt::format("at loop depth {}", advice.loop_depth);
     if (!cost.advice_by_place.empty() && advice.count > 1)

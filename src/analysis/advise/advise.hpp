@@ -37,6 +37,8 @@ struct Advice {
   int loop_depth = 0;
   double weight = 0;  // it only ranks
   Evidence place;
+  std::string observation;  // the two parts of the message
+  std::string mend;
 };
 
 struct AccessSummary {

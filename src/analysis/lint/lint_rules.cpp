@@ -38,6 +38,22 @@ double likely_runs(int loop_depth) {
   return std::pow(kRounds, std::clamp(loop_depth, 0, 3));
 }
 
+// The compiler's own helpers are mostly slow paths that hardly ever run.
+double cycles_of_issuing(code::Flow& flow) {
+  constexpr double kSchedulers = 4;
+  const code::Code& code = flow.code();
+  double instructions = 0;
+  for (const code::Block& block : flow.graph().blocks) {
+    const auto next = std::ranges::upper_bound(
+        code.subroutines, code.instructions[block.first].offset, {}, &binary::Subroutine::offset);
+    if (next != code.subroutines.begin() && std::prev(next)->mangled.starts_with("__cuda_"))
+      continue;
+    instructions +=
+        (block.end - block.first) * likely_runs(flow.shared_loop_depth(block.first, block.first));
+  }
+  return instructions / kSchedulers;
+}
+
 std::string parameters_text(const code::Code& code, const std::vector<std::uint32_t>& offsets) {
   constexpr std::size_t kMostNamed = 3;
   constexpr std::uint32_t kLargestScalar = 8;

@@ -47,6 +47,9 @@ using Places = std::vector<code::Index>;
 // Guesses how often an instruction runs, from the loops around it alone.
 double likely_runs(int loop_depth);
 
+// Guesses, in the same way, the cycles that an SM takes to issue one warp's instructions.
+double cycles_of_issuing(code::Flow& flow);
+
 // Names the parameters that hold these words, as in "parameter 3 and byte 8 of parameter 1".
 std::string parameters_text(const code::Code& code, const std::vector<std::uint32_t>& offsets);
 

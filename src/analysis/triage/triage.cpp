@@ -4,6 +4,7 @@
 #include "analysis/samples/instruction_samples.hpp"
 #include "analysis/step/kernel_kinds.hpp"
 #include "analysis/trace/launch_shape.hpp"
+#include "analysis/triage/code_causes.hpp"
 #include "analysis/triage/stalls.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
@@ -91,8 +92,8 @@ class Triager {
     const StoredCode::Kernel kernel = code_.kernel_of(launch);
     Known known;
     const LaunchFacts facts = facts_of(run_, launch);
-    const binary::Function* stored =
-        kernel.function != nullptr ? kernel.function : sampled_function(launch);
+    const StoredCode::Kernel held = kernel.function != nullptr ? kernel : sampled_kernel(launch);
+    const binary::Function* stored = held.function;
     const binary::Function* function =
         stored == nullptr && facts.arch ? find_in_binary(launch, *facts.arch) : stored;
     const Known fallback = without_counters(launch, facts, function);
@@ -119,6 +120,11 @@ class Triager {
         cause.next_step +=
             lint_step(function == nullptr, stored != nullptr ? run_.name() : options_.binary);
       }
+    }
+    if (!run_.is_profile() && function != nullptr) {
+      add_code_causes(code_,
+                      binary_ && stored == nullptr ? StoredCode::Kernel{&*binary_, function} : held,
+                      facts.shape, disassembler_ ? *disassembler_ : disassembler_.emplace(), entry);
     }
     if (options_.disassembles && kernel.function != nullptr)
       entry.awaited = awaited(launch, kernel);
@@ -155,14 +161,14 @@ class Triager {
   }
 
   // A trace with samples of the program counter holds the code that was sampled.
-  const binary::Function* sampled_function(const run::Work& launch) {
-    if (!run_.fact(run::kPcPeriodKey)) return nullptr;
+  StoredCode::Kernel sampled_kernel(const run::Work& launch) {
+    if (!run_.fact(run::kPcPeriodKey)) return {};
     const std::string& mangled = run_.kernels()[launch.kernel].mangled;
     run::SqlStatement row = run_.database().query(
         "SELECT min(file_id), count(DISTINCT file_id) FROM gpu_function_rows WHERE mangled = ?",
         mangled);
-    if (!row.next() || row.integer(1) != 1) return nullptr;
-    return code_.function_in(row.integer(0), mangled).function;
+    if (!row.next() || row.integer(1) != 1) return {};
+    return code_.function_in(row.integer(0), mangled);
   }
 
   const binary::Function* find_in_binary(const run::Work& launch, binary::Architecture arch) {

@@ -15,6 +15,7 @@ struct Warp {
   int detours = 0;              // how many of its jumps went against the trial's samples
   Origins deciders = 0;         // the origins of the conditions of those that could go either way
   std::size_t split_until = 0;  // data split the warp, and its parts meet at this position
+  std::size_t part = 0;         // two paths share this if no data has chosen between them
 };
 
 // A predicate, as masks.

@@ -200,6 +200,7 @@ class Walker {
                       bool jumps) {
     const LaneMask agreeing = jumps ? taken.holds : ~taken.holds;
     warp->lanes &= jumps ? taken.may_hold() : taken.may_fail();
+    if ((warp->lanes & taken.unknown) != 0) warp->part = ++parts_;
     if ((warp->lanes & ~agreeing & ~taken.unknown) != 0) ++warp->detours;
     if (conditions.size() != 1 || conditions[0].kind != Source::Kind::kRegister) return warp;
     const bool holds = jumps != conditions[0].decoration.inverted;
@@ -245,7 +246,10 @@ class Walker {
     if (targets.empty()) return;
     warp->split_until = std::max(warp->split_until, plan_.meeting_point(id));
     warp->deciders |= kFromUnfollowed;
-    for (const BlockId target : targets) arrive(target, std::make_unique<Warp>(*warp));
+    for (const BlockId target : targets) {
+      warp->part = ++parts_;
+      arrive(target, std::make_unique<Warp>(*warp));
+    }
   }
 
   WarpPointer call(const Block& block, WarpPointer warp) {
@@ -265,7 +269,10 @@ class Walker {
       } else {
         callee = run_routine(edge.to, std::move(callee));
       }
-      if (callee && is_indirect) callee->split_until = SIZE_MAX;
+      if (callee && is_indirect) {
+        callee->split_until = SIZE_MAX;
+        callee->part = ++parts_;
+      }
       if (callee) join(back, std::move(callee));
     }
     if (back) back->split_until = split_until;
@@ -287,7 +294,8 @@ class Walker {
       return;
     }
     const LaneMask both = into->lanes & other->lanes;
-    const bool is_split = into->split_until != 0 || other->split_until != 0;
+    const bool is_split =
+        into->part != other->part && (into->split_until != 0 || other->split_until != 0);
     const bool keeps_first = into->detours == other->detours ? trial_.random(pool_.size()) % 2 == 0
                                                              : into->detours < other->detours;
     const LaneMask from_first = keeps_first ? into->lanes : ~other->lanes;
@@ -302,6 +310,7 @@ class Walker {
       value = &blended;
     }
     into->lanes |= other->lanes;
+    if (into->part != other->part) into->part = ++parts_;
     into->detours = std::min(into->detours, other->detours);
     into->split_until = std::max(into->split_until, other->split_until);
   }
@@ -313,6 +322,7 @@ class Walker {
   const std::function<void(const Sighting&)>& see_;
   std::vector<WarpPointer> waiting_;  // by block
   WarpPointer returned_;
+  std::size_t parts_ = 0;
   bool is_open_ = false;  // of the block that is running
   bool was_split_by_block_ = false;
   std::vector<RunningLoop> loops_;

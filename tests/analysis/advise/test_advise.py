@@ -230,3 +230,14 @@ def test_sarif_puts_the_advice_at_its_line(binary, tmp_path):
     [result] = json.loads((tmp_path / "out.sarif").read_text())["runs"][0]["results"]
     line = result["locations"][0]["physicalLocation"]["region"]["startLine"]
     assert (result["ruleId"], line) == ("bank_conflicts", line_of("= words[threadIdx.x]["))
+
+
+def test_triage_of_a_trace_predicts_causes_from_its_code():
+    launches = assay_json("triage", run_of("pc-bottlenecks"))["launches"]
+    predicted = {
+        (launch["kernel"].split("<")[0], cause["id"])
+        for launch in launches
+        for cause in launch["causes"]
+        if cause["evidence"].startswith("predicted from the code") and cause["places"][0]["source"]
+    }
+    assert {"uncoalesced", "bank_conflicts", "local_memory"} <= {cause for _, cause in predicted}

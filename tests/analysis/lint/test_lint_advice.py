@@ -27,6 +27,11 @@ ONCE(polynomial, float, ((0.1 * v + 0.2) * v + 0.3) * v + 0.4)
 ONCE(single, float, sinf(6.28F * v))
 ONCE(on_doubles, double, exp(-0.5 * v))
 ONCE(with_double_parameter, float, exp(d * v))
+extern "C" __global__ void double_sum(float* x, int n) {
+  double sum = 0;
+  for (int i = 0; i < n; ++i) sum += x[i];
+  *x = sum;
+}
 
 template <class T, int N> struct Table { T at[N]; };
 #define WRITES(name, ...) \

@@ -20,9 +20,8 @@ using sass::lanes::is_wasteful;
 
 namespace {
 
-// An SM moves about two sectors in a cycle, serves one wavefront, and issues four instructions.
+// An SM moves about two sectors in a cycle, or serves one wavefront.
 constexpr double kCyclesOfASector = 0.5;
-constexpr double kCyclesOfAnInstruction = 0.25;
 
 struct Suspect {
   const WarpAccess* access = nullptr;
@@ -31,13 +30,6 @@ struct Suspect {
 
 double runs_of(Flow& flow, Index index) {
   return likely_runs(flow.shared_loop_depth(index, index));
-}
-
-double cycles_of_issuing(Flow& flow) {
-  double instructions = 0;
-  for (const code::Block& block : flow.graph().blocks)
-    instructions += (block.end - block.first) * runs_of(flow, block.first);
-  return instructions * kCyclesOfAnInstruction;
 }
 
 // Returns the sectors or wavefronts of all the accesses to a space. An unknown one counts as ideal.
@@ -55,14 +47,21 @@ double units_moved(Flow& flow, Space space, double unit_bytes) {
 template <class Advise>
 Cost cost_if_notable(Flow& flow, const std::vector<Suspect>& suspects, double cycles, Cost cost,
                      const Advise& advise) {
-  constexpr double kShareOfItsKind = 0.2;
-  constexpr double kShareOfIssuing = 0.05;
-  constexpr double kShareOfTheWorst = 0.1;
+  constexpr double kShareOfItsKind = 0.1;
+  constexpr double kShareOfIssuing = 0.02;
+  constexpr double kShareOfTheWorst = 0.05;
+  // Loops may be short, so an access that takes several times its ideal gets the benefit of the
+  // doubt.
+  constexpr double kSevereRatio = 4;
+  constexpr double kBenefit = 8;
   const auto loss_of = [&](const Suspect& suspect) {
     return suspect.cycles * runs_of(flow, suspect.access->index);
   };
   double loss = 0;
-  for (const Suspect& suspect : suspects) loss += loss_of(suspect);
+  for (const Suspect& suspect : suspects) {
+    const auto& usual = suspect.access->usual;
+    loss += loss_of(suspect) * (usual && usual->cost >= kSevereRatio * usual->ideal ? kBenefit : 1);
+  }
   if (loss == 0 || loss < kShareOfItsKind * cycles ||
       loss < kShareOfIssuing * cycles_of_issuing(flow)) {
     return {};

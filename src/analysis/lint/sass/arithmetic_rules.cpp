@@ -60,6 +60,20 @@ std::set<Index> coefficient_loads(const Function& function, Flow& flow) {
   return loads;
 }
 
+// A double that is carried from round to round of a loop, and never narrowed there, was declared
+// one.
+bool has_double_accumulator(Flow& flow) {
+  static const RulePattern kSums("in_loop(DADD | DFMA)");
+  const Places sums = kSums.starts_in(flow);
+  const auto later_sums = [&](Index at) {
+    Places later = readers_at(flow, at);
+    std::erase_if(later, [&](Index reader) { return !std::ranges::binary_search(sums, reader); });
+    return later;
+  };
+  return std::ranges::any_of(
+      sums, [&](Index sum) { return closure_of(later_sums(sum), later_sums).contains(sum); });
+}
+
 bool has_double_data(const Function& function, Flow& flow) {
   static const RulePattern kLoads("(LDG | LDS | LD) -> (DADD | DMUL | DFMA | DSETP)");
   static const RulePattern kStores("(DADD | DMUL | DFMA) -> (STG | STS | ST)");
@@ -165,7 +179,7 @@ Cost find_accidental_doubles(const Function& function, Flow& flow) {
   if (!found.empty() && has_double_parameter(function, flow)) found.clear();
   Places places;
   std::ranges::set_union(found, kShortRoundTrip.starts_in(flow), std::back_inserter(places));
-  if (places.empty() || has_double_data(function, flow)) return {};
+  if (places.empty() || has_double_data(function, flow) || has_double_accumulator(flow)) return {};
   return {std::move(places), "float computed in double precision",
           "floats computed in double precision",
           "look for a literal without its F, or a double function such as sqrt for sqrtf"};
@@ -199,7 +213,7 @@ Cost find_slow_divisions(const Function& function, Flow& flow) {
   if (of_floats) {
     advice.emplace_back(
         "for floating point, multiply by a reciprocal, made outside the loop if the divisor stays "
-        "the same");
+        "the same, or use __fdividef if two ulp of error will do");
   }
   if (of_integers) {
     advice.emplace_back(
