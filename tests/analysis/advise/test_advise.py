@@ -152,7 +152,7 @@ def test_the_proposed_padding_removes_the_conflict_and_diff_sees_it_return(binar
 
     assert worse(mended, binary) == {
         ("tile", "access", line_of("= words[threadIdx.x][")),
-        ("polynomial", "loop", line_of("for (int i = 0; i < n")),
+        ("polynomial", "loop", line_of("float v = ")),
     }
     assert worse(binary, mended) == set()
     assert "worse at" in assay("diff", mended, binary, status=1).stdout
@@ -220,7 +220,7 @@ def test_intents_and_checks_assert_it_and_an_unknown_address_cannot_tell(binary,
 def test_lint_takes_each_id_of_advise_and_none_is_on_by_default(binary, kernels):
     assay("lint", binary, "-ktile")
     assay("lint", binary, "-ktile", "--enable=bank_conflicts", status=1)
-    assay("lint", binary, "-ktile", "--enable=bank_conflicts", "--block=1,32")
+    assay("lint", binary, "-ktile", "--enable=bank_conflicts", "--block=1")
     ids = {advice["id"] for kernel in kernels.values() for advice in kernel["advice"]}
     assay("lint", binary, "-kcliff", f"--enable={','.join(ids)},local_memory,serialised_mma")
 
@@ -238,6 +238,6 @@ def test_triage_of_a_trace_predicts_causes_from_its_code():
         (launch["kernel"].split("<")[0], cause["id"])
         for launch in launches
         for cause in launch["causes"]
-        if cause["evidence"].startswith("predicted from the code") and cause["places"][0]["source"]
+        if cause["evidence"].startswith("predicted from the code") and cause["places"][0]["line"]
     }
     assert {"uncoalesced", "bank_conflicts", "local_memory"} <= {cause for _, cause in predicted}

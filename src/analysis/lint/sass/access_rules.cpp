@@ -81,8 +81,9 @@ const code::UsualCost* usual_waste(const WarpAccess& access) {
   if (!access.usual || !is_wasteful(access.kind.space, access.usual->cost, access.usual->ideal))
     return nullptr;
   // In a[row * width + column] the width is large, but in x[i * increment] the stride is mostly 1.
+  // Where several parameters meet, as in a convolution, some are likely to be small.
   const bool is_row_length = access.doubt == Doubt::kStride && access.has_unscaled_index &&
-                             access.kind.space == Space::kGlobal;
+                             access.parameters.size() == 1 && access.kind.space == Space::kGlobal;
   const bool is_sure = access.waste == code::Waste::kYes || access.doubt == Doubt::kVaries;
   return is_sure || is_row_length ? &*access.usual : nullptr;
 }
