@@ -37,6 +37,7 @@ KERNEL(half_vector, float* y, const half* a, const half* x, int n) {
   for (int k = 0; k < n; ++k) sum += float(a[k * n + I]) * float(x[k]);
   y[I] = sum;
 }
+KERNEL(axpy, float* y, const float* x, int incx, int incy) { y[I * incy] += 2 * x[I * incx]; }
 KERNEL(by_data, float* x, const int* at) {
   __shared__ float words[1024];
   words[threadIdx.x] = x[I];
@@ -94,6 +95,7 @@ def test_each_fault_gets_its_advice_and_sound_kernels_get_none(kernels):
         "copy<char, 1, 0>": {"narrow_access"},
         "copy<float, 32, 0>": {"uncoalesced"},
         "move_particles": {"uncoalesced"},
+        "copy_by_stride": {"uncoalesced"},
         "row_sums": {"uncoalesced"},
         "transpose_directly": {"uncoalesced"},
         "transpose<0, false>": {"bank_conflicts"},
@@ -105,9 +107,9 @@ def test_each_fault_gets_its_advice_and_sound_kernels_get_none(kernels):
     for name, ids in expected.items():
         assert ids <= {advice["id"] for advice in kernels[name]["advice"]}, name
     sound = (
-        "copy<float, 1, 0>; copy<float, 1, 1>; copy<float4, 1, 0>; copy_by_stride; copy_from; "
+        "copy<float, 1, 0>; copy<float, 1, 1>; copy<float4, 1, 0>; copy_from; "
         "gather; grid_stride; transpose<1, false>; transpose<0, true>; tiled_product; "
-        "load_matrices<true>; column_sums; sliding_window; float_product; by_data"
+        "load_matrices<true>; column_sums; sliding_window; float_product; by_data; axpy"
     )
     assert [name for name in sound.split("; ") if kernels[name]["advice"]] == []
     assert "tensor_cores_unused" not in json.dumps(kernels["half_vector"])

@@ -80,10 +80,9 @@ Cost cost_if_notable(Flow& flow, const std::vector<Suspect>& suspects, double cy
 const code::UsualCost* usual_waste(const WarpAccess& access) {
   if (!access.usual || !is_wasteful(access.kind.space, access.usual->cost, access.usual->ideal))
     return nullptr;
-  // In a[row * width + column] the width is large, but in x[i * increment] the stride is mostly 1.
-  // Where several parameters meet, as in a convolution, some are likely to be small.
-  const bool is_row_length = access.doubt == Doubt::kStride && access.has_unscaled_index &&
-                             access.parameters.size() == 1 && access.kind.space == Space::kGlobal;
+  // Where several parameters make a stride, as in a convolution, some are likely to be small.
+  const bool is_row_length = access.doubt == Doubt::kStride && access.parameters.size() == 1 &&
+                             access.kind.space == Space::kGlobal;
   const bool is_sure = access.waste == code::Waste::kYes || access.doubt == Doubt::kVaries;
   return is_sure || is_row_length ? &*access.usual : nullptr;
 }
@@ -175,9 +174,16 @@ code::AccessKind without_contention(code::AccessKind kind) {
 
 Cost find_uncoalesced_accesses(const Function& /*function*/, Flow& flow) {
   constexpr int kFewestLanes = 16;
+  // In a[row * width + column] the width is large. In x[i * increment] the stride is mostly 1, at
+  // least in a kernel that offers one for every array, as those of BLAS do.
+  const bool has_plain_array =
+      std::ranges::any_of(flow.traffic().accesses, [](const WarpAccess& access) {
+        return access.kind.space == Space::kGlobal && access.cost() && is_dense(access);
+      });
   std::vector<Suspect> suspects;
   for (const WarpAccess& access : flow.traffic().accesses) {
     const code::UsualCost* usual = usual_waste(access);
+    if (access.doubt == Doubt::kStride && !access.has_unscaled_index && !has_plain_array) continue;
     if (access.kind.space == Space::kGlobal && usual != nullptr &&
         std::popcount(usual->worst.lanes) >= kFewestLanes) {
       suspects.push_back({&access, (usual->cost - usual->ideal) * kCyclesOfASector});
