@@ -74,6 +74,7 @@ const Value& Evaluator::choose(const Source& condition, const Value& a, const Va
   Value& value = blend(pool_, *taken, *other, truth.holds, truth.sampled, truth.unknown);
   if (taken->unset != kAllLanes && other->unset != kAllLanes) value.origins |= truth.origins;
   value.chooser = chooser;
+  chooser->has_chosen = true;
   value.if_true = is_a_if_true ? taken : other;
   value.if_false = is_a_if_true ? other : taken;
   return value;

@@ -140,6 +140,7 @@ void Plan::keep_needed_steps(Flow& flow) {
     for (Index index = block.first; index < block.end; ++index) {
       if (const auto& step = slicer.step_at(index)) blocks[id].steps.push_back(std::move(*step));
     }
+    blocks[id].needed = slicer.needed_in(id);
     const std::optional<BlockId> after = block.after_call();
     blocks[id].calls_in_vain = after && std::ranges::all_of(block.edges, [&](const Edge& edge) {
                                  if (edge.kind != EdgeKind::kCall) return true;

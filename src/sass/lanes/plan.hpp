@@ -10,6 +10,7 @@ namespace assay::sass::lanes {
 
 struct PlannedBlock {
   std::vector<Step> steps;
+  RegisterSet needed;          // at its start
   std::size_t first_site = 0;  // its accesses, in Plan::sites
   std::size_t end_site = 0;
   std::vector<Source> conditions;  // its jump is taken if all of these hold

@@ -60,6 +60,7 @@ void Tally::add(const Sighting& sighting, const Trial& trial, Words& words, int 
     last_ = footprint;
     last_cost_ = cost_of(kind_, footprint);
   }
+  has_several_addresses_ = has_several_addresses_ || !address.is_uniform(sighting.lanes);
   Range& range = sighting.lanes == kAllLanes ? full_ : partial_;
   if (!is_cost_exact(kind_, sighting.lanes) || (splits > 1 && last_cost_.cost > last_cost_.ideal))
     splits = 0;
@@ -78,12 +79,12 @@ void Tally::add(const Sighting& sighting, const Trial& trial, Words& words, int 
 }
 
 std::optional<std::uint32_t> Tally::warp_for_more_trials() const {
-  constexpr int kEnough = 7;
+  constexpr int kEnough = 6;
   const Range& range = fullest();
   if (is_unknown_ || range.most.cost == 0) return std::nullopt;
-  const bool looks_certain =
-      range.least == range.most && is_sampled_ && !std::has_single_bit(last_.lanes);
-  if (range.usual_count > 0 && (!looks_certain || range.sampling_trials >= kEnough))
+  const bool looks_certain = range.least == range.most && is_sampled_ && has_several_addresses_;
+  if ((range.usual_count > 0 || !has_waste_) &&
+      (!looks_certain || range.sampling_trials >= kEnough))
     return std::nullopt;
   return range.warp;
 }

@@ -52,6 +52,7 @@ class Tally {
   std::optional<std::uint32_t> address_at_zero_;
   bool has_unscaled_index_ = false;
   bool was_sighted_ = false;
+  bool has_several_addresses_ = false;
   bool is_sampled_ = false;
   bool is_unknown_ = false;
   bool has_waste_ = false;

@@ -25,8 +25,12 @@ std::vector<Shape> likely_shapes(const Plan& plan) {
 
 class Trials {
  public:
-  Trials(Plan& plan, Words& words, ValuePool& pool, Shape block)
-      : plan_(plan), words_(words), pool_(pool), block_(block) {}
+  Trials(Plan& plan, Words& words, ValuePool& pool, Shape block, bool is_second_opinion)
+      : plan_(plan),
+        words_(words),
+        pool_(pool),
+        block_(block),
+        is_second_opinion_(is_second_opinion) {}
 
   // A trial that finds a new pointer shows that the earlier ones had taken it for an integer.
   std::vector<WarpAccess> run(bool is_block_known) {
@@ -48,11 +52,13 @@ class Trials {
 
  private:
   bool run_all() {
-    constexpr std::uint32_t kMostExtra = 24;
+    constexpr std::uint32_t kMostExtra = 16;
+    constexpr std::uint32_t kFew = 4;
     tallies_ = {plan_.sites.begin(), plan_.sites.end()};
     const std::uint32_t warps = (block_[0] * block_[1] * block_[2] + kLanes - 1) / kLanes;
     const std::uint32_t planned = std::max(Trial::kPlanned, warps + 2);
-    for (std::uint32_t number = 0; is_whole_ && number < planned + kMostExtra; ++number) {
+    const std::uint32_t most = is_second_opinion_ ? kFew : planned + kMostExtra;
+    for (std::uint32_t number = 0; is_whole_ && number < most; ++number) {
       // The first warp often has work of its own, so it also gets the first long trial.
       std::optional<std::uint32_t> warp = number == 0 ? 0 : (number - 1) % warps;
       if (number >= planned) warp = warp_for_more_trials();
@@ -95,6 +101,7 @@ class Trials {
   ValuePool& pool_;
   Shape block_;
   std::vector<Tally> tallies_;
+  bool is_second_opinion_;  // another shape has had all the trials, so a few will do
   bool is_whole_ = true;
 };
 
@@ -139,7 +146,8 @@ code::Traffic traffic_in(Flow& flow, std::optional<Shape> block) {
   Words words(plan.code);
   ValuePool pool;
   for (const Shape& shape : traffic.blocks) {
-    std::vector<WarpAccess> accesses = Trials(plan, words, pool, shape).run(block.has_value());
+    std::vector<WarpAccess> accesses =
+        Trials(plan, words, pool, shape, !traffic.accesses.empty()).run(block.has_value());
     if (traffic.accesses.empty()) {
       traffic.accesses = std::move(accesses);
       continue;

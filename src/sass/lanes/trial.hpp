@@ -56,6 +56,9 @@ struct Trial {
   static Trial numbered(std::uint32_t number, binary::Shape block, std::uint32_t warp);
   static constexpr std::uint32_t kPlanned = 12;
 
+  // A second round shows what the first adds to each address, so a third of the trials need one.
+  [[nodiscard]] int fewest_rounds() const { return seed % 3 == 2 ? 2 : 1; }
+
   [[nodiscard]] LaneMask lanes() const;
   [[nodiscard]] std::uint32_t random(std::uint64_t key) const;
   [[nodiscard]] std::uint32_t integer(std::uint64_t key) const;

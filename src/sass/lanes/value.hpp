@@ -39,6 +39,7 @@ struct Value {
   const Value* chooser = nullptr;
   const Value* if_true = nullptr;
   const Value* if_false = nullptr;
+  mutable bool has_chosen = false;  // whether it is the chooser of any value
 
   // Takes on the doubts and the origins of a value that this one is computed from.
   void inherit(const Value& other) {

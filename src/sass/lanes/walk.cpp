@@ -75,7 +75,7 @@ class Walker {
     for (const BlockId id : region.blocks) waiting_[id].reset();
   }
 
-  // A loop runs at least twice, unless the trial is running out of values, and on while it is
+  // A loop runs the rounds that the trial asks for, if it has values left, and on while that is
   // cheap.
   void run_loop(const Region& loop) {
     Warp* warp = first_waiting(loop);
@@ -83,12 +83,13 @@ class Walker {
     const bool is_long = trial_.loops == (loop.has_inner_loops ? Trial::Loops::kLongOuter
                                                                : Trial::Loops::kLongInner);
     const int most_rounds = is_long ? 66 : 3 + static_cast<int>(trial_.seed % 3);
-    const std::size_t affordable = pool_.size() + (is_long ? 4000 : 300);
+    const std::size_t affordable = pool_.size() + (is_long ? 3000 : 100);
+    const int fewest_rounds = is_long ? 3 : trial_.fewest_rounds();
     loops_.push_back({&loop, *warp});
     std::optional<Warp> second;
     for (int round = 1; warp != nullptr; ++round, warp = first_waiting(loop)) {
       const bool is_last = round >= most_rounds || pool_.size() > kMostValues / 8 ||
-                           (round >= (is_long ? 4 : 2) && pool_.size() > affordable);
+                           (round >= fewest_rounds && pool_.size() > affordable);
       if (warp->split_until != 0 && warp->split_until <= loop.end_position) warp->split_until = 0;
       if (is_long && round == 2) second = *warp;
       if (is_last && second && round > 2) leap(*warp, loops_.back().at_entry, *second, round - 1);
@@ -205,7 +206,9 @@ class Walker {
     if (conditions.size() != 1 || conditions[0].kind != Source::Kind::kRegister) return warp;
     const bool holds = jumps != conditions[0].decoration.inverted;
     const Value* decided = warp->registers[conditions[0].number];
-    for (const Value*& value : warp->registers) value = value->given(decided, holds);
+    if (decided->has_chosen) {
+      for (const Value*& value : warp->registers) value = value->given(decided, holds);
+    }
     Value& known = pool_.make(holds ? 1 : 0);
     known.origins = decided->origins & ~kFromBlock;
     warp->registers[conditions[0].number] = &known;
@@ -221,7 +224,9 @@ class Walker {
     forced->lanes = lanes;
     ++forced->detours;
     for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
-      if (warp.registers[slot] == loops_.back().at_entry.registers[slot]) continue;
+      if (!plan_.blocks[to].needed[slot] ||
+          warp.registers[slot] == loops_.back().at_entry.registers[slot])
+        continue;
       Value& value = pool_.make() = *warp.registers[slot];
       value.sampled = kAllLanes;
       forced->registers[slot] = &value;
@@ -283,12 +288,12 @@ class Walker {
     for (RunningLoop& loop : loops_) {
       if (!std::ranges::binary_search(loop.region->blocks, to)) loop.left |= warp->lanes;
     }
-    join(waiting_[to], std::move(warp));
+    join(waiting_[to], std::move(warp), plan_.blocks[to].needed);
   }
 
   // Lanes that came both ways keep the registers of the path that suits the trial's samples. If
   // data chose their path, each lane could have either value.
-  void join(WarpPointer& into, WarpPointer other) {
+  void join(WarpPointer& into, WarpPointer other, const RegisterSet& needed = ~RegisterSet()) {
     if (!into) {
       into = std::move(other);
       return;
@@ -300,15 +305,15 @@ class Walker {
                                                              : into->detours < other->detours;
     const LaneMask from_first = keeps_first ? into->lanes : ~other->lanes;
     into->deciders |= other->deciders;
-    for (std::size_t slot = 0; slot < kSlotCount; ++slot) {
+    code::for_each_slot(needed, [&](std::size_t slot) {
       const Value*& value = into->registers[slot];
-      if (value == other->registers[slot]) continue;
+      if (value == other->registers[slot]) return;
       Value& blended = blend(pool_, *value, *other->registers[slot], from_first,
                              is_split ? 0 : both, is_split ? both : 0);
       if ((blended.unknown & both) != 0 && is_split)
         blended.origins |= into->deciders & (kFromData | kFromUnfollowed);
       value = &blended;
-    }
+    });
     into->lanes |= other->lanes;
     if (into->part != other->part) into->part = ++parts_;
     into->detours = std::min(into->detours, other->detours);

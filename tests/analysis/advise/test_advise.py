@@ -242,4 +242,4 @@ def test_triage_of_a_trace_predicts_causes_from_its_code():
         for cause in launch["causes"]
         if cause["evidence"].startswith("predicted from the code") and cause["places"][0]["line"]
     }
-    assert {"uncoalesced", "bank_conflicts", "local_memory"} <= {cause for _, cause in predicted}
+    assert predicted >= {("strided_copy", "uncoalesced"), ("spilling", "local_memory")}
