@@ -12,20 +12,21 @@ import sys
 import time
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
-from compare import BIN, measure
+from compare import BIN, Command, measure
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests/support"))
-from ncu_counts import compare, read_counts
+from ncu_counts import compare, read_counts  # type: ignore[import-not-found]
 
 ASSAY = BIN / "assay"
 
 
-def advised(file: Path, block: str) -> list[dict]:
+def advised(file: Path, block: str) -> list[Any]:
     done = subprocess.run(
         [ASSAY, "advise", file, "--json", "--block", block], capture_output=True, check=True
     )
-    return json.loads(done.stdout)["kernels"]
+    return list(json.loads(done.stdout)["kernels"])
 
 
 def against_counts(folders: list[Path]) -> None:
@@ -35,7 +36,7 @@ def against_counts(folders: list[Path]) -> None:
         counts = read_counts(page.read_text(), page.with_name(f"{name}.raw.csv").read_text())
         cubins = list(page.parent.glob(f"{name}*.cubin"))
 
-        def advise(block: str, cubins: list[Path] = cubins) -> list[dict]:
+        def advise(block: str, cubins: list[Path] = cubins) -> list[Any]:
             return [kernel for cubin in cubins for kernel in advised(cubin, block)]
 
         seen = Counter(verdict for _, _, verdict in compare(counts, advise))
@@ -51,7 +52,7 @@ def beside_peer(cuxray: Path, files: list[Path], block: str) -> None:
         start = time.perf_counter()
         advised(file, block)
         middle = time.perf_counter()
-        command = [cuxray, "advise", file, "--threads", block, "--no-cache", "--json"]
+        command: Command = [cuxray, "advise", file, "--threads", block, "--no-cache", "--json"]
         subprocess.run(command, capture_output=True, check=True)
         ours, theirs = ours + middle - start, theirs + time.perf_counter() - middle
     print(f"Assay, warm, {ours:.3g} s; cuxray {theirs:.3g} s; {theirs / ours:.1f}x (target: 10x)")
@@ -59,7 +60,7 @@ def beside_peer(cuxray: Path, files: list[Path], block: str) -> None:
 
 def at_scale(library: Path) -> None:
     # Lint exits with 1 on its findings.
-    lint = ["sh", "-c", '"$0" lint "$1" --arch sm_90; [ $? -lt 2 ]', ASSAY, library]
+    lint: Command = ["sh", "-c", '"$0" lint "$1" --arch sm_90; [ $? -lt 2 ]', ASSAY, library]
     measure(lint, 1)
     base = measure(lint, 3)
     for options in ([], ["--json"]):

@@ -20,7 +20,7 @@ std::string line_or_offset(const analysis::SourceLine& line, std::uint32_t offse
                            line.line);
 }
 
-std::string range_text(int least, int most) {
+std::string bounds_text(int least, int most) {
   if (most == 0) return "?";
   return least == most ? std::to_string(least)
                        : fmt::format("{}-{}", std::min(least, most), std::max(least, most));
@@ -39,8 +39,8 @@ std::string accesses_table(const KernelAdvice& kernel, const Style& style) {
                                                   analysis::name_of(access.kind.operation)),
                                       std::to_string(access.kind.bytes * 8),
                                       std::to_string(access.loop_depth),
-                                      range_text(access.least.cost, access.most.cost),
-                                      range_text(access.least.ideal, access.most.ideal),
+                                      bounds_text(access.least.cost, access.most.cost),
+                                      bounds_text(access.least.ideal, access.most.ideal),
                                       doubt_text(access)};
     const auto [row, is_new] = row_of.try_emplace(cells, rows.size());
     cells.front() = line_or_offset(access.line, access.offset);

@@ -63,14 +63,14 @@ const Value& Evaluator::unknown(Origins origins) {
   return value;
 }
 
-const Value& Evaluator::choose(const Source& condition, const Value& a, const Value& b) {
+const Value& Evaluator::choose(const Source& condition, const Value* a, const Value* b) {
   const Truth truth = truth_of(condition);
-  if ((truth.may_fail() & warp_->lanes) == 0) return a;
-  if ((truth.may_hold() & warp_->lanes) == 0) return b;
+  if ((truth.may_fail() & warp_->lanes) == 0) return *a;
+  if ((truth.may_hold() & warp_->lanes) == 0) return *b;
   const Value* chooser = &read(condition);
   const bool is_a_if_true = !condition.decoration.inverted;
-  const Value* taken = a.given(chooser, is_a_if_true);
-  const Value* other = b.given(chooser, !is_a_if_true);
+  const Value* taken = a->given(chooser, is_a_if_true);
+  const Value* other = b->given(chooser, !is_a_if_true);
   Value& value = blend(pool_, *taken, *other, truth.holds, truth.sampled, truth.unknown);
   if (taken->unset != kAllLanes && other->unset != kAllLanes) value.origins |= truth.origins;
   value.chooser = chooser;
@@ -225,11 +225,11 @@ void Evaluator::run(const Step& step, Warp& warp) {
       break;
     case Op::kSelect:
       write(step.results, 0,
-            choose(step.predicates[0], read(step.values[0]), read(step.values[1])));
+            choose(step.predicates[0], &read(step.values[0]), &read(step.values[1])));
       if (!step.is_wide) break;
       write(step.results, 1,
-            choose(step.predicates[0], read(step.values[0].next_word()),
-                   read(step.values[1].next_word())));
+            choose(step.predicates[0], &read(step.values[0].next_word()),
+                   &read(step.values[1].next_word())));
       break;
     case Op::kMinMax:
     case Op::kAddMinMax:
@@ -273,7 +273,7 @@ void Evaluator::run(const Step& step, Warp& warp) {
   }
   guard_ = nullptr;
   if (step.guard) {
-    for (auto& [slot, value] : writes_) value = &choose(*step.guard, *value, *warp.registers[slot]);
+    for (auto& [slot, value] : writes_) value = &choose(*step.guard, value, warp.registers[slot]);
   }
   for (const auto& [slot, value] : writes_) warp.registers[slot] = value;
 }

@@ -60,7 +60,7 @@ class Evaluator {
   const Value& signed_read(const Source& source);
   Value& result_from(std::initializer_list<const Value*> sources);
   Value& sample(Origins origins);
-  const Value& choose(const Source& condition, const Value& a, const Value& b);
+  const Value& choose(const Source& condition, const Value* a, const Value* b);
   void write(const std::vector<Slot>& slots, std::size_t at, const Value& value);
   void write_all(const Step& step, bool is_uniform, Origins origins);
   void move(const Step& step);

@@ -42,7 +42,13 @@ class Words {
 struct Trial {
   enum class Integers : std::uint8_t { kRound, kZero, kOne, kOdd, kAny };
   // Comparisons of samples are computed, all made to give one order, or each given a random one.
-  enum class Orders : std::uint8_t { kComputed = 0, kLess = 1, kEqual = 2, kGreater = 4, kRandom };
+  enum class Orders : std::uint8_t {
+    kComputed = 0,
+    kLess = 1,
+    kEqual = 2,
+    kGreater = 4,
+    kRandom = 8
+  };
   enum class Loops : std::uint8_t { kShort, kLongInner, kLongOuter };
 
   Integers integers = Integers::kAny;

@@ -82,7 +82,8 @@ std::string mend_for_conflict(const AccessKind& kind, const Footprint& footprint
   for (const std::uint32_t row : likely_rows(addresses, unit)) {
     const std::string padding = padding_for(kind, footprint, *addresses.begin(), row, unit);
     const std::string swizzle = swizzle_for(kind, footprint, row, unit);
-    if (!padding.empty()) return swizzle.empty() ? padding : padding + ", or " + swizzle;
+    if (!padding.empty())
+      return swizzle.empty() ? padding : fmt::format("{}, or {}", padding, swizzle);
     if (!swizzle.empty()) return fmt::format("in each row of {} bytes, {}", row, swizzle);
   }
   return "lay the data out so that neighbouring threads use neighbouring words";
