@@ -47,8 +47,8 @@ class Adviser {
 
   [[nodiscard]] StepAdvice host_work() const {
     if (finding_.count > 0) {
-      return {fmt::format("the GPU waits for the host's own code in {}, each small",
-                          base::counted(finding_.count, "place")),
+      return {"the GPU waits briefly for the host's own code in " +
+                  base::counted(finding_.count, "place"),
               "let the host run ahead of the GPU, by waiting for it less often"};
     }
     if (finding_.is_in_data_loader) {

@@ -125,7 +125,7 @@ def test_a_range_that_ends_before_its_work_is_warned_of():
 def test_sampling_the_gpu_is_shown_as_our_own_cost():
     time = time_of(run_of("pc-paths"))
     assert "--pc makes the host wait" in time["warnings"][0]
-    assert not [row for row in time["idle"] if row["cause"] in ("launch_bound", "synchronisation")]
+    assert per_step(time, "launch_bound") == 0 < per_step(time, "recording")
 
 
 def test_a_profile_has_no_verdict():
