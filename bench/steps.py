@@ -2,8 +2,6 @@
 
 import json
 import sys
-from collections.abc import Callable
-from functools import partial
 
 from gpu import ASSAY, ROOT, Command, interleaved, row, run, run_parts, traced
 
@@ -23,45 +21,43 @@ with profile({}):
 """
 
 
-def step_ms(*command: str | object) -> float:
+def step_ms(*command: object) -> float:
     return run([sys.executable, *map(str, command), *ARGUMENTS]).figure("ms per step")
 
 
-def overhead() -> None:
-    estimates: dict[str, float] = {}
+def measure(options: Command, settings: str, target: str) -> None:
+    def ours() -> float:
+        return traced(sys.executable, LLAMA, *ARGUMENTS, options=options).figure("ms per step")
 
-    def ours(name: str, options: Command) -> float:
-        took = traced(sys.executable, LLAMA, *ARGUMENTS, options=options).figure("ms per step")
-        time = json.loads(run([ASSAY, "triage", "run.assay", "--json"]).printed)["time"]
-        cost = sum(idle["ns"] for idle in time["idle"] if idle["cause"] == "recording")
-        estimates[name] = cost / (time["wall_ns"] - cost)
-        return took
-
-    def peer(settings: str) -> Callable[[], float]:
-        return partial(step_ms, "-c", UNDER_PROFILER.format(settings), LLAMA)
-
-    pairs = {
-        "plain": ([], "activities=[Activity.CUDA]", "half of the peer's"),
-        "operators": (["--operators"], "", ""),
-        "shapes": (["--shapes"], "record_shapes=True", ""),
-        "stacks": (["--stacks"], "with_stack=True", "below the peer's"),
-    }
     each = interleaved(
         ROUNDS,
-        alone=partial(step_ms, LLAMA),
-        **{name: partial(ours, name, options) for name, (options, _, _) in pairs.items()},
-        **{f"peer_{name}": peer(settings) for name, (_, settings, _) in pairs.items()},
+        alone=lambda: step_ms(LLAMA),
+        ours=ours,
+        peer=lambda: step_ms("-c", UNDER_PROFILER.format(settings), LLAMA),
     )
-    for name, (options, settings, target) in pairs.items():
-        added, theirs = (each[way] / each["alone"] - 1 for way in (name, f"peer_{name}"))
-        row(
-            f"`assay trace {' '.join(options)}` ({each['alone']:.1f} ms alone)",
-            f"{added:+.0%}, estimated as {estimates[name]:+.0%}",
-            f"`profile({settings})` {theirs:+.0%}",
-            f"{added / theirs:.2f}",
-            target,
-        )
+    time = json.loads(run([ASSAY, "triage", "run.assay", "--json"]).printed)["time"]
+    cost = sum(idle["ns"] for idle in time["idle"] if idle["cause"] == "recording")
+    added, theirs = (each[way] / each["alone"] - 1 for way in ("ours", "peer"))
+    row(
+        f"`{' '.join(['assay trace', *map(str, options)])}` ({each['alone']:.1f} ms alone)",
+        f"{added:+.0%}, estimated as {cost / (time['wall_ns'] - cost):+.0%}",
+        f"`profile({settings})` {theirs:+.0%}",
+        f"{added / theirs:.2f}",
+        target,
+    )
+
+
+def plain() -> None:
+    measure([], "activities=[Activity.CUDA]", "at most 0.5")
+
+
+def operators() -> None:
+    measure(["--operators"], "", "")
+
+
+def stacks() -> None:
+    measure(["--stacks"], "with_stack=True", "below 1")
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, "Work Assay Peer Ratio Target", overhead)
+    run_parts(__doc__, "Work Assay Peer Ratio Target", plain, operators, stacks)

@@ -26,6 +26,12 @@ std::atomic<Tracer*> current = nullptr;
 
 std::uint64_t timestamp() { return static_cast<std::uint64_t>(chunk::now()); }
 
+bool records_whole_program(const Settings& settings) {
+  const Session* session = Session::current();
+  return session != nullptr && session->is_injected() && settings.capture_range.empty() &&
+         !settings.capture_profiler;
+}
+
 }  // namespace
 
 Tracer::Tracer(Cupti cupti, Journal& journal, const Settings& settings, StackLog* stacks,
@@ -40,7 +46,7 @@ Tracer::Tracer(Cupti cupti, Journal& journal, const Settings& settings, StackLog
       transcriber_(cupti_, journal, settings, launch_names_),
       waits_(cupti_, journal),
       stacks_(stacks),
-      uses_call_kinds_(settings.omitted_calls.empty()) {
+      uses_call_kinds_(settings.omitted_calls.empty() || !records_whole_program(settings)) {
   if (settings.pc_period > 0) pc_sampler_.emplace(cupti_, journal, settings);
 }
 
@@ -77,10 +83,9 @@ void Tracer::configure() {
 
   for (const auto domain : {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API}) {
     for (const auto& [id, name] : cupti_.calls_of(domain)) {
-      if (!transcriber_.omits(name)) {
-        kept_.emplace_back(domain, id);
-        if (domain == CUPTI_CB_DOMAIN_DRIVER_API) waits_.consider(id, name);
-      }
+      const bool is_omitted = transcriber_.omits(name);
+      (is_omitted ? omitted_ : kept_).emplace_back(domain, id);
+      if (!is_omitted && domain == CUPTI_CB_DOMAIN_DRIVER_API) waits_.consider(id, name);
       if (starts_kernels(name)) driver_launches_.insert(id);
       if (const std::string_view text = name; text.starts_with("cuGraphExecKernelNodeSetParams") ||
                                               text.starts_with("cuGraphExecNodeSetParams"))
@@ -162,19 +167,23 @@ void Tracer::set_capturing(bool on) {
 }
 
 // With a whole kind of calls on, CUPTI intercepts every call, even those that are then turned off
-// one by one. PyTorch makes a dozen of the omitted calls for each launch.
+// one by one, and PyTorch makes a dozen of those for each launch. But CUPTI records no call that is
+// turned on by itself once CUDA has started, so only a recording of the whole program does without.
 void Tracer::set_calls(bool on) {
   const auto driver = cupti_.find(ASSAY_CUPTI(cuptiActivityEnableDriverApi));
   const auto runtime = cupti_.find(ASSAY_CUPTI(cuptiActivityEnableRuntimeApi));
-  const auto set = [&](const auto& call) {
-    const auto function = call.first == CUPTI_CB_DOMAIN_DRIVER_API ? driver : runtime;
-    return function != nullptr && function(call.second, on ? 1 : 0) == CUPTI_SUCCESS;
+  const auto set_each = [&](const Calls& calls, bool wanted) {
+    return std::ranges::count_if(calls, [&](const auto& call) {
+             const auto function = call.first == CUPTI_CB_DOMAIN_DRIVER_API ? driver : runtime;
+             return function != nullptr && function(call.second, wanted ? 1 : 0) == CUPTI_SUCCESS;
+           }) == std::ssize(calls);
   };
-  // Older CUPTIs have only the kinds, and the transcriber then leaves the omitted calls out.
-  if (!uses_call_kinds_ && std::ranges::count_if(kept_, set) == std::ssize(kept_)) return;
+  if (!uses_call_kinds_ && set_each(kept_, on)) return;
   uses_call_kinds_ = true;
   set_kind(CUPTI_ACTIVITY_KIND_DRIVER, on);
   set_kind(CUPTI_ACTIVITY_KIND_RUNTIME, on);
+  // Turning off the omitted calls only saves time: otherwise the transcriber leaves them out.
+  if (on) set_each(omitted_, false);
 }
 
 void Tracer::flush() {

@@ -25,6 +25,8 @@ class Tracer : public Engine {
   static void abandon();
 
  private:
+  using Calls = std::vector<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>>;
+
   static void lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records);
   static void take_buffer(CUcontext context, std::uint32_t stream, std::uint8_t* buffer,
                           std::size_t size, std::size_t used);
@@ -58,7 +60,8 @@ class Tracer : public Engine {
   StackLog* stacks_;
   bool uses_call_kinds_;
   std::optional<PcSampler> pc_sampler_;
-  std::vector<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>> kept_;
+  Calls kept_;
+  Calls omitted_;
   std::set<CUpti_CallbackId> driver_launches_;
   std::set<CUpti_CallbackId> graph_kernel_changes_;
   std::atomic<bool> has_changed_graph_kernel_ = false;

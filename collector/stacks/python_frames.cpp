@@ -5,11 +5,12 @@ namespace {
 
 constexpr Address kIsEntry = 68;
 constexpr Address kPreviousCFrame = 16;
+constexpr std::size_t kMostRemembered = 1 << 16;
 
 }  // namespace
 
 PythonFrames::PythonFrames(CodeTable& codes, std::pmr::memory_resource* pool)
-    : codes_(codes), frames_(pool), woven_(pool), text_(pool) {}
+    : codes_(codes), frames_(pool), woven_(pool), text_(pool), known_(pool) {}
 
 // A frame that is being set up or torn down may hold anything, and is then left out.
 void PythonFrames::add(Address frame, SafeMemory& memory) {
@@ -23,13 +24,25 @@ void PythonFrames::add(Address frame, SafeMemory& memory) {
   const Address name = memory.read(code + python::kQualifiedName);
   const Address file = memory.read(code + python::kFileName);
   const bool is_shim = name == file;
-  if (offset < -2 || offset >= 2 * memory.read<std::int64_t>(code + python::kLength) || is_shim) return;
-  text_.clear();
-  if (!python::append_text(text_, *layout_, name, memory)) return;
-  text_ += '\0';
-  if (!python::append_text(text_, *layout_, file, memory)) return;
-  const int line = python_.line_of(code, static_cast<int>(offset));
-  frames_.push_back({codes_.python_function(text_), static_cast<std::uint64_t>(std::max(line, 0))});
+  if (offset < -2 || offset >= 2 * memory.read<std::int64_t>(code + python::kLength) || is_shim)
+    return;
+  // A freed code object's address is used again, so the key also takes in what it points to.
+  const Key key = {code + offset, name, file, memory.read(code + python::kLineTable),
+                   memory.read<std::uint32_t>(code + layout_->first_line)};
+  auto known = known_.find(key);
+  if (known == known_.end()) {
+    text_.clear();
+    if (!python::append_text(text_, *layout_, name, memory)) return;
+    text_ += '\0';
+    if (!python::append_text(text_, *layout_, file, memory)) return;
+    const int line = python_.line_of(code, static_cast<int>(offset));
+    if (known_.size() > kMostRemembered) known_.clear();
+    known = known_
+                .emplace(key, StackFrame{codes_.python_function(text_),
+                                         static_cast<std::uint64_t>(std::max(line, 0))})
+                .first;
+  }
+  frames_.push_back(known->second);
 }
 
 // Each entry into the interpreter leaves something on the native stack, which places its frames.

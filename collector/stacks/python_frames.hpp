@@ -17,6 +17,12 @@ class PythonFrames {
   void weave_into(Stack& stack, SafeMemory& memory);
 
  private:
+  using Key = std::array<Address, 5>;
+
+  struct KeyHash {
+    std::size_t operator()(const Key& key) const noexcept { return key[0] ^ key[1] << 20; }
+  };
+
   void collect(SafeMemory& memory);
   void add(Address frame, SafeMemory& memory);
 
@@ -27,6 +33,7 @@ class PythonFrames {
   Stack frames_;  // each `top` lies within the native frame that runs it
   Stack woven_;
   std::pmr::string text_;
+  std::pmr::unordered_map<Key, StackFrame, KeyHash> known_;
 };
 
 }  // namespace assay::collector

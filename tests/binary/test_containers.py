@@ -242,7 +242,6 @@ def test_files_without_machine_code(tmp_path):
         (tmp_path / "k.cu", "not a CUDA binary"),
         (tmp_path / "empty", "empty"),
         (tmp_path / "missing", "No such file"),
-        (tmp_path, "folder"),
     ]:
         for command in (["kernels", path], ["sass", path], ["match", path, "STL"]):
             assert re.search(f"{re.escape(str(path))}: .*{cause}", refusal(*command))

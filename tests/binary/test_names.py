@@ -120,7 +120,7 @@ def test_names_that_are_shown_together_stay_distinct(tmp_path):
         ["diff", old, new, "--markdown"],
     ):
         text = assay(*command, status=None).stdout
-        names = set(re.findall(r"gemm.*\]", html.unescape(text)))
+        names = set(re.findall(r"gemm.*\]|gemm<[^\n]*?double>, \.\.\.>", html.unescape(text)))
         assert len(names) == 5, text
         assert any("double" in name for name in names), text
         assert max(map(len, names)) < 200

@@ -120,7 +120,7 @@ def test_check_files_pass(page, tmp_path):
     furnish(tmp_path, page)
     for text in blocks(page, "toml"):
         if why_no_gpu():
-            text = re.sub(r"command = .*(\ncpu = true)?", 'run = "run.assay"', text)
+            text = re.sub(r"command = .*(\n(cpu|operators) = true)?", 'run = "run.assay"', text)
         (tmp_path / "assay.toml").write_text(text)
         if "baseline =" in text:
             assay("baseline", cwd=tmp_path)

@@ -19,6 +19,8 @@ SUBJECTS = {
     "profiling": ("bottlenecks", "profile-bottlenecks"),
     "triage": ("bottlenecks", "profile-bottlenecks"),
     "ranks": ("ranks", "ranks"),
+    "steps": ("steps", "torch-plain"),
+    "pytorch": ("steps", "torch-shapes"),
 }
 PROGRAM_NAMES = (
     "app app-fixed old/app new/app old/build/app new/build/app "
@@ -49,6 +51,7 @@ def furnish(folder, page):
     for name in ("run.assay", "old.assay", "new.assay", "merged.assay"):
         shutil.copy(run_of(recording), folder / name)
     shutil.copy(ROOT / "examples/saxpy/saxpy.cu", folder)
+    (folder / "train.py").symlink_to(ROOT / "tests/programs/operators.py")
     (folder / "llama.json.gz").symlink_to(LLAMA)
     (folder / "proton.hatchet").write_text(json.dumps(proton_profile()))
     job(folder / "job")

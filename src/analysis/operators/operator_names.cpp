@@ -5,13 +5,15 @@
 namespace assay::analysis {
 namespace {
 
+constexpr std::string_view kInductorsOwn = "convert_element_type prepare_softmax_online";
+
 // Inductor joins the names with underscores, which they also contain. So the longest known wins.
 std::string_view take_operator(std::string_view& joined) {
   std::size_t size = std::min(joined.find('_', joined.find_first_not_of('_')), joined.size());
   for (std::size_t end = size; end <= joined.size(); ++end) {
     const std::string_view name = joined.substr(0, end);
     if ((end == joined.size() || joined[end] == '_') && !name.ends_with('_') &&
-        std::ranges::binary_search(aten_names(), name))
+        (std::ranges::binary_search(aten_names(), name) || base::has_item(kInductorsOwn, name)))
       size = end;
   }
   const std::string_view name = joined.substr(0, size);

@@ -53,7 +53,8 @@ std::map<run::Pid, Activity> activities_of(const run::Run& run) {
            static_cast<std::uint32_t>(work.call_id),
            static_cast<std::uint32_t>(work.kernel),
            work.stream,
-           kind});
+           kind,
+           base::contains(work.direction, "host")});
     });
   }
   const std::unordered_map<std::int64_t, CallKind> blocking = blocking_calls(run);

@@ -36,6 +36,7 @@ struct Activity {
     std::uint32_t kernel = 0;
     std::uint32_t stream = 0;
     run::WorkKind kind = run::WorkKind::kLaunch;
+    bool crosses_bus = false;  // it copies between the host and the GPU
 
     [[nodiscard]] bool is_launch() const { return kind == run::WorkKind::kLaunch; }
   };

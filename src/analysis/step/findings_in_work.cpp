@@ -1,5 +1,5 @@
-// Finds the GPU work that a step could do without: unfused chains, fp32 products, and communication
-// that nothing hides.
+// Finds the GPU work that a step could do without: unfused chains, fp32 products, and copies or
+// communication that nothing hides.
 #include "analysis/step/step_findings.hpp"
 
 namespace assay::analysis {
@@ -58,6 +58,26 @@ void FindingGatherer::add_chains(const Activity& activity, std::span<const Activ
     }
   }
   for (auto& [stream, chain] : chains) close(chain);
+}
+
+// Copies of pageable memory are a finding of their own.
+void FindingGatherer::add_exposed_transfers(const Activity& activity, Interval window) {
+  std::vector<Interval> all;
+  std::vector<Interval> others;
+  Tally& tally = tally_of(kTransfers);
+  for (const Activity::Work& work : activity.work_in(window)) {
+    all.push_back(work.time);
+    if (!work.crosses_bus || (work.call != Activity::kNoCall &&
+                              activity.calls[work.call].kind == CallKind::kPageableCopy)) {
+      others.push_back(work.time);
+      continue;
+    }
+    add_work(tally, activity, work, 0);
+    ++tally.finding.count;
+    tally.finding.bytes += work.bytes_or_shape;
+  }
+  if (all.size() > others.size())
+    tally.finding.ns += length_within(all, window) - length_within(others, window);
 }
 
 void FindingGatherer::add_exposed_communication(const Activity& activity, Interval window) {

@@ -21,12 +21,14 @@ std::vector<StepFinding> FindingGatherer::findings_of(const Tally& tally) const 
     if (3 * time > 2 * in_ranges) finding.range = range;
   }
   const bool is_host_work = finding.id == name_of(IdleCause::kHostWork);
-  finding.is_before_site = is_host_work && tally.where.seen.empty();
+  finding.is_before_site = is_host_work && !tally.where.is_seen();
+  const PathWeights paths = tally.where.paths();
   double total = 0;
-  for (const auto& [path, weight] : tally.where.paths()) total += static_cast<double>(weight);
+  for (const auto& [path, weight] : paths) total += static_cast<double>(weight);
   if (total == 0) return {finding};
+  const auto samples = static_cast<double>(tally.where.samples);
   std::vector<Sites::Share> shares = sites_.hot_lines(
-      tally.where.paths(), std::clamp(kFewestSamples / total, kLeastShareOfLine, 0.6));
+      paths, std::clamp(samples > 0 ? kFewestSamples / samples : 0, kLeastShareOfLine, 0.6));
   if (!is_host_work) shares.resize(1);
   std::vector<StepFinding> parts;
   for (const Sites::Share& share : shares) {

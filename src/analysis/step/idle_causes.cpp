@@ -15,9 +15,9 @@ constexpr run::Time kClockError = 5'000;
 
 class GapCutter {
  public:
-  GapCutter(const run::Run& run, const Activity& activity, const run::Operators& operators,
+  GapCutter(const run::Run& run, const Activity& activity, const Sites& sites,
             const std::function<void(const IdlePiece&)>& visit)
-      : calls_(activity.calls), cost_(run, activity, operators), visit_(visit) {}
+      : calls_(activity.calls), cost_(run, activity, sites), visit_(visit) {}
 
   // Give the gaps in order. `next` is the work that ends the gap, if any does.
   void cut(Interval gap, const Activity::Work* next) {
@@ -135,8 +135,8 @@ IdleCause cause_of_block(const Activity::Call& call) {
   return call.kind == CallKind::kAllocation ? IdleCause::kAllocation : IdleCause::kSynchronisation;
 }
 
-void for_each_idle_piece(const run::Run& run, const Activity& activity,
-                         const run::Operators& operators, const std::vector<Interval>& windows,
+void for_each_idle_piece(const run::Run& run, const Activity& activity, const Sites& sites,
+                         const std::vector<Interval>& windows,
                          const std::function<void(const IdlePiece&)>& visit) {
   if (windows.empty()) return;
   auto window = windows.begin();
@@ -149,7 +149,7 @@ void for_each_idle_piece(const run::Run& run, const Activity& activity,
       if (part.time.length() > 0) visit(part);
     }
   };
-  GapCutter cutter(run, activity, operators, clip);
+  GapCutter cutter(run, activity, sites, clip);
   const Interval all = {windows.front().start, windows.back().end};
   run::Time busy_until = std::min<run::Time>(all.start, 0);
   for (const Activity::Work& work : activity.work) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/step/activity.hpp"
-#include "run/operators.hpp"
+#include "analysis/trace/sites.hpp"
 
 namespace assay::analysis {
 
@@ -33,8 +33,8 @@ struct IdlePiece {
 };
 
 // Visits, in order, pieces that cover exactly the parts of `windows` without GPU work.
-void for_each_idle_piece(const run::Run& run, const Activity& activity,
-                         const run::Operators& operators, const std::vector<Interval>& windows,
+void for_each_idle_piece(const run::Run& run, const Activity& activity, const Sites& sites,
+                         const std::vector<Interval>& windows,
                          const std::function<void(const IdlePiece&)>& visit);
 
 }  // namespace assay::analysis

@@ -7,15 +7,15 @@ namespace assay::analysis {
 namespace {
 
 // Costs are multiples of the usual launch call of the run, which stands for the machine's speed.
-// docs/steps.md says how they were measured.
+// bench/steps.py shows the estimate beside the true cost.
 struct Costs {
   double call = 0;
-  double stack = 0;
+  double frame = 0;  // of a call path
   double named_operator = 0;
   double shapes = 0;
 };
 
-constexpr Costs kOwnCosts = {0.4, 0.8, 0.07, 0.15};
+constexpr Costs kOwnCosts = {0.48, 0.035, 0.125, 0.13};
 constexpr Costs kKinetoCosts = {1.2, 0, 0.25, 0.1};
 
 // CUPTI delays each node of a graph by about this much, whatever the host.
@@ -36,24 +36,23 @@ double usual_launch_ns(const Activity& activity) {
 
 }  // namespace
 
-RecordingCost::RecordingCost(const run::Run& run, const Activity& activity,
-                             const run::Operators& operators)
-    : activity_(activity),
-      operators_(operators),
-      serialises_(run.fact(run::kPcPeriodKey).has_value()) {
+RecordingCost::RecordingCost(const run::Run& run, const Activity& activity, const Sites& sites)
+    : activity_(activity), sites_(sites), serialises_(run.fact(run::kPcPeriodKey).has_value()) {
   const Costs& costs = run.fact("tool") == "kineto" ? kKinetoCosts : kOwnCosts;
   const double unit = usual_launch_ns(activity);
-  call_ns_ = unit * (costs.call + (run.fact(run::kStacksKey) ? costs.stack : 0));
+  call_ns_ = unit * costs.call;
+  frame_ns_ = unit * costs.frame;
   operator_ns_ = unit * (costs.named_operator + (run.fact(run::kShapesKey) ? costs.shapes : 0));
 }
 
 run::Time RecordingCost::of(const Activity::Call& call, run::Time since) const {
   if (serialises_) return INT64_MAX;
   const std::size_t operators =
-      operators_.count_begun({activity_.pid, call.tid, since}, call.time.start);
+      sites_.operators().count_begun({activity_.pid, call.tid, since}, call.time.start);
   const std::uint32_t nodes = call.kind == CallKind::kGraphLaunch ? call.work_count : 0;
-  return static_cast<run::Time>(call_ns_ + kNodeNs * nodes +
-                                operator_ns_ * static_cast<double>(operators));
+  return static_cast<run::Time>(call_ns_ +
+                                frame_ns_ * static_cast<double>(sites_.depth_of(call.path)) +
+                                kNodeNs * nodes + operator_ns_ * static_cast<double>(operators));
 }
 
 }  // namespace assay::analysis

@@ -5,6 +5,16 @@
 
 namespace assay::analysis {
 
+PathWeights Whereabouts::paths() const {
+  if (!is_seen()) return next;
+  PathWeights all = seen;
+  std::int64_t count = 0;
+  for (const auto& [path, times] : samples_in_short) count += times;
+  for (const auto& [path, times] : samples_in_short) all[path] += short_ns / count * times;
+  if (count == 0 && short_ns > 0) all[0] += short_ns;
+  return all;
+}
+
 FindingGatherer::FindingGatherer(const run::Run& run, const Sites& sites, RangeAt range_at)
     : run_(run), sites_(sites), range_at_(std::move(range_at)) {
   for (const auto& [name, mangled] : run.kernels()) {
@@ -53,24 +63,25 @@ void FindingGatherer::add_steps(const Activity& activity, const std::vector<Inte
   for (const Interval window : windows) {
     add_blocking_calls(activity, window);
     add_chains(activity, activity.work_in(window));
+    add_exposed_transfers(activity, window);
     add_exposed_communication(activity, window);
   }
 }
 
 void FindingGatherer::add_blocking_calls(const Activity& activity, Interval window) {
+  StepFinding& launching = tally_of(name_of(IdleCause::kLaunchBound)).finding;
   for (const Activity::Call& call : activity.calls_in(window)) {
+    if (call.kind == CallKind::kGraphLaunch) launching.uses_graphs = true;
     if (!call.blocks()) continue;
     StepFinding& finding = tally_of_call(activity, call, cause_of_block(call)).finding;
     ++finding.count;
     if (call.kind != CallKind::kPageableCopy) finding.spent_ns += call.time.length();
   }
-  StepFinding& launching = tally_of(name_of(IdleCause::kLaunchBound)).finding;
   for (const Activity::Work& work : activity.work_in(window)) {
     if (work.call == Activity::kNoCall) continue;
     const Activity::Call& call = activity.calls[work.call];
     if (work.is_launch()) {
-      launching.is_in_graphs =
-          (launching.count++ == 0 || launching.is_in_graphs) && call.kind == CallKind::kGraphLaunch;
+      ++launching.count;
       launching.spent_ns += work.time.length();
     } else if (call.kind == CallKind::kPageableCopy) {
       Tally& tally = tally_of_call(activity, call, IdleCause::kPageableCopy);
@@ -103,9 +114,15 @@ void FindingGatherer::locate(const Activity& activity, const IdlePiece& piece,
                             piece.cause == IdleCause::kLaunchBound ||
                             piece.cause == IdleCause::kCommunication;
   if (is_hosts_own) {
-    // Samples are evenly spaced, so each counts the same, however long its piece is.
-    for (const run::PathId path : sites_.seen_during(activity.pid, piece.tid, piece.time))
-      ++where.seen[path];
+    constexpr std::int64_t kSeveral = 3;
+    const std::vector<run::PathId> seen = sites_.seen_during(activity.pid, piece.tid, piece.time);
+    const bool is_short = std::ssize(seen) < kSeveral;
+    where.samples += std::ssize(seen);
+    where.short_ns += is_short ? length : 0;
+    for (const run::PathId path : seen) {
+      if (is_short) ++where.samples_in_short[path];
+      if (!is_short) where.seen[path] += length / std::ssize(seen);
+    }
   }
   if (piece.call == nullptr) return;
   if (const run::PathId path = path_of(activity, *piece.call))

@@ -6,8 +6,9 @@
 
 namespace assay::analysis {
 
-// Most findings have the name of an IdleCause as their id. These two are about time that the GPU
+// Most findings have the name of an IdleCause as their id. These three are about time that the GPU
 // spends working.
+constexpr std::string_view kTransfers = "transfers";
 constexpr std::string_view kUnfused = "unfused";
 constexpr std::string_view kTensorCoresUnused = "tensor_cores_unused";
 
@@ -28,16 +29,22 @@ struct StepFinding {
   run::Time hideable_ns = 0;
 
   bool is_in_data_loader = false;
-  bool is_in_graphs = false;
+  bool uses_graphs = false;
 };
 
 // Where some time was spent: in which ranges, and at which paths.
 struct Whereabouts {
   std::map<std::string_view, run::Time> ranges;
-  PathWeights seen;  // known by a sample, or by the call that is to blame
+  PathWeights seen;  // known by the call that is to blame, or by several samples within one piece
   PathWeights next;  // known only by the call that followed
 
-  [[nodiscard]] const PathWeights& paths() const { return seen.empty() ? next : seen; }
+  // Most short pieces have no sample, so the few samples in them stand for all their time.
+  run::Time short_ns = 0;
+  std::map<run::PathId, std::int64_t> samples_in_short;
+  std::int64_t samples = 0;
+
+  [[nodiscard]] bool is_seen() const { return !seen.empty() || samples > 0; }
+  [[nodiscard]] PathWeights paths() const;
 };
 
 class FindingGatherer {
@@ -76,6 +83,7 @@ class FindingGatherer {
                 run::Time stake);
   void add_blocking_calls(const Activity& activity, Interval window);
   void add_chains(const Activity& activity, std::span<const Activity::Work> work);
+  void add_exposed_transfers(const Activity& activity, Interval window);
   void add_exposed_communication(const Activity& activity, Interval window);
   [[nodiscard]] std::vector<StepFinding> findings_of(const Tally& tally) const;
   [[nodiscard]] run::PathId path_of(const Activity& activity, const Activity::Call& call) const;

@@ -81,7 +81,7 @@ class StepJudge {
         edges.insert(edges.end(), {range.start, range.end});
     }
     std::ranges::sort(edges);
-    for_each_idle_piece(scope_.run(), activity, sites_.operators(), windows, [&](IdlePiece piece) {
+    for_each_idle_piece(scope_.run(), activity, sites_, windows, [&](IdlePiece piece) {
       if (piece.tid == 0) piece.tid = owner;
       const run::Time end = piece.time.end;
       for (; piece.time.start < end; piece.time.start = piece.time.end) {

@@ -16,7 +16,12 @@ std::pair<run::Pid, run::Time> sighting_order(const Sites::Sighting& seen) {
 // `function` is the frame that the place lies in.
 bool is_users_line(const structure::Place& place, const Frame& function, std::string_view binary) {
   if (place.file.empty()) return false;
-  if (function.kind == FrameKind::kPython) return !structure::is_framework_file(place.file);
+  if (function.kind == FrameKind::kPython) {
+    // A library's decorator lies on every path, and says nothing about any.
+    const bool is_decorator = base::matches_glob("*<locals>.*wrap*", function.name) &&
+                              base::contains(place.file, "-packages/");
+    return !is_decorator && !structure::is_framework_file(place.file);
+  }
   return !structure::is_framework_binary(binary) && !structure::is_system_binary(binary) &&
          !base::contains(place.file, "/include/c++/") && !place.file.starts_with("/usr/include/") &&
          !base::matches_glob("*/cu*/include/*", place.file);
@@ -34,12 +39,18 @@ Sites::Sites(const run::Run& run) : paths_(run::read_paths(run)), operators_(run
     });
   }
   std::ranges::stable_sort(sightings_, {}, sighting_order);
+  depths_.resize(paths_.size());
+  for (structure::NodeId node = 1; node < paths_.size(); ++node)
+    depths_[node] = depths_[paths_.parent(node)] + 1;
 }
 
 run::PathId Sites::path_of_call(const run::Moment& moment, run::Time end, run::PathId own) const {
   if (const run::PathId origin = operators_.origin_of(operators_.innermost(moment))) return origin;
   if (!lines_of(own).empty()) return own;
-  const std::vector<run::PathId> seen = seen_during(moment.pid, moment.tid, {moment.time, end});
+  // A wait notes its line, and often follows a copy within the same statement.
+  constexpr run::Time kSameStatement = 30'000;
+  const std::vector<run::PathId> seen =
+      seen_during(moment.pid, moment.tid, {moment.time, end + kSameStatement});
   return seen.empty() ? own : seen.front();
 }
 
@@ -81,6 +92,8 @@ std::vector<std::string_view> Sites::modules_of(run::PathId path) const {
   }
   return names;
 }
+
+std::size_t Sites::depth_of(run::PathId path) const { return depths_[path]; }
 
 bool Sites::passes_through(run::PathId path, std::string_view glob) const {
   return std::ranges::any_of(paths_.path_to(path), [&](structure::NodeId node) {
@@ -129,8 +142,20 @@ std::vector<Sites::Share> Sites::hot_lines(const PathWeights& weights, double le
   }
   std::vector<Share> shares;
   shares.reserve(settled.size());
-  for (const auto& [site, pile] : settled)
-    shares.push_back({site, pile.weight, pile.heaviest.second});
+  // Lines that follow each other in one function are mostly one statement, or one loop.
+  const Site* before = nullptr;
+  for (const auto& [site, pile] : settled) {
+    const Share share = {site, pile.weight, pile.heaviest.second};
+    if (before != nullptr && before->function == site.function &&
+        before->place.file == site.place.file && site.place.line - before->place.line <= 2) {
+      const run::Time sum = shares.back().weight + share.weight;
+      if (share.weight > shares.back().weight) shares.back() = share;
+      shares.back().weight = sum;
+    } else {
+      shares.push_back(share);
+    }
+    before = &site;
+  }
   std::ranges::stable_sort(shares, std::greater(), &Share::weight);
   return shares;
 }

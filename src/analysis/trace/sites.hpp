@@ -49,6 +49,8 @@ class Sites {
 
   [[nodiscard]] Site innermost_line(run::PathId path) const;
 
+  [[nodiscard]] std::size_t depth_of(run::PathId path) const;
+
   // Whether a frame of the path is in a file or a binary whose name fits `glob`.
   [[nodiscard]] bool passes_through(run::PathId path, std::string_view glob) const;
 
@@ -58,6 +60,7 @@ class Sites {
 
  private:
   structure::Contexts paths_;
+  std::vector<std::uint32_t> depths_;  // by path
   run::Operators operators_;
   std::vector<Sighting> sightings_;  // by process, then by time
   mutable std::unordered_map<run::PathId, std::vector<Site>> lines_;

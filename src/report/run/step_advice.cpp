@@ -28,6 +28,7 @@ class Adviser {
     if (is(IdleCause::kAllocation)) return allocation();
     if (is(IdleCause::kSlowCall)) return slow_call();
     if (is(IdleCause::kCommunication)) return communication();
+    if (finding_.id == analysis::kTransfers) return transfers();
     return finding_.id == analysis::kUnfused ? unfused() : tensor_cores_unused();
   }
 
@@ -70,8 +71,8 @@ class Adviser {
     const std::string evidence = fmt::format(
         "the GPU finishes kernels faster than the host issues them; there are {} of {} on average",
         counted("launch", "launches"), duration_text(finding_.spent_ns / launches));
-    if (finding_.is_in_graphs)
-      return {evidence, "put more of the step into one graph, or give each launch more work"};
+    if (finding_.uses_graphs)
+      return {evidence, "put more of the step into its graph, or give each launch more work"};
     return {
         evidence,
         by_program("replay the step as a CUDA graph, as torch.compile(mode=\"reduce-overhead\") "
@@ -100,6 +101,13 @@ class Adviser {
             by_program("use pinned memory (pin_memory=True) and non_blocking=True, or keep the "
                        "data on the GPU",
                        "use pinned memory and an asynchronous copy, or keep the data on the GPU")};
+  }
+
+  [[nodiscard]] StepAdvice transfers() const {
+    return {
+        fmt::format("no kernel runs during this part of {} between the host and the GPU, {} in all",
+                    counted("copy", "copies"), size_text(finding_.bytes / steps_)),
+        "keep the data on the GPU, or copy it on another stream while kernels run"};
   }
 
   [[nodiscard]] StepAdvice allocation() const {

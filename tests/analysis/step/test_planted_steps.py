@@ -54,6 +54,13 @@ def test_only_communication_that_nothing_hides_is_at_stake(tmp_path):
     assert (first["id"], first["ns"]) == ("communication", 600_000)
 
 
+def test_a_copy_that_no_kernel_hides_is_at_stake(tmp_path):
+    trace = Trace(3000).range("step", 100, 1100).launch("gemm", 100, 295).call("MemcpyAsync", 110)
+    trace.work("Memcpy HtoD (Pinned -> Device)", 300, 1100, "gpu_memcpy", 8, {"bytes": 1 << 24})
+    first = time_of(trace, tmp_path, "--range", "step")["findings"][0]
+    assert (first["id"], first["ns"]) == ("transfers", 700_000)
+
+
 def test_the_hosts_time_in_a_collective_is_communication(tmp_path):
     trace = Trace(3000).range("step", 100, 1100).launch("gemm", 100, 95)
     trace.range("gloo:all_reduce", 200, 1100)

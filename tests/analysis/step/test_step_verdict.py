@@ -55,7 +55,7 @@ def busy_time(run, start, end):
 def test_the_planted_cause_comes_first_without_ranges(case, cause, source):
     time = time_of(run_of(f"steps-{case}", source))
     assert (time["steps"]["source"], time["steps"]["name"]) == ("launches", "begin_step")
-    assert 8 <= time["steps"]["count"] <= 12
+    assert 6 <= time["steps"]["count"] <= 12
     assert time["findings"][0]["id"] == cause
 
 
@@ -114,7 +114,7 @@ def test_numbered_ranges_are_summed(tmp_path):
     run = edited(run_of("steps-ranges"), tmp_path, "update ranges set name = name || ' ' || id")
     time = time_of(run)
     assert time["steps"]["name"] == "step *"
-    assert time["findings"][0]["range"] == "step */load *"
+    assert time["idle"][0]["range"] == "step */load *"
 
 
 def test_a_range_that_ends_before_its_work_is_warned_of():

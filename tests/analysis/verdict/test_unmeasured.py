@@ -121,14 +121,14 @@ def test_a_gpu_without_dram_counters_has_a_bound(tmp_path):
     assert "cache_misses" in launch["not_measured"]
 
 
-@pytest.mark.parametrize("run", ["pc-bottlenecks", "profile-bottlenecks", "profile-planted", None])
+@pytest.mark.parametrize("run", ["profile-bottlenecks", "profile-planted", None])
 def test_each_command_that_triage_names_works(run):
     file = run_of(run) if run else REPORT
     launches = assay_json("triage", file)["launches"]
     steps = {cause["next_step"] for launch in launches for cause in launch["causes"]}
     assert any("lint" in step for step in steps)
     commands = re.findall("`assay (.*?)`", " ".join(steps))
-    assert bool(commands) == (run in ("pc-bottlenecks", None))
+    assert bool(commands) == (run is None)
     for command in commands:
         assert "spill" in assay(*shlex.split(command), status=1).stdout
 
@@ -149,7 +149,7 @@ def test_advice_fits_the_limit_and_the_pipe(tmp_path):
 
 def test_kernels_of_a_graph_are_not_told_to_become_one():
     text = assay("triage", run_of("timeline"), "--range", "replay").stdout
-    assert "fuse them" in text and "as a graph" not in text
+    assert "into its graph" in text and "as a graph" not in text
 
 
 def test_a_diff_compares_every_metric_of_a_large_profile(tmp_path):
