@@ -33,6 +33,14 @@ const Traffic& Flow::traffic() {
   return *traffic_;
 }
 
+const std::vector<std::shared_ptr<const Traffic>>& traffic_of_possible_blocks(Flow& flow) {
+  const Traffic& traffic = flow.traffic();
+  auto& known = traffic.of_possible_blocks;
+  while (known.size() < traffic.possible_blocks.size())
+    known.push_back(flow.code().set->traffic_in(flow, traffic.possible_blocks[known.size()]));
+  return known;
+}
+
 int Flow::shared_loop_depth(Index a, Index b) {
   const auto block_a = graph().block_of(a);
   const auto block_b = graph().block_of(b);

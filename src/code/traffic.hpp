@@ -4,12 +4,15 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "code/code.hpp"
 
 namespace assay::code {
+
+class Flow;
 
 constexpr int kLanes = 32;
 using LaneMask = std::uint32_t;
@@ -92,10 +95,18 @@ inline bool is_block_shape(const binary::Shape& shape) {
          shape[0] * shape[1] * shape[2] <= kMostThreads;
 }
 
+// Whether any warp runs a basic block. One that was not seen may run in a way that no trial showed.
+enum class Presence : std::uint8_t { kSeen, kNotSeen, kNever };
+
 struct Traffic {
   std::vector<binary::Shape> blocks;  // several if the shape is assumed, and could matter
   bool is_block_assumed = false;
   std::vector<WarpAccess> accesses;  // in code order; an asynchronous copy has one for each space
+  std::vector<Presence> presence;    // by basic block; empty if the code was not followed
+
+  // If the shape is assumed, an answer must hold for all of these before a verdict rests on it.
+  std::vector<binary::Shape> possible_blocks;
+  mutable std::vector<std::shared_ptr<const Traffic>> of_possible_blocks;  // see below
 
   [[nodiscard]] const WarpAccess* find(Index instruction, Space space) const {
     for (auto at = std::ranges::lower_bound(accesses, instruction, {}, &WarpAccess::index);
@@ -105,5 +116,8 @@ struct Traffic {
     return nullptr;
   }
 };
+
+// Returns the traffic for each of possible_blocks, which is worked out when it is first asked for.
+const std::vector<std::shared_ptr<const Traffic>>& traffic_of_possible_blocks(Flow& flow);
 
 }  // namespace assay::code

@@ -7,6 +7,8 @@
 #include "base/error.hpp"
 #include "base/stop.hpp"
 
+#include "match/access_waste.hpp"
+
 namespace assay::match {
 
 using code::Index;
@@ -244,11 +246,8 @@ void Search::consider(StateId id, const Subject& subject) {
         {id, candidate_from(subject, stand_in->outcome), stand_in->how, stand_in->needs_stack});
     return;
   }
-  if (!outcome.unknown_fact().empty() && unknown_.empty()) {
-    const code::Instruction& instruction = flow_.code().instructions[subject.index];
-    unknown_ = fmt::format("the {} of '{}' at {:#x} cannot be told from this file",
-                           outcome.unknown_fact(), instruction.text, instruction.offset);
-  }
+  if (!outcome.unknown_fact().empty() && unknown_.empty())
+    unknown_ = doubt_about_fact(flow_, subject.index, outcome.unknown_fact());
   // An instruction that may be the one that not() forbids counts as forbidden, and leaves a doubt.
   if (!outcome.matched() && !(state.is_negated && !outcome.unknown_fact().empty())) return;
   ways_are_exact_ = ways_are_exact_ && outcome.captures().empty();

@@ -17,6 +17,7 @@ struct PageRequest {
   std::vector<std::string> archs;
   std::vector<std::string> kernels;
   std::vector<std::string> patterns;
+  std::optional<binary::Shape> block;
 
   // These options apply to runs.
   std::string range;

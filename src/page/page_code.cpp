@@ -36,7 +36,7 @@ Json advised_json(const ShownCode& shown, code::Flow& flow) {
                {"loops", Json::array()}};
   // In a run, the reader has not written the vendors' kernels, and cannot mend them.
   const bool is_vendors =
-      shown.block && analysis::is_vendor_kernel(binary::name_of(shown.function->mangled));
+      shown.is_from_run && analysis::is_vendor_kernel(binary::name_of(shown.function->mangled));
   for (const analysis::Advice& advice : kernel.advice) {
     if (!is_vendors) json["advice"].push_back({advice.place.offset, advice.id, advice.message});
   }

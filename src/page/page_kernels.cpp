@@ -87,7 +87,7 @@ class RunCode {
         const auto [place, is_new] = places_.try_emplace(function, shown.size());
         if (is_new)
           shown.push_back({found->second.program, function,
-                           samples_of(found->second.program, *function), block});
+                           samples_of(found->second.program, *function), block, true});
         places.push_back(place->second);
       }
     }
@@ -186,7 +186,8 @@ void add_binary_kernels(PageInput& input, analysis::CodeLedger ledger, const Pag
   std::ranges::stable_partition(readable,
                                 [&](const Function* one) { return matches.contains(one); });
   std::vector<ShownCode> shown;
-  for (const Function* function : readable) shown.push_back({&program, function});
+  for (const Function* function : readable)
+    shown.push_back({&program, function, nullptr, request.block});
   const std::size_t whole = bytes / kRowBytes;
   input.fit("kernels", bytes, whole, [&](std::size_t limit) {
     Json rows = Json::array();

@@ -87,7 +87,8 @@ Json diff_of_code(const PageRequest& request, const base::Progress& progress) {
   const analysis::DiffReport found =
       analysis::diff(old, now,
                      {.selection = program::Selection::parse(request.archs, request.kernels),
-                      .most_lines = kMostLines});
+                      .most_lines = kMostLines,
+                      .block = request.block});
   return diff_json(found, found.verdict({}));
 }
 

@@ -15,7 +15,8 @@ struct ShownCode {
   const program::Program* program = nullptr;
   const binary::Function* function = nullptr;
   const analysis::InstructionSamples* samples = nullptr;
-  std::optional<binary::Shape> block;  // of its launch, if a run shows it
+  std::optional<binary::Shape> block;  // of its launch, if a run or the user gives it
+  bool is_from_run = false;
 };
 
 // Returns the code of as many of the functions as fit in `bytes`, starting from the first.

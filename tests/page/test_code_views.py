@@ -112,3 +112,5 @@ def test_advice_stands_beside_its_source_line_and_instruction(report, tmp_path):
     assert column(page, "Source", "Advice")[3] == "uncoalesced"
     assert "32/4" in [cost.strip() for cost in column(page, "SASS", "Cost / ideal")]
     expect(page.locator(".advice")).to_contain_text("takes 32 sectors where 4 would do")
+    page = report(tmp_path / "strided.cubin", "--block=16")
+    expect(page.locator(".advice")).to_contain_text("takes 16 sectors where 2 would do")

@@ -100,6 +100,20 @@ AccessSummary summary_of(const code::WarpAccess& access, code::Flow& flow,
           own_line_at(source, offset)};
 }
 
+std::optional<binary::Shape> contrary_block(const KernelAdvice& kernel, code::Flow& assumed,
+                                            const std::vector<std::string>& ids) {
+  for (const binary::Shape& block : assumed.traffic().possible_blocks) {
+    code::Flow flow(assumed.code(), block);
+    const bool has_advice =
+        std::ranges::any_of(lint_rules_for(*flow.code().set), [&](const LintRule& rule) {
+          return (ids.empty() || rule.is_among(ids)) &&
+                 !advice_of(rule, *kernel.function, flow, {}).empty();
+        });
+    if (has_advice == kernel.advice.empty()) return block;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 binary::Shape block_shape(std::span<const std::int64_t> sizes) {
@@ -174,6 +188,9 @@ AdviceReport advise(const program::Program& program, const program::FunctionList
     report.kernels[index] =
         advise_on(function, flow, program.source_map(function), launch, options.ids);
     report.kernels[index].binary = program.file_of(function);
+    if (options.doubts_assumed_block)
+      report.kernels[index].contrary_block =
+          contrary_block(report.kernels[index], flow, options.ids);
     if (is_from_run) report.kernels[index].block_source = BlockSource::kRun;
   });
   const auto unknown = std::ranges::find_if(report.kernels, [](const KernelAdvice& kernel) {

@@ -21,6 +21,7 @@ struct AdviseOptions {
   AdvisedLaunch given;
   std::vector<std::string> ids;                   // of the advice to look for; none: all
   std::map<std::string, AdvisedLaunch> recorded;  // by mangled name; `given` goes first
+  bool doubts_assumed_block = false;              // looks for KernelAdvice::contrary_block
 };
 
 // Returns the shape of a block from one to three sizes. Raises if no block can have it.
@@ -70,6 +71,9 @@ struct KernelAdvice {
   std::vector<LoopSummary> loops;
   RegisterBudget registers;
   std::string unknown_instruction;  // with one, no address is followed
+
+  // A shape that has advice though the assumed one has none, or the reverse.
+  std::optional<binary::Shape> contrary_block;
 
   [[nodiscard]] std::size_t unknown_addresses() const;
 };

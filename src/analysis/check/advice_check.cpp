@@ -1,8 +1,30 @@
 #include "analysis/check/advice_check.hpp"
 
+#include <fmt/ranges.h>
+
 #include "analysis/advise/advise.hpp"
 
 namespace assay::analysis {
+namespace {
+
+Finding doubt_about_block(const KernelAdvice& kernel, const binary::Shape& contrary) {
+  const std::string shape = fmt::format("block = [{}]", fmt::join(contrary, ", "));
+  const std::string difference =
+      kernel.advice.empty()
+          ? fmt::format("there is advice with {}", shape)
+          : fmt::format("there is advice ({}), but none with {}", kernel.advice.front().id, shape);
+  return {
+      Verdict::kCannotTell,
+      fmt::format("no_advice depends on the block's shape, which was only assumed: {}; give the "
+                  "real one with the key 'block'",
+                  difference),
+      {},
+      kernel.binary,
+      kernel.function->mangled,
+      kernel.function->arch};
+}
+
+}  // namespace
 
 Account check_advice(const AdviceAssertion& assertion, std::vector<CodeLedger> ledgers,
                      program::Disassembler& disassembler, CheckResult& result) {
@@ -11,8 +33,14 @@ Account check_advice(const AdviceAssertion& assertion, std::vector<CodeLedger> l
   for (CodeLedger& ledger : ledgers) {
     const AdviceReport report =
         advise(ledger.program(), program::with_callees(ledger.program(), ledger.functions()),
-               {{assertion.block}, assertion.ids}, disassembler);
+               {.given = {assertion.block}, .ids = assertion.ids, .doubts_assumed_block = true},
+               disassembler);
     for (const KernelAdvice& kernel : report.kernels) {
+      if (kernel.contrary_block) {
+        result.problems.emplace_back(doubt_about_block(kernel, *kernel.contrary_block)).line =
+            assertion.line;
+        continue;
+      }
       result.assertions_passed += kernel.advice.empty() ? 1 : 0;
       unknown += kernel.unknown_addresses();
       for (const Advice& advice : kernel.advice) {

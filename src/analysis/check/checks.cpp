@@ -302,8 +302,7 @@ class CodeChecks {
     } else {
       result.problems.push_back(std::move(finding));
     }
-    result.notes.push_back(
-        fmt::format("gpu_bytes is {}{}", size.bytes, size.is_estimate ? ", by estimate" : ""));
+    result.notes.push_back(describe_count(assertion, size, programs));
     later_accounts_.emplace_back(&result, std::move(size.account));
   }
 

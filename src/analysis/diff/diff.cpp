@@ -154,7 +154,10 @@ class Differ {
     }
     if (entry.change == Change::kIdentical) return;
     add_code_deltas(entry, old, now);
-    if (entry.change == Change::kChanged) add_setbacks(entry, old, now);
+    if (entry.change == Change::kChanged) {
+      add_setbacks(entry, {old, lines_or_none(old_.program, *entry.old)},
+                   {now, lines_or_none(now_.program, *entry.now)}, options_.block);
+    }
     if (options_.most_lines > 0) add_aligned_lines(entry, old, now, options_.most_lines);
     if (options_.most_lines > 0 && entry.lines.empty() && entry.reason.empty()) {
       entry.reason = entry.change == Change::kRescheduled
@@ -163,11 +166,20 @@ class Differ {
     }
   }
 
+  // A damaged line table does not change the result.
+  static binary::SourceMap lines_or_none(const program::Program& program,
+                                         const Function& function) {
+    try {
+      return program.source_map(function);
+    } catch (const Error&) {
+      return {};
+    }
+  }
+
   void add_sources(const std::vector<FunctionDiff*>& entries) const {
     for (FunctionDiff* entry : entries) {
-      if (entry->lines.empty() && entry->setbacks.empty()) continue;
+      if (entry->lines.empty()) continue;
       try {
-        locate_setbacks(*entry, now_.program.source_map(*entry->now));
         add_source_lines(*entry, old_.program.source_map(*entry->old),
                          now_.program.source_map(*entry->now));
       } catch (const Error&) {

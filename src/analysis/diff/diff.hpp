@@ -68,8 +68,9 @@ struct FunctionDiff {
 
 struct DiffOptions {
   program::Selection selection;
-  std::uint64_t block_size = 256;  // for occupancy, unless the launch bounds are lower
-  std::size_t most_lines = 0;      // of each aligned listing
+  std::uint64_t block_size = 256;      // for occupancy, unless the launch bounds are lower
+  std::size_t most_lines = 0;          // of each aligned listing
+  std::optional<binary::Shape> block;  // for the costs of accesses
 };
 
 struct DiffReport {

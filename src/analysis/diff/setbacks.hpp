@@ -5,9 +5,12 @@
 
 namespace assay::analysis {
 
-void add_setbacks(FunctionDiff& entry, const code::Code& old, const code::Code& now);
+struct ComparedCode {
+  const code::Code& code;
+  const binary::SourceMap& source;
+};
 
-// Adds source lines, and keeps one setback of each kind for a line.
-void locate_setbacks(FunctionDiff& entry, const binary::SourceMap& now);
+void add_setbacks(FunctionDiff& entry, const ComparedCode& old, const ComparedCode& now,
+                  std::optional<binary::Shape> block);
 
 }  // namespace assay::analysis

@@ -69,8 +69,9 @@ Finding judge_loops(const PatternAssertion& assertion, const LoopChoice& choice,
   if (choice.is_estimate() && (passed != findings.end() || doubted != findings.end())) {
     failed->verdict = Verdict::kCannotTell;
     failed->message = fmt::format(
-        "{} loops may be the hottest, and they differ; name one by its line. It fails {}",
-        findings.size(), failed->message);
+        "{} loops may be the hottest, and they differ; name one by its line{}. It fails {}",
+        findings.size(), assertion.block ? "" : ", or give 'block' if its shape decides which run",
+        failed->message);
   }
   return *failed;
 }

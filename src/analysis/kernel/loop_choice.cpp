@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <set>
 
+#include "code/traffic.hpp"
 #include "match/dialect.hpp"
 #include "match/search.hpp"
 
@@ -54,8 +55,33 @@ class LoopSurvey {
                          [&](const Loop& loop, const Loop& other) { return holds(other, loop); });
   }
 
-  // Returns the loop with the most work of its own, and any that have over half as much.
+  // Returns the loops that may be the hottest of those that run, or none if it may be that none
+  // runs. Where the block's shape or a loop's running is in doubt, each answer adds its own.
   [[nodiscard]] Loops hottest(const Loops& loops) const {
+    const std::vector<double> work = own_work(loops);
+    std::set<const Loop*> rivals;
+    // The loop with the most work has as rivals any that have over half as much.
+    const auto add_rivals = [&](const code::Traffic* traffic, code::Presence worst) {
+      std::vector<double> running = work;
+      for (std::size_t at = 0; at < loops.size(); ++at) {
+        if (traffic != nullptr && !traffic->presence.empty() &&
+            traffic->presence[loops[at]->header] > worst)
+          running[at] = -1;
+      }
+      const double most = std::ranges::max(running);
+      for (std::size_t at = 0; at < loops.size(); ++at) {
+        if (running[at] * 2 > most) rivals.insert(loops[at]);
+      }
+      return most >= 0;
+    };
+    for (const code::Traffic* traffic : traffic_by_shape()) {
+      if (!add_rivals(traffic, code::Presence::kSeen)) return {};
+      add_rivals(traffic, code::Presence::kNotSeen);
+    }
+    return {rivals.begin(), rivals.end()};
+  }
+
+  [[nodiscard]] std::vector<double> own_work(const Loops& loops) const {
     const std::vector<double> weights = instruction_weights();
     std::vector<double> work;
     for (const Loop* loop : loops) {
@@ -72,11 +98,7 @@ class LoopSurvey {
       }
       work.push_back(own * std::pow(kAssumedTrips, loop->depth));
     }
-    Loops rivals;
-    for (std::size_t at = 0; at < loops.size(); ++at) {
-      if (work[at] * 2 > std::ranges::max(work)) rivals.push_back(loops[at]);
-    }
-    return rivals;
+    return work;
   }
 
   // Returns where the loop's `for` or `while` is, judging by the jumps back to its start and by the
@@ -120,6 +142,16 @@ class LoopSurvey {
   }
 
  private:
+  // A null stands for code whose addresses cannot be followed.
+  [[nodiscard]] std::vector<const code::Traffic*> traffic_by_shape() const {
+    if (flow_.code().set->isa() != binary::Isa::kSass) return {nullptr};
+    std::vector<const code::Traffic*> all;
+    for (const auto& traffic : code::traffic_of_possible_blocks(flow_))
+      all.push_back(traffic.get());
+    if (all.empty()) all.push_back(&flow_.traffic());
+    return all;
+  }
+
   template <class Related>
   static Loops those_without(const Loops& loops, const Related& related) {
     Loops left = loops;
@@ -242,9 +274,17 @@ ChosenLoops LoopChoice::choose(code::Flow& flow, const binary::SourceMap& source
   if (loops.empty() && file_.empty()) return {{}, "its loops only wait, retry or reduce an angle"};
   if (loops.empty())
     return {{}, fmt::format("it has no loop at {}:{}{}", file_, line_, lines_of_loops(survey))};
+  if (is_hottest_) loops = survey.hottest(loops);
+  if (loops.empty()) {
+    return {{},
+            flow.traffic().is_block_assumed
+                ? "whether such a loop runs depends on the block's shape, which was only assumed; "
+                  "give it with a check's key 'block'"
+                : "no warp of this block was seen to run such a loop",
+            false};
+  }
   ChosenLoops result;
-  for (const Loop* loop : is_hottest_ ? survey.hottest(loops) : loops)
-    result.loops.push_back(survey.chosen(*loop));
+  for (const Loop* loop : loops) result.loops.push_back(survey.chosen(*loop));
   return result;
 }
 

@@ -16,8 +16,12 @@ AcceptedKey accepted_key(const AcceptedFinding& entry) {
 }
 
 AcceptedFinding as_accepted(const LintFinding& found) {
-  return {std::string(found.rule), binary::stable_name(found.finding.kernel), found.finding.arch,
-          found.in_loops, found.count};
+  return {std::string(found.rule),
+          binary::stable_name(found.finding.kernel),
+          found.finding.arch,
+          found.in_loops,
+          found.count,
+          found.cost};
 }
 
 bool was_looked_for(const AcceptedFinding& entry, const LintReport& report,
@@ -43,26 +47,32 @@ std::vector<AcceptedFinding> updated(const std::vector<AcceptedFinding>& earlier
 // An entry accepts one finding, so a second kernel of the same name needs an entry of its own.
 void remove_accepted(std::vector<AcceptedFinding> entries, const std::string& file,
                      const program::Selection& selection, LintReport& report) {
-  std::ranges::sort(entries, {},
-                    [](const auto& entry) { return std::pair(entry.count, entry.in_loops); });
+  std::ranges::sort(entries, {}, [](const auto& entry) {
+    return std::tuple(entry.count, entry.in_loops, entry.cost);
+  });
   std::map<AcceptedKey, std::vector<AcceptedFinding>> unused;
   for (const AcceptedFinding& entry : entries) unused[accepted_key(entry)].push_back(entry);
   // The findings with most in loops choose first, and each takes the smallest entry that covers it.
   std::vector<std::size_t> order(report.findings.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](std::size_t at) { return report.findings[at].in_loops; });
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t at) {
+    return std::pair(report.findings[at].in_loops, report.findings[at].cost);
+  });
   std::vector<bool> is_accepted(order.size());
   std::size_t shrunk = 0;
   for (const std::size_t at : order) {
     const LintFinding& found = report.findings[at];
     std::vector<AcceptedFinding>& own = unused[accepted_key(as_accepted(found))];
     const auto cover = std::ranges::find_if(own, [&](const AcceptedFinding& entry) {
-      return entry.count >= found.count && entry.in_loops >= found.in_loops;
+      return entry.count >= found.count && entry.in_loops >= found.in_loops &&
+             entry.cost >= found.cost;
     });
     if (cover == own.end()) continue;
     is_accepted[at] = true;
-    shrunk += cover->count > found.count || cover->in_loops > found.in_loops ? 1 : 0;
+    shrunk +=
+        cover->count > found.count || cover->in_loops > found.in_loops || cover->cost > found.cost
+            ? 1
+            : 0;
     own.erase(cover);
   }
   std::vector<LintFinding> left;
@@ -71,8 +81,12 @@ void remove_accepted(std::vector<AcceptedFinding> entries, const std::string& fi
     LintFinding& found = left.emplace_back(std::move(report.findings[at]));
     if (std::vector<AcceptedFinding>& own = unused[accepted_key(as_accepted(found))];
         !own.empty()) {
-      found.finding.message += fmt::format(" ({} accepts {}, with {} in loops)", file,
-                                           own.back().count, own.back().in_loops);
+      const std::string cost =
+          found.cost > own.back().cost
+              ? fmt::format(", at a cost of {}, which is now {}", own.back().cost, found.cost)
+              : "";
+      found.finding.message += fmt::format(" ({} accepts {}, with {} in loops{})", file,
+                                           own.back().count, own.back().in_loops, cost);
       own.pop_back();
     }
   }

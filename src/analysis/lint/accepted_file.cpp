@@ -20,13 +20,15 @@ AcceptedFinding accepted_in(std::string_view line) {
   if (line.starts_with("<<<<<<<") || line.starts_with("======="))
     base::fail("holds an unresolved merge conflict");
   const std::vector<std::string_view> fields = base::split(line);
-  if (fields.size() != 5) base::fail("expected RULE KERNEL ARCH count=NUMBER in_loops=NUMBER");
+  if (fields.size() != 5 && fields.size() != 6)
+    base::fail("expected RULE KERNEL ARCH count=NUMBER in_loops=NUMBER [cost=NUMBER]");
   const binary::Architecture none;
   return {.rule = std::string(fields[0]),
           .name = std::string(fields[1]),
           .arch = fields[2] == none.name() ? none : binary::Architecture::parse(fields[2]),
           .in_loops = accepted_number(fields[4], "in_loops"),
-          .count = accepted_number(fields[3], "count")};
+          .count = accepted_number(fields[3], "count"),
+          .cost = fields.size() == 6 ? accepted_number(fields[5], "cost") : 0};
 }
 
 }  // namespace
@@ -58,11 +60,11 @@ void write_accepted(const std::filesystem::path& path, std::vector<AcceptedFindi
   std::string text =
       fmt::format("{}1\n# Written by `assay lint --accept`. Only findings beyond these fail.\n",
                   kAcceptedHeading);
-  for (const auto& [rule, name, arch, in_loops, count] : findings) {
+  for (const auto& [rule, name, arch, in_loops, count, cost] : findings) {
     if (name.empty() || std::ranges::any_of(name, base::is_space))
       base::fail("{}: the name '{}' cannot be stored", path.string(), name);
-    text +=
-        fmt::format("{} {} {} count={} in_loops={}\n", rule, name, arch.name(), count, in_loops);
+    text += fmt::format("{} {} {} count={} in_loops={}{}\n", rule, name, arch.name(), count,
+                        in_loops, cost == 0 ? "" : fmt::format(" cost={}", cost));
   }
   base::write_atomically(path, text);
 }

@@ -16,6 +16,7 @@ struct AcceptedFinding {
   binary::Architecture arch;
   std::uint64_t in_loops = 0;
   std::uint64_t count = 0;
+  std::uint64_t cost = 0;
 
   friend auto operator<=>(const AcceptedFinding&, const AcceptedFinding&) = default;
 };

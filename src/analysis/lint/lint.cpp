@@ -1,9 +1,11 @@
 #include "analysis/lint/lint.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "analysis/kernel/code_ledger.hpp"
 #include "analysis/lint/lint_rules.hpp"
+#include "code/traffic.hpp"
 
 namespace assay::analysis {
 
@@ -47,7 +49,7 @@ std::vector<Evidence> worst_places(const Function& function, code::Flow& flow,
 std::optional<LintFinding> apply(const LintRule& rule, const program::Program& program,
                                  const Function& function, code::Flow& flow) {
   const Cost cost = rule.find(function, flow);
-  const auto& [places, one, many, advice, own_loops, advice_by_place] = cost;
+  const auto& [places, one, many, advice, own_loops, advice_by_place, units] = cost;
   if (places.empty()) return std::nullopt;
   const std::map<code::Index, int> depths = depths_of(cost, flow);
   const auto in_loops = static_cast<std::size_t>(
@@ -60,7 +62,8 @@ std::optional<LintFinding> apply(const LintRule& rule, const program::Program& p
                      in_loops,
                      {Verdict::kFailed, message,
                       worst_places(function, flow, places, depths, program.source_map(function)),
-                      program.file_of(function), function.mangled, function.arch}};
+                      program.file_of(function), function.mangled, function.arch},
+                     units};
 }
 
 // Returns the names of the rules to apply.
@@ -116,6 +119,10 @@ LintReport lint(program::Program& program, const program::Selection& selection,
   const program::FunctionList& functions = ledger.functions();
   std::vector<std::vector<LintFinding>> by_function(functions.size());
   std::vector<std::string> unknown(functions.size());
+  const bool follows_addresses = std::ranges::any_of(chosen, [](std::string_view rule) {
+    return base::has_item("uncoalesced narrow_access bank_conflicts constant_memory", rule);
+  });
+  std::atomic<std::size_t> assumed_shapes = 0;
   program::Disassembler disassembler;
   program.read_code(functions, disassembler, [&](std::size_t index, const code::Code& code) {
     code::Flow flow(code, choice.block);
@@ -125,6 +132,7 @@ LintReport lint(program::Program& program, const program::Selection& selection,
       if (auto found = apply(rule, program, *functions[index], flow))
         by_function[index].push_back(std::move(*found));
     }
+    if (follows_addresses && flow.traffic().is_block_assumed) ++assumed_shapes;
   });
   LintReport report = {.functions_searched = functions.size(), .rules = chosen};
   for (const Function* function : functions) report.archs.insert(function->arch);
@@ -132,6 +140,10 @@ LintReport lint(program::Program& program, const program::Selection& selection,
     std::ranges::move(findings, std::back_inserter(report.findings));
   ledger.examine(functions);
   report.account = ledger.close();
+  report.account.set_aside(assumed_shapes, "block shape",
+                           "only assumed, and accesses may cost more in the real one; --block "
+                           "X,Y,Z gives it",
+                           Account::Interest::kNotable);
   for (std::size_t index = 0; index < functions.size(); ++index) {
     if (unknown[index].empty()) continue;
     report.account.add_doubt(

@@ -14,6 +14,7 @@ struct LintFinding {
   std::size_t count = 0;
   std::size_t in_loops = 0;
   Finding finding;
+  std::uint64_t cost = 0;  // in sectors, wavefronts or constants; 0 if the rule has no such measure
 };
 
 struct LintReport {

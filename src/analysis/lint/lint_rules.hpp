@@ -26,6 +26,9 @@ struct Cost {
 
   // The advice for each place, if it differs among them. `advice` is then that of the worst.
   std::map<code::Index, PlaceAdvice> advice_by_place;
+
+  // The sectors, wavefronts or constants that the places take together, if they take too many.
+  std::uint64_t units = 0;
 };
 
 struct LintRule {

@@ -133,6 +133,12 @@ class SizeTally {
     return !selection_.names.empty() || !selection_.excluded.empty();
   }
 
+  // Names leave out the bytes that belong to no function, unless they ask for everything.
+  [[nodiscard]] bool counts_only_functions() const {
+    return !selection_.names.empty() &&
+           std::ranges::count(selection_.names, "*", &binary::NameFilter::text) == 0;
+  }
+
   [[nodiscard]] bool divides_images() const {
     return selects_by_name() ||
            (request_.view != SizeView::kArch && request_.view != SizeView::kFile);
@@ -178,7 +184,7 @@ class SizeTally {
     const bool hides_names =
         image.kind != ImageKind::kCubin && (image.kind != ImageKind::kPtx || image.is_obfuscated);
     if (image.kind == ImageKind::kUnknown ||
-        (is_selected && hides_names && !selection_.names.empty())) {
+        (is_selected && hides_names && counts_only_functions())) {
       account.add_doubt(fmt::format("{}: {} holds {}, which Assay cannot read; {}", program.name(),
                                     image.member.empty() ? image.name : image.member,
                                     format_of(image), remedy_for(image)));
@@ -189,7 +195,7 @@ class SizeTally {
       account.add_examined(1, "image");
       if (image.kind != ImageKind::kUnknown) account.add_examined(image.arch);
     }
-    if (image.superseded_bytes > 0 && selection_.archs.empty() && selection_.names.empty()) {
+    if (image.superseded_bytes > 0 && selection_.archs.empty() && !counts_only_functions()) {
       SizeRow& row = rows_[request_.view == SizeView::kFile ? file_of(program, image)
                                                             : "(inputs of the device linker)"]
                          .sums;
@@ -218,7 +224,7 @@ class SizeTally {
   void add_part(const program::Program& program, const Image& image, const ImagePart& part,
                 const GroupSources& sources) {
     const NamedFunction* function = part.mangled.empty() ? nullptr : &named(part.mangled);
-    if (function != nullptr ? !function->is_selected : !selection_.names.empty()) return;
+    if (function != nullptr ? !function->is_selected : counts_only_functions()) return;
     Row& row = rows_[row_for(program, image, part, sources)];
     row.sums.bytes += part.bytes;
     row.sums.unpacked_bytes += part.unpacked_bytes;

@@ -67,4 +67,27 @@ Finding judge(const SizeAssertion& assertion, const SizeReport& size) {
           .line = assertion.line};
 }
 
+std::string describe_count(const SizeAssertion& assertion, const SizeReport& size,
+                           const std::vector<const program::Program*>& programs) {
+  const std::string counted =
+      fmt::format("gpu_bytes is {}{}", size.bytes, size.is_estimate ? ", by estimate" : "");
+  program::Selection wider = assertion.selection;
+  std::uint64_t bytes = size.bytes;
+  std::vector<std::string> left_out;
+  const auto widen = [&](auto& key, std::string_view what) {
+    if (key.empty()) return;
+    key.clear();
+    const std::uint64_t more = measure_size(programs, {wider, SizeView::kArch, false}, {}).bytes;
+    if (more > bytes) left_out.push_back(fmt::format("{} bytes {}", more - bytes, what));
+    bytes = std::max(bytes, more);
+  };
+  widen(wider.names,
+        "that 'kernel' does not name (other functions, debug information, symbols and headers)");
+  widen(wider.excluded, "of excluded kernels");
+  widen(wider.archs, "that are not for its 'arch'");
+  if (left_out.empty()) return counted;
+  return fmt::format("{}, of {} in all; it leaves out {}", counted, bytes,
+                     fmt::join(left_out, ", and "));
+}
+
 }  // namespace assay::analysis

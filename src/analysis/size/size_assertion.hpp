@@ -18,4 +18,8 @@ struct SizeAssertion {
 
 Finding judge(const SizeAssertion& assertion, const SizeReport& size);
 
+// Says what was counted, and how much of the files' GPU bytes each key of the selection left out.
+std::string describe_count(const SizeAssertion& assertion, const SizeReport& size,
+                           const std::vector<const program::Program*>& programs);
+
 }  // namespace assay::analysis

@@ -1,5 +1,6 @@
 // assay diff: shows how two builds, or two runs, differ.
 #include "report/diff/diff.hpp"
+#include "analysis/advise/advise.hpp"
 #include "analysis/trace/helper_threads.hpp"
 #include "cli/binary_input.hpp"
 #include "cli/run_input.hpp"
@@ -13,6 +14,7 @@ struct DiffArguments {
   Input input;
   std::string new_file;
   std::uint64_t block_size = 256;
+  std::vector<std::int64_t> block;
   std::vector<std::string> allowed;
   RangeOptions range;
   bool markdown = false;
@@ -25,9 +27,14 @@ int diff_binaries(const DiffArguments& options, Console& console) {
   constexpr std::size_t kLinesShown = 60;
   program::Program old(options.input.file, console.progress());
   program::Program now(options.new_file, console.progress());
-  const analysis::DiffReport found = analysis::diff(
-      old, now,
-      {options.input.selection(), options.block_size, options.all ? SIZE_MAX : kLinesShown});
+  analysis::DiffOptions asked = {options.input.selection(), options.block_size,
+                                 options.all ? SIZE_MAX : kLinesShown};
+  if (!options.block.empty()) {
+    const binary::Shape& block = asked.block.emplace(analysis::block_shape(options.block));
+    if (options.parser->count("--block-size") == 0)
+      asked.block_size = std::uint64_t{block[0]} * block[1] * block[2];
+  }
+  const analysis::DiffReport found = analysis::diff(old, now, asked);
   const analysis::Verdict verdict = found.verdict(options.allowed);
   if (console.format().json) {
     report::write_diff_json(found, verdict, console.sink());
@@ -81,6 +88,7 @@ void define_diff(CommandLine& line) {
   sub.add_option("--block-size", options.block_size,
                  "For the occupancy (default: 256, or the launch bound)")
       ->check(CLI::Range(1, 1024));
+  add_block(sub, options.block);
   sub.add_flag("--markdown", options.markdown, "Print a comment for a pull request")
       ->excludes("--json");
   sub.add_flag("--tree", options.tree, "Of runs: compare their call trees");

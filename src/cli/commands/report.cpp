@@ -1,4 +1,5 @@
 // assay report: writes the HTML page.
+#include "analysis/advise/advise.hpp"
 #include "cli/binary_input.hpp"
 #include "cli/run_input.hpp"
 #include "page/page.hpp"
@@ -30,6 +31,14 @@ void define_report(CommandLine& line) {
   add_archs(sub, options.archs);
   add_repeated(sub, "-k,--kernel", options.kernels, "Only this kernel in the table of kernels");
   add_repeated(sub, "--match", options.patterns, "Highlight this pattern's matches");
+  sub.add_option_function<std::vector<std::int64_t>>(
+         "--block",
+         [&request = options](const std::vector<std::int64_t>& sizes) {
+           request.block = analysis::block_shape(sizes);
+         },
+         "Of binaries: the shape of a block, X[,Y[,Z]], for the costs of accesses")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   auto* range = sub.add_option("--range", options.range, "Of a run: only this NVTX range");
   add_threads(sub, options.any_thread, options.own_thread)->needs(range);
   sub.add_option("--from", options.from, "Where the timeline starts, such as 1.5s");

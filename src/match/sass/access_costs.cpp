@@ -1,6 +1,6 @@
 #include "match/sass/access_costs.hpp"
 
-#include "code/traffic.hpp"
+#include "match/access_waste.hpp"
 
 namespace assay::match {
 namespace {
@@ -8,14 +8,11 @@ namespace {
 // `unlisted` are the opcodes that can waste in this space, but whose addresses are not followed.
 Facts waste_in(code::Space space, std::string_view parameter, std::string_view unlisted,
                const Subject& subject) {
-  const code::Traffic& traffic = subject.flow.traffic();
-  const code::WarpAccess* access = traffic.find(subject.index, space);
-  const bool is_generic = traffic.find(subject.index, code::Space::kGeneric) != nullptr;
-  const bool is_open = access != nullptr ? access->waste == code::Waste::kMaybe
-                                         : (is_generic && space != code::Space::kConstant) ||
-                                               base::has_item(unlisted, subject.statement.opcode);
-  if (is_open) return Facts().set(parameter, "", "true/false");
-  return Facts().flag(parameter, access != nullptr && access->waste == code::Waste::kYes);
+  const code::Waste waste = base::has_item(unlisted, subject.statement.opcode)
+                                ? code::Waste::kMaybe
+                                : waste_of(subject.flow, subject.index, space).waste;
+  if (waste == code::Waste::kMaybe) return Facts().set(parameter, "", "true/false");
+  return Facts().flag(parameter, waste == code::Waste::kYes);
 }
 
 }  // namespace
@@ -25,7 +22,8 @@ Facts conflicts_of(const Subject& subject) {
 }
 
 Facts uncoalesced_of(const Subject& subject) {
-  return waste_in(code::Space::kGlobal, "uncoalesced", "LDGMC TEX TLD TLD4 TXD SULD SUST", subject);
+  return waste_in(code::Space::kGlobal, "uncoalesced",
+                  "LDGMC TEX TLD TLD4 TXD SULD SUST SUATOM SURED", subject);
 }
 
 Facts divergent_of(const Subject& subject) {

@@ -54,7 +54,7 @@ std::string accesses_table(const KernelAdvice& kernel, const Style& style) {
   }
   std::string text = rows.empty() ? "" : table.render(style, 2);
   if (unreached > 0)
-    text += fmt::format("  and {} more that no warp of this block runs\n", unreached);
+    text += fmt::format("  and {} more that no warp of this block was seen to run\n", unreached);
   return text.empty() ? "" : text + "\n";
 }
 

@@ -242,6 +242,19 @@ std::vector<bool> Plan::untried_blocks() const {
   return untried;
 }
 
+std::vector<bool> Plan::seen_blocks() const {
+  std::vector<bool> seen(blocks.size());
+  for (BlockId id = 0; id < blocks.size(); ++id) {
+    if (!blocks[id].was_run) continue;
+    seen[id] = true;
+    for (const Edge& edge : graph.blocks[id].edges) {
+      if (edge.kind != EdgeKind::kCall || !blocks[id].calls_in_vain) continue;
+      for (const BlockId called : routines.at(edge.to).blocks) seen[called] = true;
+    }
+  }
+  return seen;
+}
+
 bool Plan::reads(Special special) const {
   return std::ranges::any_of(blocks, [&](const PlannedBlock& block) {
     return std::ranges::any_of(block.steps, [&](const Step& step) {

@@ -45,6 +45,9 @@ class Plan {
   // Returns, for each block, whether it may run in a way that no trial has shown.
   [[nodiscard]] std::vector<bool> untried_blocks() const;
 
+  // Returns, for each block, whether a trial ran it, or passed over the call that runs it.
+  [[nodiscard]] std::vector<bool> seen_blocks() const;
+
   [[nodiscard]] bool reads(Special special) const;
 
   const Code& code;
@@ -53,6 +56,9 @@ class Plan {
   std::vector<AccessSite> sites;
   std::vector<Region> loops;
   std::map<BlockId, Region> routines;  // by entry
+
+  // A trial notes here that it left out a round or a path that a real warp could take.
+  bool was_cut_short = false;
 
  private:
   void keep_needed_steps(Flow& flow);

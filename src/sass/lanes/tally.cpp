@@ -38,9 +38,13 @@ void Tally::add(const Sighting& sighting, const Trial& trial, Words& words, int 
     words.learn_from(bases);
     bases_ |= bases;
   }
-  // A pointer that the host passed to a kernel can only be global.
-  if (site_->kind.space == Space::kGeneric && (address.addends & words.pointers()) != 0)
-    kind_.space = Space::kGlobal;
+  // A generic access is global only if every sighting adds to a global pointer, and to no other.
+  if (site_->kind.space == Space::kGeneric) {
+    may_be_outside_global_ =
+        may_be_outside_global_ || (sighting.high_addends & kChosenAddends) != 0 ||
+        !words.has_global_pointer(words.bases_in(address.addends, sighting.high_addends));
+    kind_.space = may_be_outside_global_ ? Space::kGeneric : Space::kGlobal;
+  }
   origins_ |= address.origins;
   spacing_ |= address.spacing;
   const bool is_alone = std::has_single_bit(sighting.lanes);
@@ -71,7 +75,8 @@ void Tally::add(const Sighting& sighting, const Trial& trial, Words& words, int 
   if (trial.integers == Trial::Integers::kRound) range.add_usual(last_cost_, footprint);
   if (trial.integers == Trial::Integers::kZero) {
     if (!address_at_zero_) address_at_zero_ = address.lanes[first];
-    has_unscaled_index_ = has_unscaled_index_ || address_at_zero_ != address.lanes[first];
+    has_unscaled_index_ = has_unscaled_index_ || address_at_zero_ != address.lanes[first] ||
+                          !address.is_uniform(sighting.lanes);
   }
   const bool wastes = is_wasteful(kind_.space, last_cost_.cost, last_cost_.ideal);
   has_waste_ = has_waste_ || wastes;

@@ -51,6 +51,7 @@ class Tally {
   std::pair<Origins, Origins> addends_;
   std::optional<std::uint32_t> address_at_zero_;
   bool has_unscaled_index_ = false;
+  bool may_be_outside_global_ = false;  // of a generic access
   bool was_sighted_ = false;
   bool has_several_addresses_ = false;
   bool is_sampled_ = false;

@@ -49,6 +49,15 @@ void Words::learn_from(Origins bases) {
   if ((bases & (bases - 1)) == 0) pointers_ |= bases;
 }
 
+// The words before the parameters include the generic addresses of shared and local memory.
+bool Words::has_global_pointer(Origins bases) const {
+  return std::ranges::any_of(origins_, [&](const auto& entry) {
+    const auto [bank, offset] = entry.first;
+    return (entry.second & bases & pointers_) != 0 &&
+           (bank == kAddressBank || (bank == 0 && offset >= parameters_start));
+  });
+}
+
 std::vector<std::uint32_t> Words::parameters_in(Origins origins) const {
   std::vector<std::uint32_t> offsets;
   for (const auto& [word, origin] : origins_) {
@@ -157,6 +166,7 @@ void Trial::read_constant(Words& words, int bank, std::int64_t offset, Value& va
   const std::int64_t shape_word = bank == 0 ? (offset - words.shapes_start) / 4 : -1;
   if (offset >= words.shapes_start && shape_word >= 0 && shape_word < 3) {
     value.lanes.fill(block.at(shape_word));
+    words.was_block_size_read.at(shape_word) = true;
     return;
   }
   value.sampled = kAllLanes;

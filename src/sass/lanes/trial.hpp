@@ -24,6 +24,9 @@ class Words {
   void learn_from(Origins bases);
   [[nodiscard]] Origins pointers() const { return pointers_; }
 
+  // Whether one of these words is a pointer that the host gave, which can only be global.
+  [[nodiscard]] bool has_global_pointer(Origins bases) const;
+
   // Returns the offsets among the kernel's parameters of the words that are no pointers.
   [[nodiscard]] std::vector<std::uint32_t> parameters_in(Origins origins) const;
 
@@ -32,6 +35,7 @@ class Words {
 
   std::int64_t shapes_start = 0;  // where bank 0 holds the shapes of the block and the grid
   std::int64_t parameters_start = 0;
+  std::array<bool, 3> was_block_size_read = {};  // by axis
 
  private:
   const Code& code_;
@@ -49,7 +53,7 @@ struct Trial {
     kGreater = 4,
     kRandom = 8
   };
-  enum class Loops : std::uint8_t { kShort, kLongInner, kLongOuter };
+  enum class Loops : std::uint8_t { kShort, kLongInner, kLongOuter, kToTheirEnds };
 
   Integers integers = Integers::kAny;
   Orders orders = Orders::kComputed;

@@ -28,6 +28,9 @@ Value& blend(ValuePool& pool, const Value& a, const Value& b, LaneMask from_a, L
     value.spacing |= side->spacing;
     value.addends |= side->addends;
   }
+  const bool has_both = open != 0 || (from_a != 0 && from_a != kAllLanes);
+  if (has_both && a.addends != b.addends && (a.unset | b.unset) != kAllLanes)
+    value.addends |= kChosenAddends;
   return value;
 }
 

@@ -21,6 +21,8 @@ constexpr Origins kFromThread = 1;
 constexpr Origins kFromBlock = 2;
 constexpr Origins kFromData = 4;
 constexpr Origins kFromUnfollowed = 8;
+// Among addends, this marks a value that was chosen from sums of different words.
+constexpr Origins kChosenAddends = kFromUnfollowed;
 constexpr int kFirstWordBit = 4;
 constexpr int kOriginBits = 128;
 

@@ -72,7 +72,9 @@ class Walker {
   }
 
   void drop_waiting(const Region& region) {
-    for (const BlockId id : region.blocks) waiting_[id].reset();
+    for (const BlockId id : region.blocks) {
+      if (std::exchange(waiting_[id], nullptr)) plan_.was_cut_short = true;
+    }
   }
 
   // A loop runs the rounds that the trial asks for, if it has values left, and on while that is
@@ -80,6 +82,7 @@ class Walker {
   void run_loop(const Region& loop) {
     Warp* warp = first_waiting(loop);
     if (warp == nullptr) return;
+    if (runs_loops_to_their_ends()) return run_to_its_end(loop);
     const bool is_long = trial_.loops == (loop.has_inner_loops ? Trial::Loops::kLongOuter
                                                                : Trial::Loops::kLongInner);
     const int most_rounds = is_long ? 66 : 3 + static_cast<int>(trial_.seed % 3);
@@ -99,6 +102,22 @@ class Walker {
     }
     drop_waiting(loop);
     loops_.pop_back();
+  }
+
+  [[nodiscard]] bool runs_loops_to_their_ends() const {
+    return trial_.loops == Trial::Loops::kToTheirEnds;
+  }
+
+  // Gives up on a loop that goes on and on, as any does whose bound is a parameter.
+  void run_to_its_end(const Region& loop) {
+    constexpr int kMostRounds = 256;
+    for (int round = 0; round < kMostRounds && pool_.size() < kMostValues / 8; ++round) {
+      Warp* warp = first_waiting(loop);
+      if (warp == nullptr || plan_.was_cut_short) break;
+      if (warp->split_until != 0 && warp->split_until <= loop.end_position) warp->split_until = 0;
+      run_items(loop);
+    }
+    drop_waiting(loop);
   }
 
   // Moves the counters of a loop far ahead, to show what changes only after many rounds.
@@ -179,6 +198,10 @@ class Walker {
     evaluator_.enter(*warp, nullptr);
     const Truth taken = evaluator_.all_of(conditions);
     if ((taken.origins & ~kFromThread) != 0) plan_.blocks[id].is_open = true;
+    if ((taken.origins & ~kFromThread) != 0 &&
+        (warp->lanes & ~(taken.sampled | taken.unknown)) != 0) {
+      plan_.was_cut_short = true;
+    }
     if ((taken.origins & kFromBlock) != 0 && taken.sampled != kAllLanes) was_split_by_block_ = true;
     if ((taken.unknown & warp->lanes) != 0)
       warp->split_until = std::max(warp->split_until, plan_.meeting_point(id));
@@ -267,6 +290,7 @@ class Walker {
       if (running_.contains(edge.to)) {
         // A recursive call runs the routine again with other arguments, which are not followed.
         callee->registers.fill(&evaluator_.unknown(kFromUnfollowed));
+        plan_.was_cut_short = true;
         for (const BlockId id : plan_.routines.at(edge.to).blocks) {
           for (auto site = plan_.blocks[id].first_site; site < plan_.blocks[id].end_site; ++site)
             sight(site, *callee);

@@ -63,6 +63,61 @@ KERNEL(cliff, float* x) {
   __syncthreads();
   x[I] = words[threadIdx.x + 1];
 }
+#define T threadIdx.x
+#define FILLED __shared__ float s[8192]; s[T] = x[T]; __syncthreads();
+KERNEL(either, float* x, int n) { FILLED; float* p = n ? s : x; p[T * 32] = p[T * 32 + 1]; }
+KERNEL(rarely, float* x, int n) { FILLED; x[T] = (blockIdx.x == 777 ? s : x)[T * 32]; }
+KERNEL(either_atomic, float* x, int n) { FILLED; x[T] = atomicOr((int*)(n ? s : x) + T * 32, n); }
+KERNEL(small_tile, float* x) {
+  __shared__ float rows[16][16];
+  rows[threadIdx.y][T] = x[T];
+  __syncthreads();
+  x[T] = rows[threadIdx.y ^ 1][T];
+}
+KERNEL(late_warps, float* x) { FILLED; if (T >= 256) x[T] = s[(T - 256) * 32]; }
+KERNEL(by_block_size, float* x) { FILLED; x[T] = s[T * (blockDim.x / 256)]; }
+KERNEL(bounded, float* x) {
+  FILLED;
+  _Pragma("unroll 1") for (int i = 0; i < 12; ++i) {
+    float sum = s[T + i];
+    if (i * i == 50) {
+      _Pragma("unroll 1") for (int j = 0; j < i; ++j) sum = __sinf(sum) * s[T * 32 + j] + sum;
+    }
+    x[T + i * 1024] = sum;
+  }
+}
+KERNEL(unbounded, float* x, int n) {
+  FILLED;
+  _Pragma("unroll 1") for (int i = 0; i < n; ++i) {
+    float sum = s[T + i];
+    if (i * i == 250000) {
+      _Pragma("unroll 1") for (int j = 0; j < i; ++j) sum = __sinf(sum) * s[T * 32 + j] + sum;
+    }
+    x[T + i * 1024] = sum;
+  }
+}
+KERNEL(two_roles, float* x, int n) {
+  if (T < 256) {
+    _Pragma("unroll 1") for (int i = 0; i < n; ++i) x[T + i * 1024] = i;
+  } else {
+    _Pragma("unroll 1") for (int i = 0; i < n; ++i)
+      _Pragma("unroll 1") for (int j = 0; j < n; ++j) x[T + j] = __sinf(x[T + i]);
+  }
+}
+KERNEL(diagonal, float* x) {
+  __shared__ float cells[32][33];
+  cells[T][0] = x[T];
+  __syncthreads();
+  x[T] = cells[T][31 - T];
+}
+KERNEL(worsens, float* x) { FILLED; x[T] = s[T * (PAD ? 2 : 16)]; }
+KERNEL(two_lines, float* x) {
+  FILLED;
+  float first = s[T * 8] + s[T * (PAD ? 1 : 8) + 1024];
+  float second = s[T * 8 + 2048] + s[T + 3072];
+  x[T] = first * second;
+}
+KERNEL(columns, float* x, int width) { x[T * width + threadIdx.y] += 1; }
 """
 
 
@@ -74,6 +129,11 @@ def built(folder, padding):
 @pytest.fixture(scope="module")
 def binary(tmp_path_factory):
     return built(tmp_path_factory.mktemp("advise"), 0)
+
+
+@pytest.fixture(scope="module")
+def mended(tmp_path_factory):
+    return built(tmp_path_factory.mktemp("mended"), 1)
 
 
 def advised(path, *options):
@@ -139,12 +199,11 @@ def test_a_cost_that_is_not_certain_is_null_with_the_reason(kernels, name, unkno
     assert access["unknown"] == unknown and reason in access["reason"]
 
 
-def test_the_proposed_padding_removes_the_conflict_and_diff_sees_it_return(binary, tmp_path):
+def test_the_proposed_padding_removes_the_conflict_and_diff_sees_it_return(binary, mended):
     [advice] = advised(binary, "-ktile", "--block=32,32")["tile"]["advice"]
     assert "32 wavefronts where 1 would do" in advice["message"]
     assert "column ^ (row % 32)" in advice["message"]
-    padding = re.search(r"pad each row of 128 bytes by (\d+) bytes", advice["message"])[1]
-    mended = built(tmp_path, int(padding) // 4)
+    assert re.search(r"128 bytes apart; .* rows by 4 bytes", advice["message"])
     tile = advised(mended, "-ktile", "--block=32,32")["tile"]
     assert tile["advice"] == [] and all(a["cost"] == a["ideal"] for a in tile["accesses"])
 
@@ -154,10 +213,114 @@ def test_the_proposed_padding_removes_the_conflict_and_diff_sees_it_return(binar
 
     assert worse(mended, binary) == {
         ("tile", "access", line_of("= words[threadIdx.x][")),
+        ("worsens", "access", line_of("KERNEL(worsens")),
+        ("two_lines", "access", line_of("float first")),
         ("polynomial", "loop", line_of("float v = ")),
     }
     assert worse(binary, mended) == set()
     assert "worse at" in assay("diff", mended, binary, status=1).stdout
+
+
+def test_diff_sums_each_line_and_takes_the_block(binary, mended):
+    def messages(*options):
+        [kernel] = assay_json("diff", mended, binary, "-ktwo_lines", *options, status=1)["kernels"]
+        return [setback["message"] for setback in kernel["worse"]]
+
+    assert messages("--block=32") == ["shared loads take 16 wavefronts, up from 9"]
+    assert messages("--block=16") == ["shared loads take 8 wavefronts, up from 5"]
+    assert "assumed" in messages()[0]
+
+
+def test_a_diagonal_gets_a_padding_but_no_swizzle(binary):
+    [advice] = advised(binary, "-kdiagonal", "--block=32")["diagonal"]["advice"]
+    assert "threads are 128 bytes apart" in advice["message"]
+    assert "diagonally, pad that array's rows by 4 bytes" in advice["message"]
+    assert "^" not in advice["message"]
+
+
+@pytest.mark.parametrize("block", ["4,4", "4,2", "32,8"])
+def test_a_small_block_gets_advice_too(binary, block):
+    found = advised(binary, "-kcolumns", f"--block={block}")["columns"]["advice"]
+    assert [advice["id"] for advice in found] == ["uncoalesced"]
+
+
+def require_answers(folder, binary, expected):
+    """`expected` maps a check to its status, or to words in the reason why it cannot tell."""
+    statuses = {
+        body: answer if answer in ("passed", "failed") else "cannot_tell"
+        for body, answer in expected.items()
+    }
+    for body, result in require_statuses(folder, binary, statuses).items():
+        if statuses[body] == "cannot_tell":
+            assert expected[body] in result["problems"][0]["message"], body
+
+
+def test_a_generic_address_may_be_in_either_memory(binary, kernels, tmp_path):
+    require_answers(
+        tmp_path,
+        binary,
+        {
+            f'kernel = "{kernel}"\nblock = 256\nabsent = "{pattern}"': reason
+            for kernel, pattern, reason in (
+                ("either", "load(shared, conflicts)", "generic address"),
+                ("either", "store(shared, conflicts)", "generic address"),
+                ("either", "load(conflicts)", "has bank conflicts: its address is generic"),
+                ("either", "store(uncoalesced)", "is uncoalesced: its address is generic"),
+                ("rarely", "load(shared, conflicts)", "generic address"),
+                ("either_atomic", "load(shared, conflicts)", "an atomic"),
+            )
+        },
+    )
+    assert [a["space"] for a in kernels["either"]["accesses"]][-2:] == ["generic", "generic"]
+
+
+def test_no_verdict_rests_on_an_assumed_block(binary, tmp_path):
+    expected = {}
+    for assertion in ('absent = "load(shared, conflicts)"', 'no_advice = ["bank_conflicts"]'):
+        expected[f'kernel = "cliff"\n{assertion}'] = "passed"
+        for kernel, good, bad in (
+            ("small_tile", [16, 16], [8, 8]),
+            ("late_warps", 256, 512),
+            ("by_block_size", 256, 1024),
+        ):
+            check = f'kernel = "{kernel}"\n{assertion}'
+            expected[check] = "key 'block'"
+            expected[f"{check}\nblock = {good}"] = "passed"
+            expected[f"{check}\nblock = {bad}"] = "failed"
+    require_answers(tmp_path, binary, expected)
+    lint = "lint", binary, "-ksmall_tile", "--enable=bank_conflicts"
+    assert "assumed" in assay(*lint).stdout
+    assert "assumed" not in assay(*lint, "--block=16,16").stdout
+
+
+def test_code_that_no_warp_runs_is_set_aside_only_if_that_is_certain(binary, tmp_path):
+    conflicts = 'block = 64\nabsent = "load(shared, conflicts)"'
+    sine = 'loop = "hottest"\ncontains = "MUFU.SIN"'
+    store = 'loop = "hottest"\ncontains = "store(global)"'
+    require_answers(
+        tmp_path,
+        binary,
+        {
+            f'kernel = "bounded"\n{conflicts}': "passed",
+            f'kernel = "unbounded"\n{conflicts}': "no warp of this block was seen to run it",
+            f'kernel = "bounded"\nblock = 64\n{store}': "passed",
+            f'kernel = "unbounded"\nblock = 64\n{store}': "may be the hottest",
+            f'kernel = "two_roles"\nblock = 256\n{sine}': "failed",
+            f'kernel = "two_roles"\nblock = 512\n{sine}': "passed",
+            f'kernel = "two_roles"\n{sine}': "give 'block'",
+        },
+    )
+
+
+def test_an_accepted_conflict_is_new_when_it_costs_more(binary, mended, tmp_path):
+    file = tmp_path / "accepted"
+    options = "-kworsens", "--enable=bank_conflicts", "--block=32", "--accepted", file
+    assay("lint", mended, *options, "--accept")
+    assert "count=1 in_loops=0 cost=2\n" in file.read_text()
+    assay("lint", mended, *options)
+    assert "cost of 2, which is now 16" in assay("lint", binary, *options, status=1).stdout
+    assay("lint", binary, *options, "--accept")
+    assay("lint", mended, *options)
 
 
 def test_the_block_comes_from_the_option_or_a_run_or_is_said_to_be_assumed(binary, kernels):

@@ -112,6 +112,10 @@ def test_a_bound(built, tmp_path):
         'gpu_bytes = "< 1 GiB"\nexclude = "*"': "cannot_tell",
     }
     require_statuses(tmp_path, built / "both.a", expected)
+    everything, some = (f'gpu_bytes = "< {total}"\nkernel = "{name}"' for name in ("*", "fill*"))
+    results = require_statuses(tmp_path, built / "both.a", {everything: "failed", some: "passed"})
+    named = assay_json("size", built / "both.a", "--kernel", "fill*")["bytes"]
+    assert f"of {total} in all; it leaves out {total - named} bytes" in results[some]["notes"][0]
     require_statuses(tmp_path, built / "*.o", {f"gpu_bytes = {total}": "passed"})
     (tmp_path / "top").mkdir()
     shutil.copy(built / "one.o", tmp_path / "top")

@@ -43,6 +43,13 @@ double units_moved(Flow& flow, Space space, double unit_bytes) {
   return units;
 }
 
+// An address that data picks may differ in every lane. A dense access has nothing to grow from.
+std::uint64_t wasteful_units(const WarpAccess& access) {
+  if (!access.usual) return code::kLanes;
+  if (!is_wasteful(access.kind.space, access.usual->cost, access.usual->ideal)) return 0;
+  return access.parameters.empty() ? access.most.cost : std::lround(access.usual->cost);
+}
+
 // Advises on the larger suspects, if together they lose enough of `cycles` and of the whole time.
 template <class Advise>
 Cost cost_if_notable(Flow& flow, const std::vector<Suspect>& suspects, double cycles, Cost cost,
@@ -70,6 +77,7 @@ Cost cost_if_notable(Flow& flow, const std::vector<Suspect>& suspects, double cy
   for (const Suspect& suspect : suspects) {
     if (loss_of(suspect) < kShareOfTheWorst * loss_of(worst)) continue;
     cost.places.push_back(suspect.access->index);
+    cost.units += wasteful_units(*suspect.access);
     cost.advice_by_place[suspect.access->index] = {advise(*suspect.access), suspect.cycles};
   }
   cost.advice = cost.advice_by_place.at(worst.access->index).text;
@@ -173,7 +181,10 @@ code::AccessKind without_contention(code::AccessKind kind) {
 }  // namespace
 
 Cost find_uncoalesced_accesses(const Function& /*function*/, Flow& flow) {
-  constexpr int kFewestLanes = 16;
+  // An access by under half of a warp's threads is an aside. A small block has a small warp.
+  const binary::Shape& block = flow.traffic().blocks.front();
+  const int fewest_lanes =
+      std::min(static_cast<int>(block[0] * block[1] * block[2]), code::kLanes) / 2;
   // In a[row * width + column] the width is large. In x[i * increment] the stride is mostly 1, at
   // least in a kernel that offers one for every array, as those of BLAS do.
   const bool has_plain_array =
@@ -185,7 +196,7 @@ Cost find_uncoalesced_accesses(const Function& /*function*/, Flow& flow) {
     const code::UsualCost* usual = usual_waste(access);
     if (access.doubt == Doubt::kStride && !access.has_unscaled_index && !has_plain_array) continue;
     if (access.kind.space == Space::kGlobal && usual != nullptr &&
-        std::popcount(usual->worst.lanes) >= kFewestLanes) {
+        std::popcount(usual->worst.lanes) >= fewest_lanes) {
       suspects.push_back({&access, (usual->cost - usual->ideal) * kCyclesOfASector});
     }
   }
@@ -230,6 +241,11 @@ Cost find_narrow_accesses(const Function& /*function*/, Flow& flow) {
 }
 
 Cost find_bank_conflicts(const Function& /*function*/, Flow& flow) {
+  std::set<std::int64_t> strides;
+  for (const WarpAccess& access : flow.traffic().accesses) {
+    if (access.kind.space == Space::kShared && access.usual)
+      strides.insert(stride_of(access.usual->worst).value_or(0));
+  }
   std::vector<Suspect> suspects;
   for (const WarpAccess& access : flow.traffic().accesses) {
     const code::UsualCost* usual = usual_waste(access);
@@ -242,10 +258,10 @@ Cost find_bank_conflicts(const Function& /*function*/, Flow& flow) {
   return cost_if_notable(
       flow, suspects, units_moved(flow, Space::kShared, sass::lanes::kWavefrontBytes),
       {{}, "access with bank conflicts", "accesses with bank conflicts"},
-      [](const WarpAccess& access) {
+      [&](const WarpAccess& access) {
         const code::UsualCost& usual = *usual_waste(access);
-        return fmt::format("{}; {}", cost_text(access, usual, "wavefronts"),
-                           mend_for_conflict(without_contention(access.kind), usual.worst));
+        return cost_text(access, usual, "wavefronts") +
+               mend_for_conflict(without_contention(access.kind), usual.worst, strides);
       });
 }
 

@@ -1,6 +1,6 @@
 #include "analysis/lint/sass/bank_mends.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 #include <set>
@@ -28,32 +28,32 @@ bool is_mended_by(const AccessKind& kind, Footprint footprint, const Move& move)
   return cost.cost == cost.ideal;
 }
 
-// The code does not show the array's shape, but a row is likely to be as long as the step that
-// takes most of the lanes to another lane's address.
-std::vector<std::uint32_t> likely_rows(const std::set<std::uint32_t>& addresses,
-                                       std::uint32_t unit) {
-  std::vector<std::uint32_t> rows;
+// Returns the steps that take most of the lanes to another lane's address. The code does not show
+// the array's shape, so a step may be a row, or a row and a column as along a diagonal.
+std::vector<std::uint32_t> common_steps(const std::set<std::uint32_t>& addresses,
+                                        std::uint32_t unit) {
+  std::vector<std::uint32_t> steps;
   for (const std::uint32_t address : addresses) {
     const std::uint32_t step = address - *addresses.begin();
     const auto followed = std::ranges::count_if(
         addresses, [&](std::uint32_t from) { return addresses.contains(from + step); });
     if (step > 2 * unit && step % unit == 0 && 2 * followed >= std::ssize(addresses))
-      rows.push_back(step);
+      steps.push_back(step);
   }
-  std::ranges::stable_partition(rows, [](std::uint32_t row) { return row >= kWavefrontBytes / 4; });
-  rows.push_back(kWavefrontBytes);
-  return rows;
+  std::ranges::stable_partition(steps,
+                                [](std::uint32_t step) { return step >= kWavefrontBytes / 4; });
+  return steps;
 }
 
-std::string padding_for(const AccessKind& kind, const Footprint& footprint, std::uint32_t origin,
-                        std::uint32_t row, std::uint32_t unit) {
+// Returns the bytes to add after every `row` bytes, or 0 if no padding helps.
+std::uint32_t padding_for(const AccessKind& kind, const Footprint& footprint, std::uint32_t origin,
+                          std::uint32_t row, std::uint32_t unit) {
   for (std::uint32_t padding = unit; padding <= std::min(row / 2, kWavefrontBytes / 2);
        padding += unit) {
     const auto padded = [&](std::uint32_t at) { return at + (at - origin) / row * padding; };
-    if (is_mended_by(kind, footprint, padded))
-      return fmt::format("pad each row of {} bytes by {} bytes", row, padding);
+    if (is_mended_by(kind, footprint, padded)) return padding;
   }
-  return {};
+  return 0;
 }
 
 std::string swizzle_for(const AccessKind& kind, const Footprint& footprint, std::uint32_t row,
@@ -74,19 +74,43 @@ std::string swizzle_for(const AccessKind& kind, const Footprint& footprint, std:
   return {};
 }
 
+// A swizzle for rows of the wrong length leaves the array. Another access whose threads are one
+// element more or less apart shows that one of the two runs along a diagonal.
+bool may_be_diagonal(std::int64_t step, std::int64_t unit, const std::set<std::int64_t>& strides) {
+  return std::ranges::any_of(strides, [&](std::int64_t stride) {
+    return stride != step && std::abs(stride - step) <= unit;
+  });
+}
+
 }  // namespace
 
-std::string mend_for_conflict(const AccessKind& kind, const Footprint& footprint) {
+std::string mend_for_conflict(const AccessKind& kind, const Footprint& footprint,
+                              const std::set<std::int64_t>& strides) {
   const auto unit = static_cast<std::uint32_t>(std::max(kind.bytes, 4));
   const std::set<std::uint32_t> addresses = addresses_in(footprint);
-  for (const std::uint32_t row : likely_rows(addresses, unit)) {
-    const std::string padding = padding_for(kind, footprint, *addresses.begin(), row, unit);
-    const std::string swizzle = swizzle_for(kind, footprint, row, unit);
-    if (!padding.empty())
-      return swizzle.empty() ? padding : fmt::format("{}, or {}", padding, swizzle);
-    if (!swizzle.empty()) return fmt::format("in each row of {} bytes, {}", row, swizzle);
+  for (const std::uint32_t step : common_steps(addresses, unit)) {
+    const std::uint32_t padding = padding_for(kind, footprint, *addresses.begin(), step, unit);
+    const std::string swizzle =
+        may_be_diagonal(step, unit, strides) ? "" : swizzle_for(kind, footprint, step, unit);
+    std::vector<std::string> mends;
+    if (padding > 0) {
+      mends.push_back(
+          fmt::format("make that {} bytes: if the step is to the next row of an array, straight or "
+                      "diagonally, pad that array's rows by {} bytes",
+                      step + padding, padding));
+    }
+    if (!swizzle.empty())
+      mends.push_back(fmt::format("only if the rows are exactly {} bytes long, {}", step, swizzle));
+    if (!mends.empty())
+      return fmt::format(", because threads are {} bytes apart; {}", step,
+                         fmt::join(mends, "; or, "));
   }
-  return "lay the data out so that neighbouring threads use neighbouring words";
+  if (const std::uint32_t padding =
+          padding_for(kind, footprint, *addresses.begin(), kWavefrontBytes, unit)) {
+    return fmt::format("; leave {} bytes unused after every {} bytes of the array", padding,
+                       kWavefrontBytes);
+  }
+  return "; lay the data out so that neighbouring threads use neighbouring words";
 }
 
 }  // namespace assay::analysis
