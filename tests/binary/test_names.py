@@ -113,7 +113,7 @@ def test_names_that_are_shown_together_stay_distinct(tmp_path):
     )
     for command in (
         ["kernels", new],
-        ["lint", new],
+        ["lint", new, "--all"],
         ["match", new, "DMUL"],
         ["check", write_checks(tmp_path, new, 'absent = "DMUL"'), "--all"],
         ["diff", old, new],

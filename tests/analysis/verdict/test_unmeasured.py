@@ -149,7 +149,7 @@ def test_advice_fits_the_limit_and_the_pipe(tmp_path):
 
 def test_kernels_of_a_graph_are_not_told_to_become_one():
     text = assay("triage", run_of("timeline"), "--range", "replay").stdout
-    assert "into its graph" in text and "as a graph" not in text
+    assert "fuse each chain" in text and "as a graph" not in text
 
 
 def test_a_diff_compares_every_metric_of_a_large_profile(tmp_path):
