@@ -83,8 +83,9 @@ bool redirect_import(void* library, std::string_view symbol, void* replacement) 
   const auto* names = pointer_to<const char>(dynamic_entry(*map, DT_STRTAB));
   bool was_found = false;
   for (const auto& [table, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), {DT_RELA, DT_RELASZ}}) {
-    for (const auto& relocation : std::span(pointer_to<const ElfW(Rela)>(dynamic_entry(*map, table)),
-                                            dynamic_entry(*map, size) / sizeof(ElfW(Rela)))) {
+    for (const auto& relocation :
+         std::span(pointer_to<const ElfW(Rela)>(dynamic_entry(*map, table)),
+                   dynamic_entry(*map, size) / sizeof(ElfW(Rela)))) {
       if (names + symbols[ELF64_R_SYM(relocation.r_info)].st_name == symbol)
         was_found = overwrite(map->l_addr + relocation.r_offset, replacement) || was_found;
     }

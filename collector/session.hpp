@@ -37,7 +37,8 @@ class Session {
 
   void start_cuda();
 
-  // Begins to record PyTorch's operators, if they are wanted, in a process that has yet to use CUDA.
+  // Begins to record PyTorch's operators, if they are wanted, in a process that has yet to use
+  // CUDA.
   void start_operators();
 
   void note_libraries();

@@ -43,7 +43,8 @@ constexpr std::array kKindsWithoutWork = {CUPTI_ACTIVITY_KIND_NAME,
                                           CUPTI_ACTIVITY_KIND_PCIE,
                                           CUPTI_ACTIVITY_KIND_MEMORY_POOL,
                                           CUPTI_ACTIVITY_KIND_JIT,
- CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, CUPTI_ACTIVITY_KIND_CUDA_EVENT};
+                                          CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
+                                          CUPTI_ACTIVITY_KIND_CUDA_EVENT};
 
 std::string_view text_of(const char* text) { return text == nullptr ? "" : text; }
 
