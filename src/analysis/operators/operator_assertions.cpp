@@ -45,6 +45,32 @@ run::Operators operators_of(const TraceSubject& subject) {
   return operators;
 }
 
+// Backward work also lies in the operators that it undoes.
+bool lies_in(const run::Operators& operators, run::OperatorNumber number,
+             const std::vector<bool>& fits) {
+  for (; number != run::kNoOperator; number = operators.all()[number].parent) {
+    const run::Operator& entry = operators.all()[number];
+    if (fits[entry.kind]) return true;
+    for (run::OperatorNumber forward = entry.forward; forward != run::kNoOperator;
+         forward = operators.all()[forward].parent) {
+      if (fits[operators.all()[forward].kind]) return true;
+    }
+  }
+  return false;
+}
+
+// PyTorch renames operators between versions, so a pass says if it rests on none.
+auto note_if_absent(const std::string& glob) {
+  return [glob](const TraceSubject& subject, Account& account) {
+    for (run::SqlStatement row = subject.run().database().query("SELECT name FROM operator_names");
+         row.next();) {
+      if (base::matches_glob(glob, row.text(0))) return;
+    }
+    account.set_aside(1, "operator name", fmt::format("no operator of this run fits '{}'", glob),
+                      Account::Interest::kNotable);
+  };
+}
+
 bool is_graph_launch(const run::Run& run, const run::Call& call) {
   return run.call_names()[call.name].ends_with("GraphLaunch");
 }
@@ -70,9 +96,10 @@ TraceAssertion assert_operator_count(const std::string& glob, const Bound& bound
       });
     }
   };
-  return assert_total("the count of " + glob,
-                      {HarmlessGaps::for_calls(), std::move(count), {}, unseen_operators_in},
-                      bound);
+  return assert_total(
+      "the count of " + glob,
+      {HarmlessGaps::for_calls(), std::move(count), note_if_absent(glob), unseen_operators_in},
+      bound);
 }
 
 TraceAssertion assert_operator_time(const std::string& glob, const Bound& bound) {
@@ -90,18 +117,15 @@ TraceAssertion assert_operator_time(const std::string& glob, const Bound& bound)
             (work.graph_node == 0 || owners.is_of_unseen_capture(work)))
           base::fail("the run does not show which operator was captured as {}",
                      subject.describe(work));
-        run::OperatorNumber number = owners.of(work);
-        while (number != run::kNoOperator && !fits[operators.all()[number].kind])
-          number = operators.all()[number].parent;
-        if (number != run::kNoOperator)
+        if (lies_in(operators, owners.of(work), fits))
           tally(instance, work.end - work.start, [&] { return subject.describe(work); });
       });
     }
   };
-  return assert_total(
-      "the GPU time of " + glob,
-      {HarmlessGaps().with({Gap::kLostPathsOrSamples}), std::move(count), {}, unseen_operators_in},
-      bound);
+  return assert_total("the GPU time of " + glob,
+                      {HarmlessGaps().with({Gap::kLostPathsOrSamples}), std::move(count),
+                       note_if_absent(glob), unseen_operators_in},
+                      bound);
 }
 
 }  // namespace assay::analysis

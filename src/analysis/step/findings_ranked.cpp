@@ -4,12 +4,6 @@
 #include "analysis/step/step_findings.hpp"
 
 namespace assay::analysis {
-namespace {
-
-// A line that holds less of a finding's time than this is named by its caller.
-constexpr double kLeastShareOfLine = 0.25;
-
-}  // namespace
 
 // Each line of the host's own work needs its own mend, so it is a finding of its own.
 std::vector<StepFinding> FindingGatherer::findings_of(const Tally& tally) const {

@@ -25,9 +25,14 @@ class GapCutter {
     const Activity::Call* issuer = has_call ? &calls_[next->call] : nullptr;
     tid_ = has_call ? issuer->tid : 0;
     pass_calls_until(gap.start);
-    if (has_call) set_allowance(*issuer, gap);
+    if (has_call) charge_until(*issuer);
     if (next != nullptr && (!has_call || issuer->time.end <= gap.start)) {
-      emit_after_cost(gap, IdleCause::kBetweenKernels, issuer);
+      // The cost of a graph's launch is spread over the gaps between its kernels.
+      if (has_call && issuer->kind == CallKind::kGraphLaunch) {
+        emit_after_cost(gap, IdleCause::kBetweenKernels, issuer);
+      } else {
+        emit(gap, IdleCause::kBetweenKernels, issuer);
+      }
       return;
     }
     // A wait empties the queue, so it is to blame until the host has filled the queue again.
@@ -51,12 +56,15 @@ class GapCutter {
     }
   }
 
-  // The cost of a graph's launch is spread over all the gaps between its kernels.
-  void set_allowance(const Activity::Call& issuer, Interval gap) {
-    if (std::exchange(allowed_, &issuer) == &issuer) return;
-    const bool is_queued = issuer.time.end <= gap.start && issuer.kind != CallKind::kGraphLaunch;
-    const run::Time since = &issuer == calls_.data() ? gap.start : (&issuer - 1)->time.start;
-    allowance_ = is_queued ? 0 : cost_.of(issuer, since);
+  // Without the recording, the host would be earlier by the cost of every call since its last wait.
+  void charge_until(const Activity::Call& issuer) {
+    constexpr run::Time kUnlimited = INT64_MAX / 4;
+    for (; charged_ < calls_.size() && &calls_[charged_] <= &issuer; ++charged_) {
+      const Activity::Call& call = calls_[charged_];
+      if (charged_ > 0 && calls_[charged_ - 1].blocks()) allowance_ = 0;
+      const run::Time since = calls_[charged_ == 0 ? 0 : charged_ - 1].time.start;
+      allowance_ = std::min(allowance_ + std::min(cost_.of(call, since), kUnlimited), kUnlimited);
+    }
   }
 
   void cut_host_time(Interval time) {
@@ -116,8 +124,8 @@ class GapCutter {
   const Activity::Call* last_to_end_ = nullptr;  // of the calls before `next_call_`
   const Activity::Call* last_block_ = nullptr;
   const Activity::Call* blocker_ = nullptr;  // the call that emptied the queue before this gap
-  const Activity::Call* allowed_ = nullptr;
-  run::Time allowance_ = 0;  // the cost of recording that call, less what is charged already
+  std::size_t charged_ = 0;                  // the calls whose cost is in the allowance
+  run::Time allowance_ = 0;  // the cost of recording that no idle time has been charged with yet
   run::Tid tid_ = 0;
 };
 

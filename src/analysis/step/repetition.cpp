@@ -11,15 +11,15 @@ namespace {
 
 constexpr std::size_t kFewestSteps = 2;
 
-struct Launches {
+struct LaunchOrder {
   std::vector<const Activity::Work*> in_order;  // of their calls, which streams do not disturb
   std::vector<std::uint32_t> novelties;         // how many kinds of kernel ran before each launch
   std::vector<run::Time> times;                 // how long the launches before each one took
 };
 
 // An autotuner's candidates share a name, and differ in their blocks and resources.
-Launches launches_of(const run::Run& run, const Activity& activity) {
-  Launches launches;
+LaunchOrder launches_of(const run::Run& run, const Activity& activity) {
+  LaunchOrder launches;
   for (const Activity::Work& work : activity.work) {
     if (work.is_launch()) launches.in_order.push_back(&work);
   }
@@ -41,19 +41,19 @@ Launches launches_of(const run::Run& run, const Activity& activity) {
 }
 
 struct Candidate {
-  std::vector<std::size_t> marks;  // places in Launches::in_order
+  std::vector<std::size_t> marks;  // places in LaunchOrder::in_order
   double score = 0;                // roughly the GPU time that it explains
   run::Time pause = 0;             // the usual idle time before a mark
 
   [[nodiscard]] std::size_t launch_count() const { return marks.back() - marks.front(); }
 };
 
-run::Time start_of(const Launches& launches, std::size_t place) {
+run::Time start_of(const LaunchOrder& launches, std::size_t place) {
   return launches.in_order[place]->time.start;
 }
 
 // Keeps the marks from the longest stretch without a new kind of kernel to the last even piece.
-Candidate judge(const Launches& launches, const std::vector<std::size_t>& marks) {
+Candidate judge(const LaunchOrder& launches, const std::vector<std::size_t>& marks) {
   std::size_t first = 0;
   std::size_t longest = 0;
   for (std::size_t from = 0, at = 1; at < marks.size(); ++at) {
@@ -112,7 +112,7 @@ std::size_t slow_first_steps(const std::vector<Interval>& steps) {
 }
 
 Repetition find_repetition(const run::Run& run, const Activity& activity) {
-  const Launches launches = launches_of(run, activity);
+  const LaunchOrder launches = launches_of(run, activity);
   std::map<std::uint32_t, std::vector<std::size_t>> marks;
   for (std::size_t at = 0; at < launches.in_order.size(); ++at)
     marks[launches.in_order[at]->kernel].push_back(at);

@@ -32,6 +32,9 @@ struct StepFinding {
   bool uses_graphs = false;
 };
 
+// A line that holds less of some time than this is named by its caller.
+constexpr double kLeastShareOfLine = 0.25;
+
 // Where some time was spent: in which ranges, and at which paths.
 struct Whereabouts {
   std::map<std::string_view, run::Time> ranges;

@@ -57,7 +57,18 @@ class StepJudge {
   }
 
   void add_work(const Activity& activity, const std::vector<Interval>& windows) {
-    for (const Interval window : windows) verdict_.wall_ns += window.length();
+    std::vector<Interval> kernels;
+    for (const Activity::Work& work : activity.work) {
+      if (work.kind == run::WorkKind::kLaunch || work.kind == run::WorkKind::kGraph)
+        kernels.push_back(work.time);
+    }
+    kernels = united(std::move(kernels));
+    for (const Interval window : windows) {
+      verdict_.wall_ns += window.length();
+      for (auto at = std::ranges::upper_bound(kernels, window.start, {}, &Interval::end);
+           at != kernels.end() && at->start < window.end; ++at)
+        verdict_.computing_ns += std::min(at->end, window.end) - std::max(at->start, window.start);
+    }
     for (const Activity::Work& work : activity.work) {
       const Activity::Call* call =
           work.call == Activity::kNoCall ? nullptr : &activity.calls[work.call];
@@ -122,7 +133,6 @@ class StepJudge {
   }
 
   void list_rows() {
-    constexpr double kLeastShareOfLine = 0.4;
     verdict_.gpu_busy_ns = verdict_.wall_ns;
     for (const auto& [key, row] : rows_) {
       const std::vector<Sites::Share> shares =

@@ -18,7 +18,8 @@ struct StepVerdict {
   Steps steps;
   run::Time wall_ns = 0;
   run::Time gpu_busy_ns = 0;
-  std::vector<IdleRow> idle;  // largest first; with `gpu_busy_ns` they add up to `wall_ns`
+  run::Time computing_ns = 0;  // the part of that in which a kernel ran
+  std::vector<IdleRow> idle;   // largest first; with `gpu_busy_ns` they add up to `wall_ns`
   std::vector<StepFinding> findings;
 
   // The time of the work that starts in the steps, by the innermost range of its call.

@@ -67,6 +67,12 @@ class StepFinder {
     }
     Interval span = {activity_.work.front().time.start, 0};
     for (const Activity::Work& work : activity_.work) span.end = std::max(span.end, work.time.end);
+    // A trace that began in mid-flight has work whose calls came before it.
+    if (const auto called = std::ranges::find_if(
+            activity_.work,
+            [](const Activity::Work& work) { return work.call != Activity::kNoCall; });
+        called != activity_.work.end())
+      span.start = called->time.start;
     if (!repeated.steps.empty()) span = {repeated.steps.front().start, repeated.steps.back().end};
     if (Steps ranged = ranges_over(span, std::move(by_path), paths); !ranged.all.empty())
       return ranged;

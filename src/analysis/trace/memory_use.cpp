@@ -6,8 +6,8 @@
 namespace assay::analysis {
 namespace {
 
-using Change = MemoryCurve::Change;
-using Curves = std::map<std::pair<run::Pid, std::uint32_t>, std::vector<Change>>;
+using MemoryChange = MemoryCurve::Change;
+using Curves = std::map<std::pair<run::Pid, std::uint32_t>, std::vector<MemoryChange>>;
 
 // A release may not say how much it frees, so it frees what its address was given.
 Curves cuda_curves(const run::Run& run) {
@@ -29,7 +29,7 @@ Curves cuda_curves(const run::Run& run) {
     } else {
       continue;
     }
-    std::vector<Change>& changes = curves[{pid, held.first}];
+    std::vector<MemoryChange>& changes = curves[{pid, held.first}];
     const run::Time earliest = changes.empty() ? INT64_MIN : changes.back().time;
     changes.push_back({std::max(earliest, row.maybe_integer(8).value_or(row.integer(5))),
                        (changes.empty() ? 0 : changes.back().level) + held.second, held.second,
@@ -49,8 +49,8 @@ Curves tensor_curves(const run::Run& run) {
 }
 
 Peak peak_during(const MemoryCurve& curve, Interval time) {
-  const std::vector<Change>& changes = curve.changes;
-  auto next = std::ranges::lower_bound(changes, time.start, {}, &Change::time);
+  const std::vector<MemoryChange>& changes = curve.changes;
+  auto next = std::ranges::lower_bound(changes, time.start, {}, &MemoryChange::time);
   // The next change tells the level before it, even if a capture missed the earlier ones.
   const bool has_change =
       next != changes.end() && (next->time <= time.end || next == changes.begin());
@@ -142,14 +142,19 @@ void tally_peaks(Pool pool, const TraceSubject& subject, const Tally& tally) {
 }
 
 std::vector<Holder> holders_at(const Peak& peak, const run::Scope& scope, const Sites& sites) {
-  std::unordered_map<std::uint64_t, const Change*> live;
-  for (const Change& change : std::span(peak.curve->changes).first(peak.changes_before)) {
+  std::unordered_map<std::uint64_t, const MemoryChange*> live;
+  for (const MemoryChange& change : std::span(peak.curve->changes).first(peak.changes_before)) {
     if (change.bytes > 0) live[change.address] = &change;
     if (change.bytes < 0) live.erase(change.address);
   }
   const run::Operators& operators = sites.operators();
   const run::RangeIndex index(scope.ranges().ranges, scope.threads());
   std::map<std::tuple<std::vector<Site>, std::string, std::string, bool>, Holder> by_origin;
+  std::set<std::int64_t> autograd;
+  for (run::SqlStatement row = scope.run().database().query(
+           "SELECT tid FROM threads WHERE pid = ? AND name GLOB 'pt_autograd*'", peak.curve->pid);
+       row.next();)
+    autograd.insert(row.integer(0));
   std::int64_t known_bytes = 0;
   for (const auto& [address, change] : live) {
     const run::Moment moment = {peak.curve->pid, change->tid, change->time};
@@ -166,6 +171,7 @@ std::vector<Holder> holders_at(const Peak& peak, const run::Scope& scope, const 
     Holder origin = {sites.lines_of(sites.path_of_call(moment, change->call_end, change->path)), "",
                      maker == run::kNoOperator ? "" : operators.kind_of(maker).name,
                      operators.backward_around(maker) != run::kNoOperator};
+    origin.is_backward = origin.is_backward || autograd.contains(change->tid);
     if (origin.lines.empty()) origin.range = scope.ranges().path_of(index.innermost(moment));
     Holder& holder =
         by_origin

@@ -27,6 +27,8 @@ std::optional<std::string> unprofiled_thread_in(const run::Scope& scope) {
 }
 
 std::optional<std::string> unseen_operators_in(const TraceSubject& subject) {
+  if (const auto filtered = run::first_omission(subject.run(), {run::Omission::kIdleCalls}))
+    return fmt::format("{}: {}, and it may lack operators too", subject.run().name(), *filtered);
   if (!subject.run().fact(run::kAnnotatedOperatorsKey))
     return unprofiled_thread_in(subject.scope());
   return fmt::format(

@@ -9,7 +9,7 @@ namespace {
 
 std::string cell_text(const Json& value) { return value.is_null() ? "" : value.get<std::string>(); }
 
-std::string cut_short(std::string text) {
+std::string cut_short(const std::string& text) {
   constexpr std::size_t kWidest = 56;
   return text.size() > kWidest ? text.substr(0, kWidest - 3) + "..." : text;
 }

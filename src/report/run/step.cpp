@@ -17,7 +17,7 @@ std::string text_or_none(const Json& value) {
 // The inner parts of a long path say the most.
 std::string range_text(const Json& range) {
   constexpr std::size_t kWidest = 64;
-  const std::string path = text_or_none(range);
+  std::string path = text_or_none(range);
   if (path.size() <= kWidest) return path;
   const std::size_t cut = path.find('/', path.size() - kWidest);
   return cut == std::string::npos ? binary::shorten(path.substr(path.rfind('/') + 1))
@@ -79,7 +79,13 @@ class StepPrinter {
   [[nodiscard]] std::string breakdown() const {
     constexpr std::size_t kShown = 8;
     Table table({"time", "share", "GPU", "range", "at"});
-    table.add({each(time_["gpu_busy_ns"]), share(time_["gpu_busy_ns"]), "busy", "", ""});
+    const run::Time busy = time_["gpu_busy_ns"];
+    const run::Time copying = busy - time_["computing_ns"].get<run::Time>();
+    const bool copies_much = 10 * copying >= wall_;
+    const run::Time first = copies_much ? busy - copying : busy;
+    table.add({each(first), share(first), copies_much ? "busy: kernels" : "busy", "", ""});
+    if (copies_much)
+      table.add({each(copying), share(copying), "busy: only copies and memsets", "", ""});
     std::map<std::string, run::Time> scattered;  // by cause
     std::size_t shown = 0;
     for (const Json& row : time_["idle"]) {
@@ -180,6 +186,7 @@ std::string site_text(const Json& row) {
 Json step_json(const analysis::StepVerdict& verdict, const run::Run& run) {
   Json json = {{"wall_ns", verdict.wall_ns},
                {"gpu_busy_ns", verdict.gpu_busy_ns},
+               {"computing_ns", verdict.computing_ns},
                {"idle", Json::array()},
                {"findings", Json::array()},
                {"work", Json::array()},

@@ -28,6 +28,11 @@ class Adviser {
     if (is(IdleCause::kAllocation)) return allocation();
     if (is(IdleCause::kSlowCall)) return slow_call();
     if (is(IdleCause::kCommunication)) return communication();
+    if (is(IdleCause::kBetweenKernels)) {
+      return {"work is queued, but waits for something that this process does not run",
+              "look for an event of another process or GPU, another user of the GPU, or kernels "
+              "that the trace lacks"};
+    }
     if (finding_.id == analysis::kTransfers) return transfers();
     return finding_.id == analysis::kUnfused ? unfused() : tensor_cores_unused();
   }
@@ -131,7 +136,7 @@ class Adviser {
   [[nodiscard]] StepAdvice communication() const {
     if (!verdict_.straggler.empty()) {
       return {
-          fmt::format("communication that no computation hides, in which the others wait for {}",
+          fmt::format("communication that no computation hides; {} is most often the last to join",
                       verdict_.straggler),
           "find what makes that one late; `assay show --section communication` gives each rank's "
           "wait"};
