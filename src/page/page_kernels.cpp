@@ -240,9 +240,11 @@ void add_run_kernels(PageInput& input, const run::Run& run, const analysis::Tria
         row["stack_bytes"] = or_null(kernel->resources->stack_bytes);
     }
     note_rows(input, rows.size(), by_time.size(), "longest");
+    run::Time all_ns = 0;
+    for (const analysis::TriagedLaunch& entry : triage.launches) all_ns += entry.total_ns;
     return Json{
         {"rows", std::move(rows)},
-        {"kernel_ns", triage.kernel_ns},
+        {"kernel_ns", all_ns},
         {"metrics", metrics},
         {"code", code_json(input, code.shown, request.patterns, code_share(limit * kLaunchBytes))}};
   });

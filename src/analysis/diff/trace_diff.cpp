@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "analysis/step/step_verdict.hpp"
 #include "analysis/trace/idle_time.hpp"
 #include "analysis/trace/range_tree.hpp"
 #include "analysis/trace/run_ledger.hpp"
@@ -158,7 +159,24 @@ TraceDiff diff_traces(const run::Scope& old, const run::Scope& now) {
   RangeComparison comparison;
   comparison.add(old, &OldAndNew::old);
   comparison.add(now, &OldAndNew::now);
-  return std::move(comparison).finish();
+  TraceDiff diff = std::move(comparison).finish();
+  const auto steps_of = [](const run::Scope& scope) {
+    return scope.is_whole() ? judge_steps(scope, Sites(scope.run())) : std::nullopt;
+  };
+  const auto repeats = [](const std::optional<StepVerdict>& verdict) {
+    return verdict && verdict->steps.source != StepSource::kWholeRun;
+  };
+  const std::optional<StepVerdict> before = steps_of(old);
+  const std::optional<StepVerdict> after = repeats(before) ? steps_of(now) : std::nullopt;
+  if (before && after && repeats(after)) {
+    const auto each = [&](run::Time StepVerdict::* total) {
+      return OldAndNew{*before.*total / std::ssize(before->steps.all),
+                       *after.*total / std::ssize(after->steps.all)};
+    };
+    diff.step_ns = each(&StepVerdict::wall_ns);
+    diff.busy_ns = each(&StepVerdict::gpu_busy_ns);
+  }
+  return diff;
 }
 
 }  // namespace assay::analysis

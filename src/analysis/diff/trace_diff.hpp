@@ -39,6 +39,11 @@ struct TraceDiff {
   std::vector<RangeDiff> ranges;  // the first is the whole scope
   std::vector<WorkDiff> work;     // the largest change of time first
   OldAndNew instances;            // of the range that was asked for; 0 for whole runs
+
+  // One repeating step, on average, if both whole runs have one. Otherwise these are 0.
+  OldAndNew step_ns;
+  OldAndNew busy_ns;
+
   Account account;
 
   // Times differ from run to run, so only counts decide.
