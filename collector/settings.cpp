@@ -46,24 +46,26 @@ std::optional<Settings> Settings::read(const std::string& folder) {
       {chunk::kKernelKey, &settings.kernels},
       {chunk::kIncludeKey, &settings.included_ranges},
       {chunk::kExcludeKey, &settings.excluded_ranges}};
+  const std::map<std::string_view, bool*> switches = {
+      {chunk::kHelpersKey, &settings.counts_helpers},
+      {chunk::kCaptureProfilerKey, &settings.capture_profiler},
+      {chunk::kSkipMigrationsKey, &settings.skip_migrations},
+      {chunk::kFrameworksKey, &settings.watches_frameworks},
+      {chunk::kOperatorsKey, &settings.records_operators},
+      {chunk::kShapesKey, &settings.records_shapes},
+      {chunk::kListLibrariesKey, &settings.list_libraries}};
   for (std::string key, value; read_item(file, key) && read_item(file, value);) {
     const std::uint64_t number = std::strtoull(value.c_str(), nullptr, 10);
     if (const auto list = lists.find(key); list != lists.end()) list->second->push_back(value);
+    if (const auto found = switches.find(key); found != switches.end()) *found->second = true;
     if (key == chunk::kOnlyCuptiKey) settings.only_cupti = value;
     if (key == chunk::kMemoryKey) settings.memory_bytes = number;
     if (key == chunk::kCpuPeriodKey) settings.cpu_period_ns = static_cast<std::int64_t>(number);
     if (key == chunk::kCpuClockKey) settings.cpu_clock = value;
     if (key == chunk::kPcPeriodKey) settings.pc_period = number;
-    if (key == chunk::kHelpersKey) settings.counts_helpers = true;
     if (key == chunk::kSkipKey) settings.skip = number;
     if (key == chunk::kCountKey) settings.count = number;
     if (key == chunk::kCaptureRangeKey) settings.capture_range = value;
-    if (key == chunk::kCaptureProfilerKey) settings.capture_profiler = true;
-    if (key == chunk::kSkipMigrationsKey) settings.skip_migrations = true;
-    if (key == chunk::kFrameworksKey) settings.watches_frameworks = true;
-    if (key == chunk::kOperatorsKey) settings.records_operators = true;
-    if (key == chunk::kShapesKey) settings.records_shapes = true;
-    if (key == chunk::kListLibrariesKey) settings.list_libraries = true;
   }
   std::fclose(file);
   settings.write_error = map_number(folder + "/" + chunk::kWriteErrorFile);

@@ -34,22 +34,35 @@ function sizeOfChange(values) {
 }
 
 /**
+ * @param {string} title
+ * @param {OldAndNew} time
+ */
+function figure(title, time) {
+  if (!time.old && !time.new) return null;
+  const [old, now, change] = timeCells(time);
+  return div("figure", div("faint", title), div("large", `${old} → ${now} `, change));
+}
+
+/** @param {NonNullable<Diff["step"]>} step */
+function stepCard({ wall_ns, gpu_busy_ns }) {
+  const figures = [figure("Its length", wall_ns), figure("The GPU is busy for", gpu_busy_ns)];
+  return card("A step", div("figures", ...figures));
+}
+
+/**
  * @param {RangeChange} all
  * @param {OldAndNew | undefined} instances
  */
 function headline({ wall_ns, gpu_ns }, instances) {
   const [olds, news] = [instances?.old || 1, instances?.new || 1];
-  /** @type {(title: string, time: OldAndNew) => import("./dom.js").Child} */
-  const figure = (title, time) => {
-    if (!time.old && !time.new) return null;
-    const [old, now, change] = timeCells({
-      old: (time.old ?? 0) / olds,
-      new: (time.new ?? 0) / news,
-    });
-    return div("figure", div("faint", title), div("large", `${old} → ${now} `, change));
-  };
+  /** @param {OldAndNew} time */
+  const mean = (time) => ({ old: (time.old ?? 0) / olds, new: (time.new ?? 0) / news });
   const each = olds > 1 || news > 1 ? ", mean of an instance" : "";
-  return div("figures", figure(`Wall time${each}`, wall_ns), figure(`GPU time${each}`, gpu_ns));
+  return div(
+    "figures",
+    figure(`Wall time${each}`, mean(wall_ns)),
+    figure(`GPU time${each}`, mean(gpu_ns)),
+  );
 }
 
 /** @param {RangeChange[]} ranges */
@@ -107,11 +120,12 @@ function countsCard({ path, instances, changes }) {
  * @param {Diff} diff
  * @param {RangeChange[]} ranges The first is all that was compared.
  */
-export function tracePane({ status, work = [], instances }, ranges) {
+export function tracePane({ status, work = [], instances, step }, ranges) {
   const all = ranges.find(({ path }) => path === "");
   const counts = ranges.map(countsCard).filter(Boolean);
   const times = [
-    all && card("Time", headline(all, instances)),
+    step && stepCard(step),
+    all && card(step ? "The whole runs, start-up included" : "Time", headline(all, instances)),
     rangeTimesCard(ranges.filter((range) => range !== all)),
     workCard(work),
   ];

@@ -398,6 +398,7 @@ interface Diff {
   ranges?: RangeChange[];
   work?: WorkChange[];
   instances?: OldAndNew;
+  step?: { wall_ns: OldAndNew; gpu_busy_ns: OldAndNew } | null;
   tree?: ({ metric: string; path: string[] } & OldAndNew)[];
 }
 

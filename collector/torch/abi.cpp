@@ -107,9 +107,10 @@ std::string Abi::inputs_of(const RecordFunction* call, const Sizes& sizes) const
   const auto field = sequence_field(call);
   if (types.size() != sizes.size()) return {};
   const std::string_view name = name_of(call);
-  const bool is_convolution = name.starts_with("aten::") && name.find("convolution") != name.npos;
-  const bool has_values = (is_convolution || name.find("attention") != name.npos) && field &&
-                          read(*field + kInputCount) == types.size();
+  const bool is_convolution =
+      name.starts_with("aten::") && name.find("convolution") != std::string_view::npos;
+  const bool has_values = (is_convolution || name.find("attention") != std::string_view::npos) &&
+                          field && read(*field + kInputCount) == types.size();
   std::string inputs;
   for (std::size_t at = 0; at < types.size(); ++at) {
     inputs.append(types[at]).push_back(0);

@@ -29,6 +29,20 @@ std::unordered_map<std::int64_t, CallKind> blocking_calls(const run::Run& run) {
   return kinds;
 }
 
+// The place among its process's calls of each call that is kept, by id.
+using CallPlaces = std::vector<std::pair<std::int64_t, std::uint32_t>>;
+
+void link_work_to_calls(Activity& activity, const CallPlaces& places) {
+  for (Activity::Work& work : activity.work) {
+    const auto found =
+        std::ranges::lower_bound(places, std::pair<std::int64_t, std::uint32_t>(work.call, 0));
+    const bool is_known =
+        found != places.end() && found->first == work.call && found->second < activity.calls.size();
+    work.call = is_known ? found->second : Activity::kNoCall;
+    if (is_known) ++activity.calls[work.call].work_count;
+  }
+}
+
 }  // namespace
 
 std::span<const Activity::Work> Activity::work_in(Interval time) const {
@@ -58,7 +72,7 @@ std::map<run::Pid, Activity> activities_of(const run::Run& run) {
     });
   }
   const std::unordered_map<std::int64_t, CallKind> blocking = blocking_calls(run);
-  std::vector<std::pair<std::int64_t, std::uint32_t>> places;  // of each call that is kept, by id
+  CallPlaces places;
   run.for_each_call(std::nullopt, [&](const run::Call& call) {
     const auto& [pid, tid, start] = call.moment;
     if (run.has_role(call.name, run::Role::kChatter) || !feeding.contains({pid, tid})) return;
@@ -79,14 +93,7 @@ std::map<run::Pid, Activity> activities_of(const run::Run& run) {
   });
   for (auto& [pid, activity] : activities) {
     activity.pid = pid;
-    for (Activity::Work& work : activity.work) {
-      const auto found =
-          std::ranges::lower_bound(places, std::pair<std::int64_t, std::uint32_t>(work.call, 0));
-      const bool is_known = found != places.end() && found->first == work.call &&
-                            found->second < activity.calls.size();
-      work.call = is_known ? found->second : Activity::kNoCall;
-      if (is_known) ++activity.calls[work.call].work_count;
-    }
+    link_work_to_calls(activity, places);
     std::ranges::stable_sort(activity.work, {},
                              [](const Activity::Work& work) { return work.time.start; });
   }

@@ -31,6 +31,16 @@ void add_time_cells(const OldAndNew& time, Cells& cells) {
   cells.push_back(now == 0 ? "-" : change_text(static_cast<double>(old), static_cast<double>(now)));
 }
 
+bool has_step(const TraceDiff& diff) { return diff.step_ns.old > 0 && diff.step_ns.now > 0; }
+
+std::string step_line(const TraceDiff& diff) {
+  const auto [old, now] = diff.step_ns;
+  return fmt::format("A step: {} -> {} ({}); the GPU is busy for {} -> {} of it\n\n",
+                     duration_text(old), duration_text(now),
+                     change_text(static_cast<double>(old), static_cast<double>(now)),
+                     duration_text(diff.busy_ns.old), duration_text(diff.busy_ns.now));
+}
+
 // Returns a line such as "wall time 25.6 ms -> 16.9 ms (-34.0%), GPU time ... for each instance".
 std::string headline(const TraceDiff& diff) {
   const RangeDiff& all = diff.ranges.front();
@@ -45,6 +55,9 @@ std::string headline(const TraceDiff& diff) {
     text += fmt::format("{}{} time {} -> {} ({})", text.empty() ? "" : ", ", name, cells[0],
                         cells[1], cells[2]);
   }
+  if (has_step(diff))
+    return fmt::format("{}The rest is of the whole runs, start-up included: {}\n\n",
+                       step_line(diff), text);
   if (text.empty()) return text;
   return text + (std::max(old_count, new_count) > 1 ? ", as the mean of an instance\n\n" : "\n\n");
 }
@@ -176,9 +189,13 @@ Json trace_diff_json(const TraceDiff& diff) {
                     {"count", pair_json(entry.count)},
                     {"gpu_ns", pair_json(entry.gpu_ns)}});
   }
+  Json step;
+  if (has_step(diff))
+    step = {{"wall_ns", pair_json(diff.step_ns)}, {"gpu_busy_ns", pair_json(diff.busy_ns)}};
   return {{"status", diff_status(diff.verdict())},
           {"doubts", diff.account.doubts()},
           {"account", account_json(diff.account)},
+          {"step", step},
           {"instances", pair_json(diff.instances)},
           {"ranges", ranges},
           {"work", work}};
