@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from recordings import edited, expect, run_of, value
+from recordings import edited, expect, judge, run_of, value
 from support import assay_json
 from torch_traces import LLAMA
 
@@ -96,6 +96,23 @@ def test_the_largest_product_of_a_trace_of_torch_profiler():
 )
 def test_checks_on_operators(body, status, says, source):
     expect(run_of("torch-shapes", source), body, status, says)
+
+
+def test_the_time_of_an_operator_includes_its_backward_pass():
+    run = run_of("torch-shapes")
+    operators = section(run, "operators", "--range", "step[0]")
+    times = {row["name"]: row["gpu_ns"] for row in operators}
+    both = times["aten::convolution"] + times["aten::convolution_backward"]
+    first = 'range = "step[0]"; threads = "helpers"'
+    expect(run, f'{first}; operator_ns = {{ "aten::convolution" = ">= {both}" }}')
+
+
+@pytest.mark.parametrize("key", ["operator_count", "operator_ns"])
+def test_a_pass_notes_a_name_that_fits_no_operator(key):
+    for name, is_absent in (("aten::nonzero", True), ("aten::addmm", False)):
+        body = f'{STEP}; {key} = {{ "{name}" = "< 1000000000" }}'
+        status, text = judge(run_of("torch-shapes"), body.replace("; ", "\n"))
+        assert (status, f"no operator of this run fits '{name}'" in text) == ("passed", is_absent)
 
 
 def test_operators_that_were_not_recorded_cannot_be_told(tmp_path):

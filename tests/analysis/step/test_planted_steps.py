@@ -4,7 +4,7 @@ import random
 
 import pytest
 from recordings import run_of
-from support import assay_json
+from support import assay, assay_json
 from torch_traces import RING, Trace
 
 ELEMENTWISE = "void at::native::vectorized_elementwise_kernel<4, Mul>(int)"
@@ -47,6 +47,15 @@ def test_work_that_was_queued_does_not_blame_the_host(tmp_path):
     }
 
 
+@pytest.mark.parametrize(("gap", "stake"), [(50, [50_000]), (49, [])])
+def test_only_a_long_gap_between_queued_kernels_is_a_finding(tmp_path, gap, stake):
+    trace = Trace(3000).range("step", 100, 1100)
+    trace.call("LaunchKernel", 100).work("first", 100, 400)
+    trace.call("LaunchKernel", 110).work("second", 400 + gap, 1100)
+    findings = time_of(trace, tmp_path, "--range", "step")["findings"]
+    assert [finding["ns"] for finding in findings if finding["id"] == "between_kernels"] == stake
+
+
 def test_only_communication_that_nothing_hides_is_at_stake(tmp_path):
     trace = Trace(3000).range("step", 100, 1105).launch("gemm", 100, 400)
     trace.launch(RING, 300, 800, stream=20)
@@ -57,8 +66,10 @@ def test_only_communication_that_nothing_hides_is_at_stake(tmp_path):
 def test_a_copy_that_no_kernel_hides_is_at_stake(tmp_path):
     trace = Trace(3000).range("step", 100, 1100).launch("gemm", 100, 295).call("MemcpyAsync", 110)
     trace.work("Memcpy HtoD (Pinned -> Device)", 300, 1100, "gpu_memcpy", 8, {"bytes": 1 << 24})
-    first = time_of(trace, tmp_path, "--range", "step")["findings"][0]
+    time = time_of(trace, tmp_path, "--range", "step")
+    first = time["findings"][0]
     assert (first["id"], first["ns"]) == ("transfers", 700_000)
+    assert (time["gpu_busy_ns"], time["computing_ns"]) == (995_000, 295_000)
 
 
 def test_the_hosts_time_in_a_collective_is_communication(tmp_path):
@@ -134,3 +145,26 @@ def test_the_parts_add_up_whatever_happened(tmp_path, seed):
     within = {moment for step in steps for moment in range(*step)}
     assert time["wall_ns"] == 1000 * len(within)
     assert sum(row["ns"] for row in time["idle"]) == 1000 * len(within - busy)
+
+
+def test_a_diff_opens_with_the_step_if_both_runs_have_one(tmp_path):
+    def written(name, count, length, busy):
+        trace = Trace(20_000)
+        for number in range(count):
+            start = 100 + length * number
+            trace.range(f"ProfilerStep#{number}", start, start + length)
+            trace.launch("work", start + 10, busy)
+        return trace.write(tmp_path / name)
+
+    old, new = written("old.json", 6, 2000, 600), written("new.json", 8, 500, 400)
+    assert assay_json("diff", old, new, status=None)["step"] == {
+        "wall_ns": {"old": 2_000_000, "new": 500_000},
+        "gpu_busy_ns": {"old": 600_000, "new": 400_000},
+    }
+    line = "A step: 2.00 ms -> 500 us (-75.0%); the GPU is busy for 600 us -> 400 us of it\n"
+    text = assay("diff", old, new, status=None).stdout
+    assert text.startswith(line) and "whole runs, start-up included" in text
+    assert line in assay("diff", old, new, "--markdown", status=None).stdout
+    once = Trace().launch("work", 100).write(tmp_path / "once.json")
+    for arguments in ((old, once), (once, new), (old, new, "--range", "ProfilerStep#*")):
+        assert assay_json("diff", *arguments, status=None)["step"] is None

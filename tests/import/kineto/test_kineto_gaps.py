@@ -188,5 +188,16 @@ def test_operators_and_tensors_that_the_profiler_could_not_see(verdicts):
     assert set(verdicts(two_steps(), *claims).split()) == {"cannot_tell"}
 
 
+@pytest.mark.parametrize("key", ["operator_count", "operator_ns"])
+def test_a_filtered_trace_may_lack_operators(tmp_path, key):
+    def verdict(synchronises):
+        trace = two_steps(synchronises=synchronises).operator("aten::mm", 105, 120)
+        return judge(trace.write(tmp_path / "t.json"), f'{FIRST}{key} = {{ "aten::item" = 0 }}')
+
+    assert verdict(synchronises=True)[0] == "passed"
+    status, why = verdict(synchronises=False)
+    assert status == "cannot_tell" and "may lack operators" in why
+
+
 def test_a_trace_is_not_compared_with_a_fuller_recording(tmp_path):
     assert "CUDA's driver" in refusal("diff", two_steps().write(tmp_path / "t"), run_of("timeline"))
