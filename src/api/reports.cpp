@@ -25,7 +25,7 @@ Gate gate_of(std::string text, const report::Json& json, analysis::Verdict verdi
 }
 
 LintReport::Finding public_finding(const analysis::LintFinding& found) {
-  const auto& [rule, count, in_loops, finding] = found;
+  const auto& [rule, count, in_loops, finding, cost] = found;
   LintReport::Finding result = {std::string(rule),
                                 binary::name_of(finding.kernel),
                                 finding.arch.name(),

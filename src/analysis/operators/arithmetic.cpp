@@ -141,7 +141,7 @@ struct Formula {
   std::size_t first = 0;
 };
 
-constexpr auto kFormulas = std::to_array<Formula>({
+constexpr auto kArithmetic = std::to_array<Formula>({
     {"mm bmm mv _scaled_mm _int_mm", matrix_product},
     {"addmm addmm_ _addmm_activation baddbmm baddbmm_ addmv", matrix_product, 1},
     {"convolution", convolution},
@@ -157,8 +157,8 @@ constexpr auto kFormulas = std::to_array<Formula>({
 const Formula* formula_of(std::string_view name) {
   if (!base::consume(name, "aten::")) return nullptr;
   const auto* found = std::ranges::find_if(
-      kFormulas, [&](const Formula& formula) { return base::has_item(formula.names, name); });
-  return found == kFormulas.end() ? nullptr : found;
+      kArithmetic, [&](const Formula& formula) { return base::has_item(formula.names, name); });
+  return found == kArithmetic.end() ? nullptr : found;
 }
 
 }  // namespace

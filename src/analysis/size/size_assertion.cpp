@@ -69,7 +69,7 @@ Finding judge(const SizeAssertion& assertion, const SizeReport& size) {
 
 std::string describe_count(const SizeAssertion& assertion, const SizeReport& size,
                            const std::vector<const program::Program*>& programs) {
-  const std::string counted =
+  std::string counted =
       fmt::format("gpu_bytes is {}{}", size.bytes, size.is_estimate ? ", by estimate" : "");
   program::Selection wider = assertion.selection;
   std::uint64_t bytes = size.bytes;

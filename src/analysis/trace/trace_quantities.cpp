@@ -270,7 +270,7 @@ std::optional<std::string> omission_affecting(std::string_view quantity,
     return run::first_omission(subject.run(), omissions);
   };
   if (quantity.starts_with("synchroni")) {
-    const auto kinds = first_of({Omission::kHostMemoryKinds});
+    auto kinds = first_of({Omission::kHostMemoryKinds});
     if (kinds && has_copy_that_may_wait(subject)) return kinds;
     return first_of({Omission::kIdleCalls, Omission::kEventWaits, Omission::kDriverCalls,
                      Omission::kTransfersInKernels});

@@ -96,6 +96,10 @@ run::Collective collective_in(JsonValue arguments) {
   return collective;
 }
 
+bool is_call_category(std::string_view category) {
+  return category == "cuda_runtime"sv || category == "cuda_driver"sv || category == "Runtime"sv;
+}
+
 }  // namespace
 
 void EventReader::read(JsonValue json) {
@@ -167,8 +171,7 @@ void EventReader::read_span(const Event& event) {
   const std::string_view category = event.category;
   const bool is_operator = category == "cpu_op"sv || category == "Operator"sv;
   const bool is_python = category == "python_function"sv;
-  const bool is_call =
-      category == "cuda_runtime"sv || category == "cuda_driver"sv || category == "Runtime"sv;
+  const bool is_call = is_call_category(category);
   if (is_operator || is_python || is_call || category == "user_annotation"sv) {
     std::optional<HostEvent> host = host_event(event);
     if (!host || (is_call && event.name.empty())) {

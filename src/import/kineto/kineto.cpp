@@ -81,7 +81,8 @@ std::vector<SurveyedTrace> survey_traces(const std::vector<fs::path>& files) {
     std::unique_ptr<kineto::Trace> trace = kineto::read_trace(files[at]);
     traces[at] = {files[at], rank_of_trace(*trace), trace->rank_count.value_or(0),
                   trace->base_time + trace->extent.start, !trace->calls.empty()};
-    if ((events += trace->event_count()) <= kMostEventsKept || files.size() == 1)
+    const std::size_t events_so_far = events += trace->event_count();
+    if (events_so_far <= kMostEventsKept || files.size() == 1)
       traces[at].content = std::move(trace);
   });
   std::ranges::stable_sort(traces, {}, &SurveyedTrace::rank);

@@ -17,21 +17,24 @@ namespace {
 constexpr std::size_t kJsonBlock = 256 << 10;
 constexpr std::string_view kJsonByteOrderMark = "\xef\xbb\xbf";
 
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON chooses these names
+// RapidJSON chooses these names, and calls the methods that hide those of its base class.
+// NOLINTBEGIN(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
 class Tokeniser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Tokeniser> {
  public:
   explicit Tokeniser(std::vector<JsonToken>& tokens) : tokens_(tokens) { tokens.clear(); }
 
   bool Null() { return add("", 0, JsonKind::kNull); }
   bool Bool(bool value) { return add(value ? "true" : "false", value ? 4 : 5, JsonKind::kBoolean); }
-  bool RawNumber(const char* text, unsigned size, bool) {
+  bool RawNumber(const char* text, unsigned size, bool /*copy*/) {
     return add(text, size, JsonKind::kNumber);
   }
-  bool String(const char* text, unsigned size, bool) { return add(text, size, JsonKind::kText); }
+  bool String(const char* text, unsigned size, bool /*copy*/) {
+    return add(text, size, JsonKind::kText);
+  }
   bool StartObject() { return open(JsonKind::kObject); }
-  bool EndObject(unsigned) { return close(); }
+  bool EndObject(unsigned /*count*/) { return close(); }
   bool StartArray() { return open(JsonKind::kList); }
-  bool EndArray(unsigned) { return close(); }
+  bool EndArray(unsigned /*count*/) { return close(); }
 
  private:
   bool add(const char* text, std::uint32_t size, JsonKind kind) {
@@ -59,7 +62,7 @@ class Tokeniser : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Tokenis
   std::uint32_t innermost_ = 0;
   std::size_t depth_ = 0;
 };
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
 
 std::optional<std::int64_t> scaled_approximately(std::string_view text, int decimals) {
   constexpr double kLargest = 9e18;

@@ -196,7 +196,9 @@ void CollectiveWriter::add_requests_of_ranges(const RangeList& ranges) {
     if (name == "ncclGroupStart") {
       if (group.depth++ == 0) group = {1, range.start};
     } else if (name == "ncclGroupEnd") {
-      if (group.depth == 0 || --group.depth > 0 || group.calls.empty()) continue;
+      if (group.depth == 0) continue;
+      --group.depth;
+      if (group.depth > 0 || group.calls.empty()) continue;
       requests_.push_back(
           {{0, range.tid, group.start}, range.end, group.sum(), std::ssize(group.calls)});
     } else if (Collective call = collective_of_call(range, name); call.kind.empty()) {

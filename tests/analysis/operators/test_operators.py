@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from recordings import edited, expect, judge, run_of, value
-from support import assay_json
+from recordings import edited, expect, run_of, value
+from support import assay, assay_json
 from torch_traces import LLAMA
 
 SOURCES = pytest.mark.parametrize("source", ["replayed", "live"])
@@ -108,11 +108,13 @@ def test_the_time_of_an_operator_includes_its_backward_pass():
 
 
 @pytest.mark.parametrize("key", ["operator_count", "operator_ns"])
-def test_a_pass_notes_a_name_that_fits_no_operator(key):
-    for name, is_absent in (("aten::nonzero", True), ("aten::addmm", False)):
-        body = f'{STEP}; {key} = {{ "{name}" = "< 1000000000" }}'
-        status, text = judge(run_of("torch-shapes"), body.replace("; ", "\n"))
-        assert (status, f"no operator of this run fits '{name}'" in text) == ("passed", is_absent)
+def test_a_pass_notes_a_name_that_fits_no_operator(tmp_path, key):
+    body = f'{STEP}; {key} = {{ "aten::nonzero" = 0, "aten::addmm" = "> 0" }}'
+    file = tmp_path / "assay.toml"
+    file.write_text("[[check]]\n" + body.replace("; ", "\n"))
+    text = assay("check", file, "--run", run_of("torch-shapes")).stdout
+    assert "no operator of this run fits 'aten::nonzero'" in text
+    assert "fits 'aten::addmm'" not in text
 
 
 def test_operators_that_were_not_recorded_cannot_be_told(tmp_path):
