@@ -226,3 +226,9 @@ def test_the_diff_of_traces_leads_with_time(report, tmp_path):
     page = report("--diff", old, new, "--range", "step")
     expect(page.get_by_role("region").first).to_contain_text(re.compile(r"GPU time.*\u22124[89]\."))
     expect(card(page, "GPU work").get_by_role("row").nth(1)).to_contain_text("\N{MINUS SIGN}50.0%")
+
+
+def test_the_diff_of_whole_traces_opens_with_a_step(report):
+    page = report("--diff", run_of("train"), run_of("train"))
+    expect(page.get_by_role("region").first).to_contain_text(re.compile("A step.*GPU is busy"))
+    expect(card(page, "The whole runs, start-up included")).to_contain_text("GPU time")

@@ -82,7 +82,10 @@ class Walker {
   void run_loop(const Region& loop) {
     Warp* warp = first_waiting(loop);
     if (warp == nullptr) return;
-    if (runs_loops_to_their_ends()) return run_to_its_end(loop);
+    if (runs_loops_to_their_ends()) {
+      run_to_its_end(loop);
+      return;
+    }
     const bool is_long = trial_.loops == (loop.has_inner_loops ? Trial::Loops::kLongOuter
                                                                : Trial::Loops::kLongInner);
     const int most_rounds = is_long ? 66 : 3 + static_cast<int>(trial_.seed % 3);
@@ -191,9 +194,15 @@ class Walker {
     const Block& block = plan_.graph.blocks[id];
     const auto skip = std::ranges::find(block.edges, EdgeKind::kFallThrough, &Edge::kind);
     const std::vector<Source>& conditions = plan_.blocks[id].conditions;
-    if (skip == block.edges.end()) return jump(id, std::move(warp));
+    if (skip == block.edges.end()) {
+      jump(id, std::move(warp));
+      return;
+    }
     const bool has_jump = block.edges.size() > 1 || block.condition;
-    if (!has_jump) return arrive(skip->to, std::move(warp));
+    if (!has_jump) {
+      arrive(skip->to, std::move(warp));
+      return;
+    }
 
     evaluator_.enter(*warp, nullptr);
     const Truth taken = evaluator_.all_of(conditions);
@@ -212,8 +221,14 @@ class Walker {
 
     const bool may_jump = (taken.may_hold() & warp->lanes) != 0;
     const bool may_skip = (taken.may_fail() & warp->lanes) != 0;
-    if (!may_skip) return jump(id, std::move(warp));
-    if (!may_jump) return arrive(skip->to, std::move(warp));
+    if (!may_skip) {
+      jump(id, std::move(warp));
+      return;
+    }
+    if (!may_jump) {
+      arrive(skip->to, std::move(warp));
+      return;
+    }
     if (block.edges.size() > 1 || !block.returns_to.empty())
       jump(id, side_of(std::make_unique<Warp>(*warp), conditions, taken, true));
     arrive(skip->to, side_of(std::move(warp), conditions, taken, false));
@@ -264,13 +279,19 @@ class Walker {
       if (warp) arrive(*after, std::move(warp));
       return;
     }
-    if (!block.returns_to.empty()) return join(returned_, std::move(warp));
+    if (!block.returns_to.empty()) {
+      join(returned_, std::move(warp));
+      return;
+    }
     std::vector<BlockId> targets;
     for (const Edge& edge : block.edges) {
       if (edge.kind == EdgeKind::kBranch || edge.kind == EdgeKind::kTable)
         targets.push_back(edge.to);
     }
-    if (targets.size() == 1) return arrive(targets.front(), std::move(warp));
+    if (targets.size() == 1) {
+      arrive(targets.front(), std::move(warp));
+      return;
+    }
     if (targets.empty()) return;
     warp->split_until = std::max(warp->split_until, plan_.meeting_point(id));
     warp->deciders |= kFromUnfollowed;
