@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from recordings import PROGRAMS, edited, need_gpu, rows, run_of, value
+from recordings import PROGRAMS, edited, need_gpu, run_of, value
 from support import ROOT, assay, assay_json
 from trees import assert_reconciles, named, total, tree
 
@@ -96,15 +96,12 @@ def test_each_command_says_what_it_leaves_out(tmp_path):
         assert f"leave out {amount} launches" in said.stdout + said.stderr, words
 
 
-def test_a_profile_of_a_range_holds_its_helpers(tmp_path):
+def test_a_profile_of_a_range_leaves_out_a_thread_with_a_task_of_its_own(tmp_path):
     need_gpu()
     run = tmp_path / "run.assay"
     words = ["-o", run, "--metrics", "instructions", "--include", "waiting", "--", "./timeline"]
-    assay("profile", *words, cwd=PROGRAMS)
-    assert launches(run, "--range", "waiting") == 1
-    assert "leave out 1 launch" in assay("show", run, "--own-thread").stdout
-    assay("profile", "--own-thread", *words, cwd=PROGRAMS, status=None)
-    assert rows(run, "SELECT name FROM launches") == []
+    said = assay("profile", *words, cwd=PROGRAMS, status=2)
+    assert "no launch was profiled" in said.stderr
 
 
 def test_a_profile_holds_pytorchs_backward_pass(tmp_path):
