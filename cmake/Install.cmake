@@ -15,7 +15,7 @@ endforeach()
 
 install(TARGETS assay assay_api EXPORT AssayTargets RUNTIME_DEPENDENCY_SET needed
   RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
-install(TARGETS assay_collector assay_kokkos LIBRARY DESTINATION ${private_libraries})
+install(TARGETS assay_collector ${ASSAY_GUESTS} LIBRARY DESTINATION ${private_libraries})
 install(TARGETS assay-llvm-decode assay-iga-decode RUNTIME DESTINATION libexec/assay)
 # MPI's own libraries stay where the machine has them.
 if(TARGET assay-merge-mpi)

@@ -19,4 +19,17 @@ assay_add_guest(assay_collector "${CMAKE_CURRENT_SOURCE_DIR}" cupti/*.cpp cupti/
   python/*.cpp stacks/*.cpp torch/*.cpp)
 target_compile_definitions(assay_collector PRIVATE NVTX_NO_IMPL)
 assay_add_guest(assay_kokkos "${CMAKE_CURRENT_SOURCE_DIR}/kokkos")
-add_dependencies(assay_collector assay_kokkos)
+
+# The libraries that stand in for a runtime share the code that finds its real functions.
+add_library(assay_stand_in OBJECT guest/guest.cpp libraries.cpp stacks/sanitisers.cpp)
+target_include_directories(assay_stand_in PRIVATE "${PROJECT_SOURCE_DIR}")
+target_compile_options(assay_stand_in PRIVATE -O2 -fno-sanitize=all -ffunction-sections)
+set(ASSAY_GUESTS assay_kokkos)
+foreach(runtime labels mpi opencl openmp)
+  assay_add_guest(assay_${runtime} "${CMAKE_CURRENT_SOURCE_DIR}/${runtime}")
+  target_link_libraries(assay_${runtime} PRIVATE assay_stand_in)
+  set_target_properties(assay_${runtime} PROPERTIES UNITY_BUILD ON)
+  list(APPEND ASSAY_GUESTS assay_${runtime})
+endforeach()
+add_dependencies(assay_collector ${ASSAY_GUESTS})
+set(ASSAY_GUESTS ${ASSAY_GUESTS} PARENT_SCOPE)

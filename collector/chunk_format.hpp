@@ -13,6 +13,7 @@ constexpr std::uint32_t kVersion = 1;
 
 constexpr const char* kFolderVariable = "ASSAY_RECORDING_FOLDER";
 constexpr const char* kPreloadedVariable = "ASSAY_RECORDING_PRELOADED";
+constexpr const char* kCollectorVariable = "ASSAY_RECORDING_COLLECTOR";  // its path, for its guests
 
 // The settings file holds keys and values, each ended by a zero byte. Assay writes it; the
 // collector reads it.
@@ -50,6 +51,7 @@ constexpr const char* kSampledCounterKey = "sampled_counter";  // repeats, the m
 constexpr const char* kFrameworksKey = "frameworks";  // to watch Python and PyTorch's allocator
 constexpr const char* kOperatorsKey = "operators";
 constexpr const char* kShapesKey = "shapes";
+constexpr const char* kCpuEventKey = "cpu_event";  // the number of a Clock; repeats
 
 // By these signs a thread is known to be a helper, even while it has ranges open.
 
@@ -65,6 +67,12 @@ constexpr const char* kAutogradThread = "pt_autograd";
 
 // Autograd wraps each node that it runs in an operator, or a range, whose name starts like this.
 constexpr const char* kBackwardPrefix = "autograd::engine::evaluate_function: ";
+
+// These calls of OpenCL only read or set state on the host, and are left out unless all are wanted.
+constexpr bool is_opencl_chatter(std::string_view call) {
+  return call.starts_with("clGet") || call.starts_with("clSetKernel") ||
+         call.starts_with("clRetain") || call == "clReleaseEvent";
+}
 
 // This file holds one int32: the errno of a failed write, or 0. It is made before the program
 // starts, so that it can be overwritten on a full disk.
@@ -126,6 +134,9 @@ enum class Type : std::uint8_t {
   kTensors,
   kSightings,
   kCounterSamples,
+  kMessages,
+  kOpenMpEvents,
+  kLast = kOpenMpEvents,
 };
 
 // A chunk is this header and `bytes` of records of one type.
@@ -196,6 +207,15 @@ enum class NoteKind : std::uint32_t {
   kOperatorKind,       // text: name, detail: for each input its type and its sizes or its value,
                        // each ended by a zero byte
 
+  // The notes from here on are about MPI, OpenMP and OpenCL.
+  kRuntime = 128,  // a: Runtime, which is recorded from here on
+  kRuntimeName,    // a: id, b: Runtime, text: a call or a kernel
+  kRuntimeGap,     // a: RuntimeGap, text: what it is about
+  kMpiWorld,       // a: the process's rank, b: the number of ranks, text: the identity of its clock
+  kCommunicator,   // a: number, b: its ranks, or 0 if it joins two groups; text: its name
+  kJoinedPolls,
+  kOpenClDevice,  // a: number, b: bytes of memory, text: name
+
   // The notes from here on describe the counters over time of device `a`.
   kSampledCounter = 160,  // b: CounterState, text: its name
   kCountersFailed,        // b: CUptiResult, text: what failed, detail: CUPTI's words
@@ -229,6 +249,19 @@ enum class Gap : std::uint8_t {
   kIgnoredChildren,  // in a stack file: the process ignored SIGCHLD
   kCuptiTooOldToSample,
   kUnknownTorch,  // its text says what could not be recorded
+  kNoCpuEvent,    // b: its Clock; perf does not offer it to some thread
+};
+
+enum class Runtime : std::uint8_t { kMpi = 1, kOpenMp, kOpenCl };
+
+// A runtime's gap says why its records are missing, in whole or in part.
+enum class RuntimeGap : std::uint8_t {
+  kUnknownMpi = 1,
+  kNoOmpt,
+  kOtherOmptTool,
+  kOmptCallback,
+  kOpenClBypassed,
+  kOpenClExtension,
 };
 
 enum class Fault : std::uint8_t {
@@ -309,7 +342,28 @@ struct CallPath {
   std::uint32_t path;
 };
 
-enum class Clock : std::uint64_t { kCpu, kReal };  // NOLINT(performance-enum-size): it is stored
+// A sample of one of the clocks after kReal weighs a number of events, and not a time.
+enum class Clock : std::uint64_t {  // NOLINT(performance-enum-size): it is stored
+  kCpu,
+  kReal,
+  kPageFaults,
+  kContextSwitches,
+  kCycles,
+  kInstructions,
+  kCacheMisses,
+};
+
+// These are the names of the clocks from kPageFaults on.
+constexpr auto kCpuEvents = std::to_array<std::string_view>(
+    {"page_faults", "context_switches", "cycles", "instructions", "cache_misses"});
+
+constexpr Clock event_clock(std::size_t number) {
+  return Clock{static_cast<std::size_t>(Clock::kPageFaults) + number};
+}
+
+constexpr std::size_t event_number(Clock clock) {
+  return static_cast<std::size_t>(clock) - static_cast<std::size_t>(Clock::kPageFaults);
+}
 
 struct CpuSample {
   std::int64_t time;
@@ -363,6 +417,79 @@ struct Sighting {
   std::uint32_t tid;
   std::uint32_t site;
 };
+
+enum class MessageKind : std::uint8_t {
+  kNone,  // of a call that has no message, or a message that was cancelled
+  kSend,
+  kRecv,
+  kProbe,
+  kPut,
+  kGet,
+  kBarrier,  // This kind and the later ones are collective.
+  kBroadcast,
+  kReduce,
+  kAllReduce,
+  kAllGather,
+  kAllToAll,
+  kGather,
+  kScatter,
+  kReduceScatter,
+  kScan,
+  kNeighbours,
+  kCreate,
+  kFinalize,
+};
+
+// Runs store these names.
+constexpr auto kMessageKinds = std::to_array<std::string_view>(
+    {"", "send", "recv", "probe", "put", "get", "barrier", "broadcast", "reduce", "all_reduce",
+     "all_gather", "all_to_all", "gather", "scatter", "reduce_scatter", "scan", "neighbours",
+     "create", "finalize"});
+
+// One rank's part in a message or a collective of MPI. If a later call completes it, it is written
+// again then. A correlation is 0 outside a capture, and the other fields are -1 if they are unknown.
+struct Message {
+  std::int64_t bytes = -1;
+  std::uint32_t number = 0;  // in the order of posting
+  std::uint32_t posted_by = 0;
+  std::uint32_t done_by = 0;
+  std::uint32_t communicator = 0;
+  std::int32_t peer = -1;  // a rank of the world; the root of a collective
+  std::int32_t tag = -1;
+  MessageKind kind = MessageKind::kNone;
+  std::uint8_t is_done = 0;
+  std::array<char, 6> unused = {};
+};
+
+enum class OpenMpKind : std::uint8_t {
+  kRegionBegins,  // value: the region, detail: 1 for a league of teams
+  kRegionEnds,    // value: the region
+  kJoins,         // value: the region, origin: the size of its team, detail: 0 for its opener
+  kWaitBegins,    // detail: an ompt_sync_region_t
+  kLockBegins,    // detail: an ompt_mutex_t
+  kWaitEnds,
+  kTaskBegins,      // origin: the path that created it
+  kTargetBegins,    // detail: an ompt_target_t
+  kTransferBegins,  // value: bytes, detail: an ompt_target_data_op_t
+  kKernelBegins,
+  kEnds,  // the thread's innermost task, target, transfer or kernel
+};
+
+// The events of one thread have rising times.
+struct OpenMpEvent {
+  std::int64_t time = 0;
+  std::uint64_t value = 0;
+  std::uint32_t tid = 0;
+  std::uint32_t path = 0;
+  std::uint32_t origin = 0;
+  std::uint16_t detail = 0;
+  OpenMpKind kind = OpenMpKind::kEnds;
+  char unused = 0;
+};
+
+// The correlations, names, devices and streams of MPI and OpenCL have this bit, and CUDA's never do.
+// Such a name is the id of a kRuntimeName note, and such a call's CallPath is in the chunk file.
+constexpr std::uint32_t kOfRuntime = 1U << 31;
 
 // The fields below are CUPTI's own, uninterpreted. `name` is the id of a kName note.
 

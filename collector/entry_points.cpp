@@ -54,6 +54,17 @@ int assay_collector_start(const char* folder) {
   return has_begun ? 1 : 0;
 }
 
+// A guest calls this for each call or event that it records.
+assay::collector::Host* assay_collector_host(assay::chunk::Runtime runtime) {
+  assay::collector::Host* host = nullptr;
+  shielded([&] {
+    if (Session::current() == nullptr) Session::begin_injected();
+    if (Session* session = Session::current(); session != nullptr && session->is_injected())
+      host = &session->host_for(runtime);
+  });
+  return host;
+}
+
 void assay_collector_stop() { shielded(Session::stop); }
 }
 #pragma GCC visibility pop

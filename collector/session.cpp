@@ -76,6 +76,7 @@ Session::Session(Settings settings, bool is_injected)
                        "; build it without, or use --stacks"});
   }
   if (!settings_.unwinder.empty()) stacks_ = StackLog::open(settings_, journal_);
+  guests_.set_capturing(capture_holds_ > 0);
 }
 
 Session* Session::current() { return running; }
@@ -141,6 +142,7 @@ void Session::after_fork() {
   Tracer::abandon();
   CpuSampler::abandon();
   Frameworks::abandon();
+  if (ThreadState* thread = ThreadState::find()) thread->paths.reset();
   const Session* parent = running.exchange(nullptr);
   if (parent == nullptr || !parent->is_injected_) return;
   const auto begin_anew = [&] {
@@ -207,6 +209,11 @@ void Session::start_operators() {
   frameworks_.set_capturing(capture_holds_ > 0);
 }
 
+Host& Session::host_for(chunk::Runtime runtime) {
+  if (guests_.admit(runtime)) start_flusher();
+  return guests_;
+}
+
 void Session::annotate(const Journal::Entry& entry) {
   filter_.hear(entry);
   if (journal_.note(entry) > kUnbufferedNotes && !has_flusher_) start_flusher();
@@ -232,6 +239,7 @@ void Session::apply_capture() {
   if (!wanted) journal_.note({NoteKind::kCaptureEnds});
   if (Engine* engine = attached_) engine->set_capturing(wanted);
   frameworks_.set_capturing(wanted);
+  guests_.set_capturing(wanted);
   if (wanted) journal_.note({NoteKind::kCaptureBegins});
 }
 
@@ -265,6 +273,7 @@ void Session::run_flusher() {
       frameworks_.look_for_late_imports();
       clocks_.read();
       if (Engine* engine = attached_) engine->flush();
+      guests_.flush();
       if (stacks_ != nullptr) stacks_->flush();
       note_libraries();
       journal_.flush();
@@ -300,6 +309,7 @@ void Session::finish_on_flusher() {
 void Session::finish() {
   note_libraries();
   frameworks_.detach(is_injected_);
+  guests_.flush(true);
   if (Engine* engine = attached_) {
     {
       const std::scoped_lock lock(capture_mutex_);

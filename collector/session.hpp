@@ -10,6 +10,7 @@
 #include "collector/cupti/clocks.hpp"
 #include "collector/engine.hpp"
 #include "collector/frameworks.hpp"
+#include "collector/guest_host.hpp"
 #include "collector/journal.hpp"
 #include "collector/launch_filter.hpp"
 #include "collector/settings.hpp"
@@ -48,6 +49,9 @@ class Session {
   // CUDA.
   void start_operators();
 
+  // Returns the host for a guest that records this runtime.
+  Host& host_for(chunk::Runtime runtime);
+
   void note_libraries();
   void annotate(const Journal::Entry& entry);
 
@@ -84,6 +88,7 @@ class Session {
   Clocks clocks_{journal_};
   StackLog* stacks_ = nullptr;
   Frameworks frameworks_;
+  GuestHost guests_{settings_, journal_, stacks_};
   bool is_forked_ = false;
 
   std::mutex capture_mutex_;

@@ -68,6 +68,7 @@ std::optional<Settings> Settings::read(const std::string& folder) {
     if (key == chunk::kMemoryKey) settings.memory_bytes = number;
     if (key == chunk::kCpuPeriodKey) settings.cpu_period_ns = static_cast<std::int64_t>(number);
     if (key == chunk::kCpuClockKey) settings.cpu_clock = value;
+    if (key == chunk::kCpuEventKey) settings.cpu_events.push_back(chunk::Clock{number});
     if (key == chunk::kPcPeriodKey) settings.pc_period = number;
     if (key == chunk::kPcModeKey) settings.is_pc_continuous = value == chunk::kContinuous;
     if (key == chunk::kCounterPeriodKey) settings.counter_period_ns = number;

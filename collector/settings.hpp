@@ -35,6 +35,7 @@ struct Settings {
   std::vector<std::string> unwinder;  // empty unless call paths are wanted
   std::int64_t cpu_period_ns = 0;     // 0 unless CPU samples are wanted
   std::string cpu_clock;
+  std::vector<chunk::Clock> cpu_events;
   std::uint64_t pc_period = 0;
   bool is_pc_continuous = false;
   std::uint64_t counter_period_ns = 0;  // 0 unless counters over time are wanted

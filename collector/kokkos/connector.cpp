@@ -1,7 +1,4 @@
-// A tool for Kokkos that turns its labels into NVTX ranges. Going through NVTX makes them reach
-// Assay's collector, nsys and ncu alike.
-#include <nvtx3/nvToolsExt.h>
-
+// A tool for Kokkos that turns its labels into NVTX ranges.
 #include <array>
 #include <cstdint>
 #include <cstdio>
@@ -10,7 +7,11 @@
 #include <utility>
 #include <vector>
 
+#include "collector/guest/nvtx_labels.hpp"
+
 namespace {
+
+using assay::collector::event_named;
 
 // These two structs are the parts of Kokkos's C interface that are used here.
 struct SpaceHandle {
@@ -23,13 +24,6 @@ struct ToolSettings {
 nvtxDomainHandle_t domain() {
   static const auto kDomain = nvtxDomainCreateA("Kokkos");  // NOLINT(readability-qualified-auto)
   return kDomain;
-}
-
-nvtxEventAttributes_t event_named(const char* label) {
-  nvtxEventAttributes_t event = {NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE};
-  event.messageType = NVTX_MESSAGE_TYPE_ASCII;
-  event.message.ascii = label;
-  return event;
 }
 
 void push(const char* label) {

@@ -1,11 +1,8 @@
 #include "collector/stacks/cpu_sampler.hpp"
 
-#include <fcntl.h>
-#include <linux/perf_event.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <utility>
@@ -34,9 +31,9 @@ std::optional<Clock> clock_of(const siginfo_t& info, const ThreadState* thread) 
     if (info.si_code == SI_TIMER && info.si_value.sival_ptr == &clock) return clock;
   }
   // The kernel's own SIGURG, for a socket, has another code.
-  if (info.si_code == POLL_IN && (thread == nullptr || info.si_fd == thread->perf_event))
-    return Clock::kCpu;
-  return std::nullopt;
+  if (info.si_code != POLL_IN) return std::nullopt;
+  if (thread == nullptr || info.si_fd == thread->perf_clock.descriptor()) return Clock::kCpu;
+  return thread->events.event_of(info.si_fd);
 }
 
 // The first sample comes sooner, so that short threads get one too.
@@ -46,16 +43,9 @@ void stop_timers(ThreadState& thread) {
   while (thread.timer_count > 0) ::timer_delete(thread.timers.at(--thread.timer_count));
 }
 
-// The program may have closed the descriptor, and opened something else.
-bool has_perf_event(const ThreadState& thread) {
-  std::uint64_t id = 0;
-  return thread.perf_event >= 0 && ::ioctl(thread.perf_event, PERF_EVENT_IOC_ID, &id) == 0 &&
-         id == thread.perf_id;
-}
-
 // On a busy machine a timer can miss many ticks, so a long wait for a sample alone is no loss.
 bool is_reachable(const ThreadState& thread) {
-  return (thread.timer_count > 0 || has_perf_event(thread)) &&
+  return (thread.timer_count > 0 || thread.perf_clock.is_open()) &&
          sampling_signal::can_arrive(thread.signal);
 }
 
@@ -78,7 +68,11 @@ CpuSampler::CpuSampler(const Settings& settings, Journal& journal, StackLog& log
       log_(log),
       process_(::getpid()),
       interrupts_calls_(settings.cpu_clock != chunk::kCpuClock),
-      accounted_cpu_ns_(chunk::now(CLOCK_PROCESS_CPUTIME_ID)) {}
+      accounted_cpu_ns_(chunk::now(CLOCK_PROCESS_CPUTIME_ID)) {
+  // After exec(), the kernel's counts go on from those that the former program has logged.
+  for (const Clock event : settings.cpu_events)
+    events_[chunk::event_number(event)].logged = count_by_kernel(event, RUSAGE_SELF).value_or(0);
+}
 
 void CpuSampler::start(const Settings& settings, Journal& journal, StackLog& log) {
   sampling_signal::install(on_signal, settings.cpu_clock == chunk::kRealClock);
@@ -95,8 +89,8 @@ void CpuSampler::abandon() {
   if (ThreadState* thread = ThreadState::find()) {
     thread->tid = thread_id();
     thread->timer_count = 0;
-    if (has_perf_event(*thread)) ::close(thread->perf_event);
-    thread->perf_event = -1;
+    thread->perf_clock.close();
+    thread->events.stop();
   }
 }
 
@@ -130,13 +124,14 @@ void CpuSampler::add_this_thread(Address start_routine) {
   const bool lacks_perf = settings_.cpu_clock == chunk::kPerfClock && !start_perf_event(thread);
   if (lacks_perf && !has_lacked_perf_.exchange(true))
     journal_.note({NoteKind::kGap, static_cast<int>(Gap::kNoPerfEvents), errno});
+  start_events(thread);
   if (!start_timers(thread))
     journal_.note({NoteKind::kGap, static_cast<int>(Gap::kNoTimer), errno});
   ASSAY_NEXT(pthread_sigmask)(SIG_UNBLOCK, &ours, nullptr);
 }
 
 bool CpuSampler::start_timers(ThreadState& thread) const {
-  return (thread.perf_event >= 0 || start_timer(thread, Clock::kCpu)) &&
+  return (thread.perf_clock.descriptor() >= 0 || start_timer(thread, Clock::kCpu)) &&
          (settings_.cpu_clock != chunk::kRealClock || start_timer(thread, Clock::kReal));
 }
 
@@ -161,35 +156,20 @@ bool CpuSampler::start_timer(ThreadState& thread, Clock clock) const {
 
 // Unlike a CPU timer, a perf event does not wait for the kernel's next tick.
 bool CpuSampler::start_perf_event(ThreadState& thread) const {
-  perf_event_attr wanted = {.type = PERF_TYPE_SOFTWARE,
-                            .size = sizeof(perf_event_attr),
-                            .config = PERF_COUNT_SW_TASK_CLOCK};
+  perf_event_attr wanted = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK};
   wanted.sample_period = first_wait(settings_.cpu_period_ns);
-  const auto open = [&] {
-    return static_cast<int>(
-        ::syscall(SYS_perf_event_open, &wanted, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
-  };
-  int event = open();
-  if (event < 0) {
-    wanted.exclude_kernel = 1;  // most users may not sample the kernel
-    event = open();
-  }
-  if (event < 0) return false;
-  const f_owner_ex owner = {F_OWNER_TID, static_cast<pid_t>(thread.tid)};
-  // With very many threads, the events would use up the program's descriptors.
-  rlimit limit = {};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  if (std::cmp_greater(event, limit.rlim_cur / 2) ||
-      ::ioctl(event, PERF_EVENT_IOC_ID, &thread.perf_id) != 0 ||
-      ::fcntl(event, F_SETOWN_EX, &owner) != 0 ||
-      ::fcntl(event, F_SETSIG, thread.signal.load()) != 0 ||
-      ::fcntl(event, F_SETFL, O_ASYNC) != 0) {
-    ::close(event);
-    return false;
-  }
-  thread.perf_event = event;
   thread.has_full_period = false;
-  return true;
+  if (thread.perf_clock.open(wanted, thread.signal)) return true;
+  wanted.exclude_kernel = 1;  // most users may not sample the kernel
+  return thread.perf_clock.open(wanted, thread.signal);
+}
+
+void CpuSampler::start_events(ThreadState& thread) {
+  for (const Clock event : settings_.cpu_events) {
+    if (!thread.events.start(event, thread.signal) &&
+        !events_[chunk::event_number(event)].has_lacked_perf.exchange(true))
+      journal_.note({NoteKind::kGap, static_cast<int>(Gap::kNoCpuEvent), static_cast<int>(event)});
+  }
 }
 
 // `mask` is the one that the thread gets back when the handler returns. If a new timer cannot be
@@ -199,7 +179,8 @@ void CpuSampler::move_to_chosen_signal(ThreadState& thread, sigset_t& mask) cons
   thread.signal = sampling_signal::chosen();
   ::sigdelset(&mask, thread.signal);
   stop_timers(thread);
-  if (has_perf_event(thread)) ::fcntl(thread.perf_event, F_SETSIG, thread.signal.load());
+  thread.perf_clock.set_signal(thread.signal);
+  thread.events.set_signal(thread.signal);
   start_timers(thread);
 }
 
@@ -213,8 +194,10 @@ bool CpuSampler::is_overdue(std::int64_t cpu_ns, std::int64_t threads) const {
 void CpuSampler::end_thread(ThreadState& thread) {
   const bool was_reachable = is_reachable(thread);
   stop_timers(thread);
-  if (has_perf_event(thread)) ::close(thread.perf_event);
+  thread.perf_clock.close();
   CpuSampler* self = running;
+  if (self != nullptr) shielded([&] { self->log_remaining_events(thread); });
+  thread.events.stop();
   if (self == nullptr) return;
   const std::int64_t rest = chunk::now(CLOCK_THREAD_CPUTIME_ID) - thread.sampled_cpu_ns;
   self->accounted_cpu_ns_ += rest;
@@ -238,7 +221,8 @@ void CpuSampler::on_signal(int signal, siginfo_t* info, void* context) {
   if (self == nullptr || thread == nullptr) return;
   auto& interrupted = *static_cast<ucontext_t*>(context);
   shielded([&] {
-    if (clock) self->sample(*thread, *clock, interrupted);
+    if (clock && clock <= Clock::kReal) self->sample(*thread, *clock, interrupted);
+    if (clock) self->sample_events(*thread, *clock, interrupted);
     if (thread->signal != sampling_signal::chosen())
       self->move_to_chosen_signal(*thread, interrupted.uc_sigmask);
   });
@@ -247,8 +231,8 @@ void CpuSampler::on_signal(int signal, siginfo_t* info, void* context) {
 // A sample weighs the time since the last, so one that is late or skipped loses none.
 void CpuSampler::sample(ThreadState& thread, Clock clock, const ucontext_t& context) {
   const bool is_cpu = clock == Clock::kCpu;
-  if (is_cpu && thread.perf_event >= 0 && !std::exchange(thread.has_full_period, true))
-    ::ioctl(thread.perf_event, PERF_EVENT_IOC_PERIOD, &settings_.cpu_period_ns);
+  if (is_cpu && thread.perf_clock.descriptor() >= 0 && !std::exchange(thread.has_full_period, true))
+    ::ioctl(thread.perf_clock.descriptor(), PERF_EVENT_IOC_PERIOD, &settings_.cpu_period_ns);
   const std::int64_t time = chunk::now();
   if (time < thread.rests_until) return;
   const std::int64_t reading = is_cpu ? chunk::now(CLOCK_THREAD_CPUTIME_ID) : time;
@@ -269,6 +253,41 @@ void CpuSampler::sample(ThreadState& thread, Clock clock, const ucontext_t& cont
   sampled = reading;
   thread.sampled_user_ns = user_ns;
   if (is_cpu) accounted_cpu_ns_ += weight;
+}
+
+// A sample of time also takes the events that send no signal of their own.
+void CpuSampler::sample_events(ThreadState& thread, Clock cause, const ucontext_t& context) {
+  for (const Clock event : settings_.cpu_events) {
+    if (thread.events.interrupts(event) ? event != cause : cause > Clock::kReal) continue;
+    const std::int64_t count = thread.events.unlogged(event);
+    if (count == 0 || !log_.add_sample(thread, context, {chunk::now(), count, thread.tid, 0, event}))
+      continue;
+    thread.events.add_logged(event, count);
+    events_[chunk::event_number(event)].logged += count;
+  }
+}
+
+void CpuSampler::log_remaining_events(ThreadState& thread) {
+  for (const Clock event : settings_.cpu_events) {
+    const std::int64_t count = thread.events.unlogged(event);
+    if (count == 0) continue;
+    log_.add_unsampled(&thread, thread.start_routine, {chunk::now(), count, thread.tid, 0, event});
+    thread.events.add_logged(event, count);
+    events_[chunk::event_number(event)].logged += count;
+  }
+}
+
+// The kernel's counts also hold the faults within system calls, and those of unsampled threads.
+void CpuSampler::settle_events(ThreadState* thread) {
+  if (thread != nullptr) log_remaining_events(*thread);
+  for (const Clock event : settings_.cpu_events) {
+    const std::optional<std::int64_t> all = count_by_kernel(event, RUSAGE_SELF);
+    const std::int64_t rest =
+        all ? *all - events_[chunk::event_number(event)].logged.exchange(*all) : 0;
+    if (rest > 0)
+      log_.add_unsampled(thread, 0,
+                         {chunk::now(), rest, static_cast<std::uint32_t>(process_), 0, event});
+  }
 }
 
 void CpuSampler::check_for_ignored_children() {
@@ -294,6 +313,7 @@ void CpuSampler::settle() {
     log_.add_gap(thread, Gap::kUnsampledThread, rest);
   if (rest > 0)
     log_.add_unsampled(thread, 0, {chunk::now(), rest, static_cast<std::uint32_t>(process_)});
+  settle_events(thread);
   log_.flush(true);
 }
 

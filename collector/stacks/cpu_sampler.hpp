@@ -38,6 +38,11 @@ class CpuSampler {
   void stop();
 
  private:
+  struct EventTotal {
+    std::atomic<std::int64_t> logged = 0;
+    std::atomic<bool> has_lacked_perf = false;
+  };
+
   CpuSampler(const Settings& settings, Journal& journal, StackLog& log);
 
   static void on_signal(int signal, siginfo_t* info, void* context);
@@ -46,8 +51,12 @@ class CpuSampler {
   bool start_timers(ThreadState& thread) const;
   bool start_timer(ThreadState& thread, chunk::Clock clock) const;
   bool start_perf_event(ThreadState& thread) const;
+  void start_events(ThreadState& thread);
   void move_to_chosen_signal(ThreadState& thread, sigset_t& mask) const;
   void sample(ThreadState& thread, chunk::Clock clock, const ucontext_t& context);
+  void sample_events(ThreadState& thread, chunk::Clock cause, const ucontext_t& context);
+  void log_remaining_events(ThreadState& thread);
+  void settle_events(ThreadState* thread);
   [[nodiscard]] bool is_overdue(std::int64_t cpu_ns, std::int64_t threads = 1) const;
 
   const Settings& settings_;
@@ -60,6 +69,7 @@ class CpuSampler {
   std::atomic<std::int64_t> ended_threads_ = 0;
   std::atomic<bool> has_lacked_perf_ = false;
   std::atomic<bool> has_ignored_children_ = false;
+  std::array<EventTotal, chunk::kCpuEvents.size()> events_;
 };
 
 }  // namespace assay::collector

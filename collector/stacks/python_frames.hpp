@@ -13,6 +13,8 @@ class PythonFrames {
   // Returns the version of a Python in this process whose frames cannot be read, if there is one.
   [[nodiscard]] std::string_view unknown_version() const { return python_.unknown_version; }
 
+  [[nodiscard]] bool is_present() const { return layout_ != nullptr; }
+
   // Puts the thread's Python frames into `stack`, in place of the interpreter's native frames.
   void weave_into(Stack& stack, SafeMemory& memory);
 

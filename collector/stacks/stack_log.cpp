@@ -139,6 +139,21 @@ std::uint32_t StackLog::own_path() {
   return hold ? walk_own(thread) : 0;
 }
 
+// Python's frames are not on the stack, so the memo could not check them.
+[[gnu::noinline]] std::uint32_t StackLog::own_path_from(const void* site) {
+  if (python_.is_present()) return own_path();
+  ThreadState& thread = own_thread();
+  if (!thread.paths) thread.paths = std::make_unique<PathMemo>();
+  const auto bottom = reinterpret_cast<Address>(__builtin_frame_address(0));
+  const auto caller = reinterpret_cast<Address>(site);
+  if (const std::uint32_t known = thread.paths->find(bottom, caller)) return known;
+  const Hold hold(*this, &thread);
+  if (!hold) return 0;
+  const std::uint32_t path = walk_own(thread);
+  thread.paths->keep(bottom, caller, stack_, thread.stack, path);
+  return path;
+}
+
 void StackLog::add_call(std::uint32_t correlation) {
   ThreadState& thread = own_thread();
   // The driver calls that a runtime call makes have its id.

@@ -21,6 +21,10 @@ class StackLog {
 
   // Returns the number of the calling thread's path, or 0 if the log is busy.
   std::uint32_t own_path();
+
+  // Returns the same, and is faster where the same paths recur. `site` is as for a PathMemo.
+  std::uint32_t own_path_from(const void* site);
+
   void add_call(std::uint32_t correlation);
 
   // Logs a sample from a signal handler. Returns false if the log is busy.

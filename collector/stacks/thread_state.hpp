@@ -4,8 +4,11 @@
 
 #include <atomic>
 #include <ctime>
+#include <memory>
 #include <optional>
 
+#include "collector/stacks/event_counters.hpp"
+#include "collector/stacks/path_memo.hpp"
 #include "collector/stacks/signal_stack.hpp"
 
 namespace assay::collector {
@@ -19,6 +22,7 @@ struct ThreadState {
   AddressRange stack;
   std::atomic<bool> is_logging = false;  // so a signal handler must keep out of the stack log
   std::uint32_t last_correlation = 0;
+  std::unique_ptr<PathMemo> paths;
 
   // The remaining fields serve CPU sampling.
   Address start_routine = 0;
@@ -26,8 +30,8 @@ struct ThreadState {
   std::atomic<int> signal = 0;
   std::array<timer_t, 2> timers = {};
   std::size_t timer_count = 0;
-  int perf_event = -1;
-  std::uint64_t perf_id = 0;
+  PerfEvent perf_clock;
+  EventCounters events;
   bool has_full_period = false;
   std::int64_t sampled_cpu_ns = 0;
   std::int64_t sampled_user_ns = 0;

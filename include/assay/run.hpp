@@ -165,6 +165,10 @@ struct TraceOptions {
   std::string pc_mode = "exact";  ///< or "continuous", which lets kernels overlap
   bool counters = false;          ///< the use of the SMs, tensor cores, DRAM and links over time
   double counter_rate = 2000;     ///< per second
+  std::vector<std::string> cpu_events;  ///< such as "page_faults"; they need `cpu`
+  bool mpi = false;                     ///< MPI's calls, with their paths, peers and bytes
+  bool openmp = false;                  ///< OpenMP's regions, tasks and waits
+  bool opencl = false;                  ///< OpenCL's calls, kernels and copies
 };
 
 struct ProfileOptions {

@@ -26,6 +26,10 @@ RecordingPlan plan_for(const std::vector<std::string>& command, const TraceOptio
   record::set_option(plan.request, "cpu", options.cpu);
   record::set_option(plan.request, "cpu_rate", options.cpu_rate);
   record::set_option(plan.request, "cpu_clock", options.cpu_clock);
+  record::set_option(plan.request, "cpu_events", options.cpu_events);
+  record::set_option(plan.request, "mpi", options.mpi);
+  record::set_option(plan.request, "openmp", options.openmp);
+  record::set_option(plan.request, "opencl", options.opencl);
   record::set_option(plan.request, "pc", options.pc);
   record::set_option(plan.request, "pc_period", options.pc_period);
   record::set_option(plan.request, "pc_mode", options.pc_mode);

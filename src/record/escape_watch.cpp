@@ -37,10 +37,12 @@ void add_children(pid_t process, std::vector<pid_t>& found) {
 
 }  // namespace
 
-EscapeWatch::EscapeWatch(pid_t root, bool is_root_the_program, importer::Facts variables)
+EscapeWatch::EscapeWatch(pid_t root, bool is_root_the_program, importer::Facts variables,
+                         bool watches_opencl)
     : root_(root),
       is_root_the_program_(is_root_the_program),
       variables_(std::move(variables)),
+      watches_opencl_(watches_opencl),
       thread_([this](const std::stop_token& token) { watch(token); }) {}
 
 // The driver takes longer to start than one pause lasts. With many threads the pauses grow, so that
@@ -80,7 +82,9 @@ bool EscapeWatch::lacks_variables(pid_t process) const {
 void EscapeWatch::examine(pid_t process) {
   if (escaped_.contains(process) || !lacks_variables(process)) return;
   const std::string name = read_of_process(process, "comm").value_or("");
-  if (base::contains(read_of_process(process, "maps").value_or(""), "/libcuda.so") &&
+  const std::string maps = read_of_process(process, "maps").value_or("");
+  if ((base::contains(maps, "/libcuda.so") ||
+       (watches_opencl_ && base::contains(maps, "/libOpenCL.so"))) &&
       lacks_variables(process))
     escaped_[process] = base::trim(name);
 }

@@ -15,7 +15,7 @@ namespace assay::record {
 class EscapeWatch {
  public:
   // `root` is Assay's own child, and `variables` are those that every process must inherit.
-  EscapeWatch(pid_t root, bool is_root_the_program, importer::Facts variables);
+  EscapeWatch(pid_t root, bool is_root_the_program, importer::Facts variables, bool watches_opencl);
 
   // Ends the watch, and returns each process that escaped as "pid (name)".
   std::vector<std::string> finish();
@@ -28,6 +28,7 @@ class EscapeWatch {
   pid_t root_;
   bool is_root_the_program_;
   importer::Facts variables_;
+  bool watches_opencl_;
   std::map<pid_t, std::string> escaped_;
   std::jthread thread_;
 };

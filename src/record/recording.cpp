@@ -10,6 +10,7 @@
 #include "import/chunks/chunks.hpp"
 #include "import/open.hpp"
 #include "record/escape_watch.hpp"
+#include "record/guests/preload.hpp"
 #include "record/provenance.hpp"
 #include "record/sources.hpp"
 #include "run/cuda/calls.hpp"
@@ -121,7 +122,7 @@ Recording::Recording(const fs::path& output, const TraceRequest& request)
     : output_(output),
       folder_(fs::absolute(importer::chunk_folder_of(output))),
       kept_chunks_(request.kept_chunks),
-      preloads_(request.sampling.cpu),
+      sampling_(request.sampling),
       claim_(output),
       leftover_(folder_) {
   try {
@@ -154,12 +155,11 @@ Exit Recording::run(Launch launch) {
                             {"CUDA_INJECTION64_PATH", collector}};
     std::ranges::copy(for_cuda, std::back_inserter(launch.environment));
     launch.environment.emplace_back("NVTX_INJECTION64_PATH", collector);
-    std::optional<Preload> preload;
-    if (preloads_) preload.emplace(collector, launch);
+    const Preload preload(collector, sampling_, launch);
     std::unique_ptr<EscapeWatch> watch;
-    const Exit exit = run_child(launch, preloads_, [&](pid_t child) {
+    const Exit exit = run_child(launch, sampling_.cpu, [&](pid_t child) {
       has_started = true;
-      watch = std::make_unique<EscapeWatch>(child, !preloads_, for_cuda);
+      watch = std::make_unique<EscapeWatch>(child, !sampling_.cpu, for_cuda, sampling_.opencl);
       add_facts(describe_executable(executable));
     });
     for (const std::string& process : watch->finish())

@@ -44,7 +44,7 @@ class Recording {
   std::filesystem::path output_;
   std::filesystem::path folder_;
   std::filesystem::path kept_chunks_;
-  bool preloads_;
+  Sampling sampling_;
   importer::ChunkFolderClaim claim_;
   base::Leftover leftover_;  // `assay trace` relays signals instead, and writes the run
   std::optional<base::Descriptor> manifest_;

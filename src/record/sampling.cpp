@@ -1,12 +1,16 @@
 #include "record/sampling.hpp"
 
+#include <fmt/ranges.h>
+
 #include <bit>
+#include <set>
 
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "collector/chunk_format.hpp"
 #include "import/chunks/counter_samples.hpp"
 #include "run/counter_samples.hpp"
+#include "run/parallel/runtimes.hpp"
 #include "run/paths.hpp"
 #include "run/writer.hpp"
 
@@ -27,12 +31,6 @@ std::uint64_t pc_period_of(const Sampling& sampling) {
   return sampling.pc_mode == chunk::kContinuous ? 1U << 18 : 1U << 12;
 }
 
-void put_first(Launch& launch, const char* variable, std::string value) {
-  const auto given = importer::find_fact(launch.environment, variable);
-  if (const auto rest = given ? given : base::environment(variable)) value += ":" + *rest;
-  launch.environment.emplace_back(variable, value);
-}
-
 }  // namespace
 
 void Sampling::validate() const {
@@ -41,6 +39,7 @@ void Sampling::validate() const {
   if (cpu_clock != chunk::kCpuClock && cpu_clock != chunk::kRealClock &&
       cpu_clock != chunk::kPerfClock)
     base::fail("the CPU clock is cpu, real or perf, not '{}'", cpu_clock);
+  if (!event_names().empty() && !cpu) base::fail("CPU events need CPU samples");
   if (pc_mode != "exact" && pc_mode != chunk::kContinuous)
     base::fail("the PC mode is exact or continuous, not '{}'", pc_mode);
   if (!(counter_rate >= 10 && counter_rate <= 10'000))
@@ -50,6 +49,18 @@ void Sampling::validate() const {
   const std::uint64_t period = pc_period_of(*this);
   if (!std::has_single_bit(period) || period < 32 || period > 1U << 31)
     base::fail("the PC period is a power of two from 32 to 2^31 cycles, not {}", pc_period);
+}
+
+std::vector<std::string_view> Sampling::event_names() const {
+  std::set<std::string_view> wanted;
+  for (const std::string& list : cpu_events) {
+    for (const std::string_view name : base::split(list, ',')) {
+      if (std::ranges::count(chunk::kCpuEvents, base::trim(name)) == 0)
+        base::fail("the CPU events are {}, not '{}'", fmt::join(chunk::kCpuEvents, ", "), name);
+      wanted.insert(base::trim(name));
+    }
+  }
+  return {wanted.begin(), wanted.end()};
 }
 
 // The collector's settings and the provenance use the same keys for the periods and the clock.
@@ -75,7 +86,12 @@ Facts Sampling::settings() const {
       settings.emplace_back(chunk::kSampledCounterKey, name);
   }
   if (shapes) settings.emplace_back(chunk::kShapesKey, "");
-  if (stacks || cpu) {
+  for (const std::string_view name : event_names()) {
+    const auto number = std::ranges::find(chunk::kCpuEvents, name) - chunk::kCpuEvents.begin();
+    settings.emplace_back(chunk::kCpuEventKey,
+                          std::to_string(static_cast<std::uint64_t>(chunk::event_clock(number))));
+  }
+  if (wants_paths()) {
     // An installed tree has its own copies. The second library needs the first.
     const fs::path folder = base::own_prefix() / "lib/assay";
     for (const char* name : {"libunwind.so.8", "libunwind-x86_64.so.8"}) {
@@ -89,21 +105,13 @@ Facts Sampling::settings() const {
 
 Facts Sampling::facts() const {
   Facts facts = periods();
-  if (stacks || cpu) facts.emplace_back(run::kStacksKey, run::kRecorded);
+  if (wants_paths()) facts.emplace_back(run::kStacksKey, run::kRecorded);
+  if (!cpu_events.empty())
+    facts.emplace_back(run::kCpuEventsKey, fmt::to_string(fmt::join(event_names(), " ")));
+  if (mpi) facts.emplace_back(run::kMpiKey, run::kUnused);
+  if (openmp) facts.emplace_back(run::kOpenMpKey, run::kUnused);
+  if (opencl) facts.emplace_back(run::kOpenClKey, run::kUnused);
   return facts;
-}
-
-Preload::Preload(const fs::path& collector, Launch& launch) {
-  fs::path path = collector;
-  // LD_PRELOAD cannot quote a space or a colon, so such a path is reached through a link.
-  if (path.native().find_first_of(" :") != std::string::npos) {
-    path = link_folder_.emplace().path() / collector.filename();
-    fs::create_symlink(collector, path);
-  }
-  put_first(launch, "LD_PRELOAD", path);
-  // AddressSanitizer would refuse to start behind another library.
-  put_first(launch, "ASAN_OPTIONS", "verify_asan_link_order=0");
-  launch.environment.emplace_back(chunk::kPreloadedVariable, "1");
 }
 
 }  // namespace assay::record

@@ -1,7 +1,6 @@
-// Holds the options for call paths and samples, and preloads the collector for CPU sampling.
+// Holds the options for call paths, samples and the runtimes that are recorded beside CUDA.
 #pragma once
 
-#include "base/file.hpp"
 #include "record/child.hpp"
 
 namespace assay::record {
@@ -18,13 +17,23 @@ struct Sampling {
   std::string pc_mode = "exact";
   bool counters = false;
   double counter_rate = 2000;  // per second
+  std::vector<std::string> cpu_events;  // each may be a list with commas
+  bool mpi = false;                     // this and the next imply call paths
+  bool openmp = false;
+  bool opencl = false;
 
   void validate() const;
 
   // Whether anything is asked for that only a trace by Assay's own collector gives.
   [[nodiscard]] bool is_wanted() const {
-    return stacks || cpu || pc || operators || shapes || counters;
+    return stacks || cpu || pc || operators || shapes || counters || has_runtime() ||
+           !cpu_events.empty();
   }
+  [[nodiscard]] bool has_runtime() const { return mpi || openmp || opencl; }
+  [[nodiscard]] bool wants_paths() const { return stacks || cpu || mpi || openmp; }
+
+  // Returns the names of the CPU events, each once.
+  [[nodiscard]] std::vector<std::string_view> event_names() const;
 
   // settings() goes to the collector, and facts() into the run's provenance.
   [[nodiscard]] importer::Facts settings() const;
@@ -32,16 +41,6 @@ struct Sampling {
 
  private:
   [[nodiscard]] importer::Facts periods() const;
-};
-
-// Makes a launch load the collector before the program starts. Keep this object while the program
-// runs.
-class Preload {
- public:
-  Preload(const std::filesystem::path& collector, Launch& launch);
-
- private:
-  std::optional<base::TemporaryFolder> link_folder_;
 };
 
 }  // namespace assay::record

@@ -5,6 +5,8 @@
 #include "base/text.hpp"
 #include "run/cuda/calls.hpp"
 #include "run/hip/calls.hpp"
+#include "run/mpi/calls.hpp"
+#include "run/opencl/calls.hpp"
 
 namespace assay::run {
 namespace {
@@ -21,6 +23,8 @@ std::span<const Api* const> apis() {
   static const std::array kApis = {
       &cuda::api(),
       &hip::api(),
+      &mpi::api(),
+      &opencl::api(),
   };
   return kApis;
 }

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "run/counter_samples.hpp"
 #include "run/operators.hpp"
+#include "run/parallel/runtimes.hpp"
 #include "run/range_loss.hpp"
 #include "run/ranks.hpp"
 #include "run/writer.hpp"
@@ -22,7 +23,8 @@ std::optional<std::string_view> unless_empty(std::string_view text) {
 bool is_path_loss(std::string_view name) {
   return name == kCutStacks || name == kUnnamedFrames || name == kMissingCpuSamples ||
          name == kMissingGpuSamples || name == kMissingRanges || name == kUncountedRanks ||
-         name == kMissingOperators || name == kMissingCounterSamples;
+         name == kMissingOperators || name == kMissingCounterSamples ||
+         name == kMissingMessages;
 }
 
 Contexts read_paths(const Run& run) {

@@ -22,11 +22,12 @@ RangeList in_order(RangeList list) {
 }  // namespace
 
 ProcessWriter::ProcessWriter(Writer& writer, Process process, RangeList ranges,
-                             const std::vector<GraphNodeRecord>& graph_nodes)
+                             const std::vector<GraphNodeRecord>& graph_nodes, const Teams* teams)
     : writer_(writer),
       process_(std::move(process)),
       ranges_(writer.annotated_operators_.take_from(in_order(std::move(ranges)))),
       index_(ranges_.ranges, Threads::kOwn),
+      teams_(teams),
       first_range_id_(writer.range_count_ + 1),
       first_call_id_(writer.call_count_ + 1),
       call_rows_(writer.table("call_rows")),
@@ -44,12 +45,18 @@ ProcessWriter::ProcessWriter(Writer& writer, Process process, RangeList ranges,
   }
 }
 
+RangeNumber ProcessWriter::or_region(RangeNumber own, const Moment& moment) const {
+  if (teams_ == nullptr || (own != kNoRange && !ranges_.ranges[own].is_start_end)) return own;
+  const Teams::Membership* member = teams_->at(moment.tid, moment.time);
+  return member == nullptr ? own : index_.innermost(member->opened);
+}
+
 void ProcessWriter::write_ranges() {
   Inserter& rows = writer_.table("ranges");
   for (RangeNumber number = 0; number < ranges_.ranges.size(); ++number) {
     const Range& range = ranges_.ranges[number];
     const Label& label = ranges_.label_of(number);
-    rows.add(++writer_.range_count_, label.name, label.domain, range_id(index_.parent_of(number)),
+    rows.add(++writer_.range_count_, label.name, label.domain, range_id(or_region(index_.parent_of(number), {range.pid, range.tid, range.start})),
              range.pid, range.tid, range.start, range.end,
              range.is_start_end ? "start_end" : "push_pop", range.is_closed, range.is_captured);
     if (range.path != 0) writer_.table("range_path_rows").add(writer_.range_count_, range.path);
@@ -85,7 +92,7 @@ void ProcessWriter::add_stream(std::uint32_t stream, std::string_view kind) {
 
 void ProcessWriter::add_mark(std::string_view name, std::string_view domain, Tid tid, Time time) {
   writer_.table("marks").add(kNull, name, domain, process_.pid, tid, time,
-                             range_id(index_.innermost({process_.pid, tid, time})));
+                             range_id(range_at({process_.pid, tid, time})));
 }
 
 void ProcessWriter::add_payload(const PayloadOwner& owner, std::string_view name,
@@ -113,7 +120,7 @@ bool ProcessWriter::add_call(const CallRecord& call) {
   last = call;
   const Writer::CallName& name = writer_.call_name(*call.api, call.name);
   const CallFacts& facts = name.facts;
-  const RangeNumber range = index_.innermost({process_.pid, call.tid, call.start});
+  const RangeNumber range = range_at({process_.pid, call.tid, call.start});
   const std::int64_t id = ++writer_.call_count_;
   call_rows_.add(id, name.id, process_.pid, call.tid, call.start, call.end, range_id(range),
                  call.result, unless_zero(call.path));
@@ -145,7 +152,7 @@ void ProcessWriter::write_graph_node(const GraphNodeRecord& node,
                                      std::optional<std::int64_t> call) {
   writer_.table("graph_nodes")
       .add(process_.pid, node.node, unless_zero(node.original), call,
-           range_id(index_.innermost({process_.pid, node.tid, node.time})));
+           range_id(range_at({process_.pid, node.tid, node.time})));
 }
 
 Time ProcessWriter::start_of_call(std::size_t number) {
@@ -235,7 +242,7 @@ void ProcessWriter::add_profiled_launch(const WorkRecord& work, Tid tid, std::st
                                         const Shape& shape) {
   ++writer_.launch_count_;
   launch_rows_.add(kNull, process_.pid, tid, work.device, work.stream, work.start, work.end, kNull,
-                   range_id(index_.innermost({process_.pid, tid, work.start})), kNull,
+                   range_id(range_at({process_.pid, tid, work.start})), kNull,
                    writer_.kernel_id(symbol), writer_.shape_id(shape));
 }
 
@@ -283,7 +290,14 @@ void ProcessWriter::add_cpu_sample(const CpuSample& sample) {
   const auto& [pid, tid, time] = sample.moment;
   writer_.table("cpu_samples")
       .add(pid, tid, time, sample.is_real ? "real" : "cpu", sample.weight, unless_zero(sample.path),
-           range_id(index_.innermost(sample.moment)));
+           range_id(range_at(sample.moment)));
+}
+
+void ProcessWriter::add_cpu_event(std::string_view name, const Moment& moment, std::int64_t value,
+                                  PathId path) {
+  writer_.table("cpu_events")
+      .add(name, moment.pid, moment.tid, moment.time, value, unless_zero(path),
+           range_id(range_at(moment)));
 }
 
 void ProcessWriter::add_gpu_sample(std::uint32_t correlation, std::int64_t function_id,

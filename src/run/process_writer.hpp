@@ -6,6 +6,7 @@
 
 #include "run/call_table.hpp"
 #include "run/frameworks/collectives.hpp"
+#include "run/parallel/teams.hpp"
 #include "run/writer.hpp"
 
 namespace assay::run {
@@ -22,7 +23,7 @@ struct PayloadOwner {
 class ProcessWriter {
  public:
   ProcessWriter(Writer& writer, Process process, RangeList ranges,
-                const std::vector<GraphNodeRecord>& graph_nodes);
+                const std::vector<GraphNodeRecord>& graph_nodes, const Teams* teams = nullptr);
   ProcessWriter(const ProcessWriter&) = delete;
   ProcessWriter& operator=(const ProcessWriter&) = delete;
   ~ProcessWriter() = default;
@@ -61,8 +62,13 @@ class ProcessWriter {
   void add_wait(std::uint32_t correlation, std::optional<std::uint32_t> stream,
                 std::optional<std::uint32_t> event);
   void add_cpu_sample(const CpuSample& sample);
+  void add_cpu_event(std::string_view name, const Moment& moment, std::int64_t value, PathId path);
   void add_gpu_sample(std::uint32_t correlation, std::int64_t function_id, std::uint64_t offset,
                       std::int64_t reason_id, std::int64_t count);
+
+  std::optional<std::int64_t> id_of_call(std::uint32_t correlation) {
+    return call_id(calls_.find(correlation));
+  }
 
   CollectiveWriter& collectives() { return collectives_; }
 
@@ -72,6 +78,12 @@ class ProcessWriter {
   // Returns false if the work has no valid times, and so became a loss.
   template <class... Args>
   bool add_work(Inserter& table, const WorkRecord& work, const Args&... rest);
+
+  // Returns `own`, or else the parallel region for which this thread was working.
+  [[nodiscard]] RangeNumber or_region(RangeNumber own, const Moment& moment) const;
+  [[nodiscard]] RangeNumber range_at(const Moment& moment) const {
+    return or_region(index_.innermost(moment), moment);
+  }
 
   void write_ranges();
   void write_graph_node(const GraphNodeRecord& node, std::optional<std::int64_t> call);
@@ -89,6 +101,7 @@ class ProcessWriter {
   Process process_;
   RangeList ranges_;
   RangeIndex index_;
+  const Teams* teams_;
   std::int64_t first_range_id_;
   std::int64_t first_call_id_;
   Inserter& call_rows_;

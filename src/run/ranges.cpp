@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "collector/chunk_format.hpp"
+#include "run/parallel/runtimes.hpp"
 
 namespace assay::run {
 namespace {
@@ -43,8 +44,12 @@ void RangeList::mark_helpers(std::set<std::pair<Pid, Tid>> autograd_threads) {
       autograd_threads.emplace(range.pid, range.tid);
   }
   for (Range& range : ranges) {
+    const Label& label = labels_[range.label];
+    range.is_openmps = label.domain == kOpenMpDomain;
+    range.has_team =
+        range.is_openmps && (label.name.starts_with("parallel") || label.name.starts_with("teams"));
     range.is_helpers =
-        !range.is_start_end && (chunk::is_library_domain(labels_[range.label].domain) ||
+        !range.is_start_end && (range.is_openmps || chunk::is_library_domain(label.domain) ||
                                 autograd_threads.contains({range.pid, range.tid}));
   }
 }
@@ -79,7 +84,7 @@ RangeIndex::RangeIndex(const std::vector<Range>& ranges, std::span<const RangeNu
     const Range& range = ranges[number];
     const bool is_shared = range.is_start_end || threads == Threads::kAny;
     lanes_[{range.pid, is_shared ? kWholeProcess : range.tid}].push_back({number, -1});
-    if (threads == Threads::kOwnAndHelpers && !is_shared && !range.is_helpers)
+    if (threads == Threads::kOwnAndHelpers && !is_shared && (!range.is_helpers || range.has_team))
       lanes_[{range.pid, kHelpers}].push_back({number, -1});
   }
   if (threads == Threads::kOwnAndHelpers && sibling != nullptr)

@@ -51,6 +51,8 @@ struct Range {
   bool is_captured = true;  // calls were recorded for the whole of it
   PathId path = 0;
   bool is_helpers = false;  // it marks no task of its thread's own, so that thread stays a helper
+  bool is_openmps = false;  // its workers' paths lead through it, as those of its own thread do
+  bool has_team = false;    // helpers help it, although it is a helper's
 };
 
 // Parents come before their children, and the ranges of one process are in order of their start.

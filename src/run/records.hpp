@@ -52,7 +52,7 @@ struct CallRecord {
   Time start = 0;
   Time end = 0;
   std::uint32_t correlation = 0;
-  std::uint32_t result = 0;
+  std::int64_t result = 0;
   PathId path = 0;
   const Api* api = apis().front();
 };

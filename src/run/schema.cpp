@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "run/counter_samples.hpp"
+#include "run/parallel/runtimes.hpp"
 
 namespace assay::run {
 namespace {
@@ -81,6 +82,8 @@ constexpr std::string_view kSynchronisations = R"(
       WHERE name_id IN (SELECT id FROM {names} WHERE waits IS NOT NULL)
     UNION ALL SELECT call_id, 'copy of pageable memory' FROM copies
       WHERE 'pageable' IN (source_memory, target_memory) OR kind = 'host_to_host'
+    UNION ALL SELECT call_id, 'blocking copy' FROM wait_rows JOIN calls ON calls.id = call_id
+      WHERE name GLOB 'clEnqueue*'
     UNION ALL SELECT call_id, 'memset of host memory' FROM memsets JOIN calls ON calls.id = call_id
       WHERE memory IN ('pinned', 'managed') AND name GLOB '*Memset*' AND name NOT GLOB '*Async')
     GROUP BY call_id) found
@@ -181,6 +184,7 @@ void create_tables(const Database& database) {
   database.execute(std::string(kOperators));
   database.execute(counter_schema());
   database.execute(std::string(kCollectivesAndTotals));
+  database.execute(kRuntimeTables);
 }
 
 void create_rank_tables(const Database& database) { database.execute(std::string(kRanks)); }

@@ -12,7 +12,7 @@ RangeWeaver::RangeWeaver(structure::Contexts& contexts, const run::RangeList& ra
   for (const run::Range& range : ranges.ranges) {
     std::uint32_t parent = range.parent == run::kNoRange ? 0 : kind_of_[range.parent];
     if (kinds_[parent].depth == kDeepest) parent = kinds_[parent].parent;
-    const bool is_guest = range.is_helpers && range.parent != run::kNoRange &&
+    const bool is_guest = range.is_helpers && !range.is_openmps && range.parent != run::kNoRange &&
                           !ranges.ranges[range.parent].is_start_end &&
                           ranges.ranges[range.parent].tid != range.tid;
     const Kind kind = {parent, range.label, range.path, kinds_[parent].depth + 1, is_guest};
@@ -25,7 +25,8 @@ RangeWeaver::RangeWeaver(structure::Contexts& contexts, const run::RangeList& ra
 NodeId RangeWeaver::weave(NodeId path, run::RangeNumber range, std::optional<run::Tid> tid) {
   if (range == run::kNoRange) return path;
   const std::uint32_t kind = kind_of_[range];
-  if (!tid || ranges_.ranges[range].is_start_end || ranges_.ranges[range].tid == tid)
+  const run::Range& around = ranges_.ranges[range];
+  if (!tid || around.is_start_end || around.is_openmps || around.tid == tid)
     return weave_own(path, kind);
   const auto [known, is_new] = grafted_.try_emplace(std::uint64_t{path} << 32 | kind);
   if (!is_new) return known->second;

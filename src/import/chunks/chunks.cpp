@@ -9,6 +9,8 @@
 #include "import/chunks/doubtful_work.hpp"
 #include "import/chunks/framework_records.hpp"
 #include "import/chunks/notes.hpp"
+#include "import/chunks/runtimes/messages.hpp"
+#include "import/chunks/runtimes/runtime_facts.hpp"
 #include "import/chunks/samples.hpp"
 #include "import/shared/cupti_names.hpp"
 #include "import/shared/facts.hpp"
@@ -42,13 +44,18 @@ class ProcessImporter {
         notes_(notes),
         origin_(origin),
         writer_(writer),
-        samples_(file, notes, code, writer) {}
+        samples_(file, notes, origin, code, writer) {}
 
-  void run() {
+  void run(MessageWriter& messages) {
     end_open_ranges();
-    run::ProcessWriter out(writer_, notes_.process, std::move(notes_.ranges), notes_.graph_nodes);
+    run::ProcessWriter out(writer_, notes_.process, std::move(notes_.ranges), notes_.graph_nodes,
+                           samples_.teams());
     for (const auto& [tid, name] : notes_.threads) out.add_thread(tid, name);
     for (const auto& [number, device] : notes_.devices) out.add_device(device);
+    for (run::DeviceRecord device : notes_.runtimes.devices) {
+      device.device = beside_cuda(device.device);
+      out.add_device(device);
+    }
     for (const auto& [stream, kind] : notes_.streams) out.add_stream(stream, kind);
     for (const Notes::Mark& mark : notes_.marks)
       out.add_mark(mark.name, mark.domain, mark.tid, mark.time);
@@ -59,7 +66,8 @@ class ProcessImporter {
     add_transfers(out, doubts);
     doubts.finish(file_);
     add_waits_and_allocations(out);
-    samples_.write(out, origin_);
+    messages.write(file_, notes_, out);
+    samples_.write(out);
     write_framework_records(file_, notes_.process.pid, origin_, writer_);
     out.finish();
   }
@@ -90,9 +98,13 @@ class ProcessImporter {
            (!notes_.is_complete || since(origin_, end) <= notes_.last_time + kClockSlack);
   }
 
-  [[nodiscard]] std::string_view name(std::uint32_t id) const {
-    if (id >= notes_.names.size()) base::fail("damaged: a name is missing");
-    return notes_.names[id];
+  [[nodiscard]] std::string_view name(std::uint32_t id) const { return notes_.name_of(id); }
+
+  // Returns the number of a device or a stream. Where a process has both, OpenCL's follow CUDA's.
+  [[nodiscard]] std::uint32_t beside_cuda(std::uint32_t number) const {
+    constexpr std::uint32_t kFirstAfterCuda = 1'000'000;
+    if ((number & chunk::kOfRuntime) == 0) return number;
+    return (number & ~chunk::kOfRuntime) + (notes_.versions.driver == 0 ? 0 : kFirstAfterCuda);
   }
 
   [[nodiscard]] run::WorkRecord work_of(const chunk::Work& work) const {
@@ -100,8 +112,8 @@ class ProcessImporter {
             since(origin_, work.end),
             are_valid(work.start, work.end),
             work.correlation,
-            work.device,
-            work.stream,
+            beside_cuda(work.device),
+            beside_cuda(work.stream),
             work.graph_node};
   }
 
@@ -114,13 +126,17 @@ class ProcessImporter {
                                     "returned when the recording ended"});
         return;
       }
-      const run::CallRecord record = {name(call.name),
+      run::CallRecord record = {name(call.name),
                                       call.tid,
                                       since(origin_, call.start),
                                       since(origin_, call.end),
                                       call.correlation,
                                       call.result,
                                       samples_.path_of(call, name(call.name))};
+      if ((call.name & chunk::kOfRuntime) != 0) {
+        record.api = notes_.runtimes.names[call.name & ~chunk::kOfRuntime].api;
+        record.result = static_cast<std::int32_t>(call.result);
+      }
       if (out.add_call(record)) doubts.hear_call(record);
     });
   }
@@ -168,13 +184,15 @@ class ProcessImporter {
     file_.for_each_in_order<chunk::Wait>(
         Type::kWaits, [](const chunk::Wait& wait) { return wait.correlation; },
         [&](const chunk::Wait& wait) {
-          out.add_wait(wait.correlation, valid_id(wait.stream), valid_id(wait.event));
+          out.add_wait(wait.correlation,
+                       valid_id(wait.stream) ? std::optional(beside_cuda(wait.stream)) : std::nullopt,
+                       valid_id(wait.event));
         });
     file_.for_each_in_order<chunk::Allocation>(
         Type::kAllocations, [](const chunk::Allocation& record) { return record.time; },
         [&](const chunk::Allocation& record) {
           out.add_allocation({record.operation == kRelease, memory_kind(record.memory),
-                              record.bytes, record.address, record.device,
+                              record.bytes, record.address, beside_cuda(record.device),
                               record.is_async == 0 ? std::nullopt : valid_id(record.stream),
                               since(origin_, record.time), record.correlation});
         });
@@ -240,7 +258,10 @@ FolderSummary read_chunk_folder(
       if (notes.lacks_perf_events) facts.emplace_back(run::kCpuClockKey, chunk::kCpuClock);
       if (notes.gpu_kilohertz > 0)
         facts.emplace_back(run::kGpuClockKey, std::to_string(notes.gpu_kilohertz));
-      notes.process.rank = base::parse_integer(find_fact(facts, run::kRankKey).value_or(""));
+      notes.process.rank = notes.runtimes.mpi_rank;
+      if (!notes.process.rank)
+        notes.process.rank = base::parse_integer(find_fact(facts, run::kRankKey).value_or(""));
+      if (notes.runtimes.uses(chunk::Runtime::kOpenCl)) notes.process.used_cuda = true;
       summary.libraries.insert(notes.libraries.begin(), notes.libraries.end());
       clocks.insert(clocks.end(), notes.clocks.begin(), notes.clocks.end());
       was_captured = was_captured || notes.was_captured;
@@ -259,14 +280,18 @@ std::set<std::string> import_chunks(const fs::path& folder, run::Writer& writer)
   std::set<std::string> warnings;
   SampledCode code(folder, writer);
   run::CounterWriter counters(writer);
+  MessageWriter messages(writer);
+  RuntimeFacts runtimes;
   FolderSummary summary =
       read_chunk_folder(folder, [&](const ChunkFile& file, Notes& notes, std::int64_t origin) {
         has_migrations = has_migrations && notes.has_migrations;
         has_sampled_cpu = has_sampled_cpu || notes.samples_cpu;
         std::ranges::move(cupti_warnings(notes), std::inserter(warnings, warnings.end()));
-        ProcessImporter(file, notes, origin, code, writer).run();
+        ProcessImporter(file, notes, origin, code, writer).run(messages);
+        runtimes.add_process(notes, origin);
         write_counter_samples(file, notes, origin, counters, writer);
       });
+  runtimes.amend(summary.facts);
   for (const auto& [name, value] : summary.facts) writer.set(name, value);
   const bool is_explained =
       std::ranges::count(summary.losses, run::kMissingCpuSamples, &run::Loss::name) > 0;

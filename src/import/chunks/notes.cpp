@@ -35,6 +35,8 @@ class NoteReader {
     if (note.kind >= NoteKind::kSiteFunction && note.kind <= NoteKind::kOperatorKind) return;
     if (note.kind >= NoteKind::kSampledCounter && note.kind <= NoteKind::kCountersOverflowed) {
       read_counters(note, text, detail);
+    } else if (note.kind >= NoteKind::kRuntime && note.kind <= NoteKind::kOpenClDevice) {
+      read_runtime(note, text);
     } else if (note.kind >= NoteKind::kCircumstance) {
       read_qualification(note, time, text, detail);
     } else if (note.kind >= NoteKind::kCpuSampling) {
@@ -54,8 +56,8 @@ class NoteReader {
     }
     notes_.was_captured = !windows_.empty();
     if (capture == run::kProfilerSpan) add_ranges_for_windows();
-    if (capture) keep_captured();
     if (capture) notes_.captures = windows_;
+    notes_.keep_captured();
     // Destructors and other threads can outlast the collector's exit handler.
     for (run::Range& range : notes_.ranges.ranges) {
       if ((range.is_closed ? range.end : range.start) > stopped_) range.is_captured = false;
@@ -151,6 +153,8 @@ class NoteReader {
       case NoteKind::kGap:
         if (note.a == static_cast<int>(chunk::Gap::kNoPerfEvents)) {
           notes_.lacks_perf_events = true;
+        } else if (note.a == static_cast<int>(chunk::Gap::kNoCpuEvent)) {
+          notes_.events_without_perf.insert(static_cast<chunk::Clock>(note.b));
         } else {
           notes_.losses.push_back(explain_gap(note, text, detail, notes_.versions));
           notes_.losses.back().pid = notes_.process.pid;
@@ -166,6 +170,11 @@ class NoteReader {
       default:
         base::fail("damaged: a note is of no known kind");
     }
+  }
+
+  void read_runtime(const chunk::Note& note, std::string_view text) {
+    if (std::optional<run::Loss> loss = notes_.runtimes.read(note, text))
+      notes_.losses.emplace_back(std::move(*loss)).pid = notes_.process.pid;
   }
 
   void read_counters(const chunk::Note& note, std::string_view text, std::string_view detail) {
@@ -272,19 +281,6 @@ class NoteReader {
     }
   }
 
-  void keep_captured() {
-    std::erase_if(notes_.marks, [&](const Notes::Mark& mark) {
-      return window_over(windows_, mark.time, mark.time) == nullptr;
-    });
-    std::erase_if(notes_.ranges.ranges, [&](const run::Range& range) {
-      return window_over(windows_, range.start, range.end) == nullptr;
-    });
-    for (run::Range& range : notes_.ranges.ranges) {
-      const auto* window = window_over(windows_, range.start, range.end);
-      range.is_captured = window->first <= range.start && range.end <= window->second;
-    }
-  }
-
   std::int64_t origin_;
   Notes notes_;
   bool has_fault_ = false;
@@ -312,6 +308,7 @@ run::Value take_payload_value(base::Bytes& values) {
 }  // namespace
 
 void write_payloads(const Notes& notes, run::ProcessWriter& out) {
+  for (const auto& [owner, bytes] : notes.sizes) out.add_payload(owner, "bytes", bytes);
   for (auto [owner, values] : notes.payloads) {
     while (!values.empty()) {
       const std::string_view name = base::take_until(values, '\0');
@@ -322,6 +319,26 @@ void write_payloads(const Notes& notes, run::ProcessWriter& out) {
 
 bool Notes::was_capturing_at(Time time) const {
   return !captures || window_over(*captures, time, time) != nullptr;
+}
+
+void Notes::keep_captured() {
+  if (!captures) return;
+  std::erase_if(marks, [&](const Mark& mark) { return !was_capturing_at(mark.time); });
+  std::erase_if(ranges.ranges, [&](const run::Range& range) {
+    return window_over(*captures, range.start, range.end) == nullptr;
+  });
+  for (run::Range& range : ranges.ranges) {
+    const auto* window = window_over(*captures, range.start, range.end);
+    if (range.start < window->first || range.end > window->second) range.is_captured = false;
+  }
+}
+
+std::string_view Notes::name_of(std::uint32_t id) const {
+  const bool is_runtimes = (id & chunk::kOfRuntime) != 0;
+  id &= ~chunk::kOfRuntime;
+  if (id >= (is_runtimes ? runtimes.names.size() : names.size()))
+    base::fail("damaged: a name is missing");
+  return is_runtimes ? runtimes.names[id].text : names[id];
 }
 
 Notes read_notes(const ChunkFile& file, std::int64_t origin,

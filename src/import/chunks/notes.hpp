@@ -6,6 +6,7 @@
 
 #include "import/chunks/chunk_file.hpp"
 #include "import/chunks/faults.hpp"
+#include "import/chunks/runtimes/runtime_notes.hpp"
 #include "run/process_writer.hpp"
 
 namespace assay::importer {
@@ -49,6 +50,7 @@ struct Notes {
   std::map<std::uint32_t, std::string_view> streams;
   std::vector<run::GraphNodeRecord> graph_nodes;
   std::vector<Payload> payloads;
+  std::vector<std::pair<run::PayloadOwner, std::int64_t>> sizes;  // of OpenMP's transfers
   std::map<chunk::Circumstance, run::Time> circumstances;  // with the time that each was first seen
   std::set<std::string_view> launching_kernels;
   std::vector<std::uint32_t> doubtful_names;         // the correlations of their launches
@@ -58,8 +60,16 @@ struct Notes {
   std::vector<std::string_view> sample_names;
   std::map<std::uint32_t, std::vector<SampledCounter>> sampled_counters;  // by device
   std::optional<std::vector<std::pair<run::Time, run::Time>>> captures;   // unset if not limited
+  RuntimeNotes runtimes;
+  std::set<chunk::Clock> events_without_perf;
 
   [[nodiscard]] bool was_capturing_at(run::Time time) const;
+
+  // Drops the ranges and marks that lie outside the captured intervals, if those are limited.
+  void keep_captured();
+
+  // Returns the name of a call or a kernel, whoever numbered it.
+  [[nodiscard]] std::string_view name_of(std::uint32_t id) const;
 };
 
 // Reads a file's notes, counting times from `origin`. With a `capture`, it leaves out the ranges

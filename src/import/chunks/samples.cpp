@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "import/chunks/cpu_account.hpp"
+#include "run/parallel/runtimes.hpp"
 #include "run/paths.hpp"
 
 namespace assay::importer {
@@ -21,7 +22,9 @@ std::vector<fs::path> stack_files_in(const fs::path& folder) {
 SampledCode::SampledCode(const fs::path& folder, run::Writer& writer)
     : writer_(writer), symbols_(stack_files_in(folder)) {
   for (run::Loss& loss : symbols_.losses()) writer.add_loss(std::move(loss));
-  CpuAccount account(decode_facts(base::read_file(folder / kManifestFile)));
+  const Facts manifest = decode_facts(base::read_file(folder / kManifestFile));
+  has_real_clock_ = find_fact(manifest, run::kCpuClockKey) == chunk::kRealClock;
+  CpuAccount account(manifest);
   for (const fs::path& path : stack_files_in(folder))
     base::about(path.string(), [&] { account.add_process(StackFile(path)); });
   for (run::Loss& loss : account.losses()) writer.add_loss(std::move(loss));
@@ -55,18 +58,30 @@ std::int64_t SampledCode::reason_id(std::string_view reason) {
   return reasons_.emplace(reason, id).first->second;
 }
 
-ProcessSamples::ProcessSamples(const ChunkFile& file, Notes& notes, SampledCode& code,
-                               run::Writer& writer)
-    : file_(file), notes_(notes), code_(code), writer_(writer) {
-  const fs::path path = file.path().string() + chunk::kStacksEnding;
-  if (std::error_code ignored; fs::exists(path, ignored)) {
-    const StackFile& stacks = stacks_.emplace(path);
-    namer_.emplace(stacks, code.symbols(), notes.names, writer.paths());
-    call_paths_ = stacks.chunks.all<chunk::CallPath>(Type::kCallPaths);
-    std::ranges::sort(call_paths_, {}, &chunk::CallPath::correlation);
+ProcessSamples::ProcessSamples(const ChunkFile& file, Notes& notes, std::int64_t origin,
+                               SampledCode& code, run::Writer& writer)
+    : file_(file),
+      notes_(notes),
+      origin_(origin),
+      code_(code),
+      writer_(writer),
+      labelled_ranges_(notes.ranges.ranges.size()),
+      openmp_(file, notes, origin, open_stacks(), writer.paths()) {
+  for (run::Range& range : std::span(notes.ranges.ranges).first(labelled_ranges_)) {
+    range.path = namer_ ? namer_->of_range(openmp_.placed(range.path, range.tid, range.start))
+                        : structure::kRoot;
   }
-  for (run::Range& range : notes.ranges.ranges)
-    range.path = namer_ ? namer_->of_range(range.path) : structure::kRoot;
+  notes.keep_captured();
+}
+
+PathNamer* ProcessSamples::open_stacks() {
+  const fs::path path = file_.path().string() + chunk::kStacksEnding;
+  if (std::error_code ignored; !fs::exists(path, ignored)) return nullptr;
+  const StackFile& stacks = stacks_.emplace(path);
+  call_paths_ = stacks.chunks.all<chunk::CallPath>(Type::kCallPaths);
+  std::ranges::copy(file_.all<chunk::CallPath>(Type::kCallPaths), std::back_inserter(call_paths_));
+  std::ranges::sort(call_paths_, {}, &chunk::CallPath::correlation);
+  return &namer_.emplace(stacks, code_.symbols(), notes_.names, notes_.runtimes, writer_.paths());
 }
 
 structure::NodeId ProcessSamples::path_of(const chunk::Call& call, std::string_view name) {
@@ -79,7 +94,7 @@ structure::NodeId ProcessSamples::path_of(const chunk::Call& call, std::string_v
   const auto found =
       std::ranges::lower_bound(call_paths_, call.correlation, {}, &chunk::CallPath::correlation);
   if (found == call_paths_.end() || found->correlation != call.correlation) return structure::kRoot;
-  const structure::NodeId path = namer_->of_call(found->path, name);
+  const structure::NodeId path = namer_->of_call(openmp_.placed(found->path, call.tid, since(origin_, call.start)), name);
   cut_stacks_ += namer_->is_cut(found->path) ? 1 : 0;
   return path;
 }
@@ -89,24 +104,37 @@ std::string_view ProcessSamples::call_during(const chunk::CpuSample& sample) con
   if (thread == call_times_.end()) return {};
   const auto later = std::ranges::upper_bound(thread->second, sample.time, {}, &CallTime::start);
   if (later == thread->second.begin() || std::prev(later)->end < sample.time) return {};
-  return notes_.names[std::prev(later)->name];
+  return notes_.name_of(std::prev(later)->name);
+}
+
+void ProcessSamples::write_cpu_sample(const chunk::CpuSample& sample, PathNamer& namer,
+                                      run::ProcessWriter& out) {
+  const run::Moment moment = {notes_.process.pid, sample.tid, since(origin_, sample.time)};
+  const PathNamer::Stack stack = openmp_.placed(sample.path, moment.tid, moment.time);
+  const bool is_real = sample.clock == chunk::Clock::kReal;
+  // The threads of CUDA and of the collector sleep all along, which would drown the rest.
+  if (!notes_.was_capturing_at(moment.time) || (is_real && namer.is_foreign(stack))) return;
+  const structure::NodeId path = namer.of_sample(stack, call_during(sample));
+  cut_stacks_ += namer.is_cut(sample.path) ? 1 : 0;
+  if (sample.clock > chunk::Clock::kReal) {
+    const std::size_t event = chunk::event_number(sample.clock);
+    if (event >= chunk::kCpuEvents.size()) base::fail("damaged: a sample is of no known clock");
+    out.add_cpu_event(chunk::kCpuEvents.at(event), moment, sample.weight_ns, path);
+    return;
+  }
+  out.add_cpu_sample({moment, is_real, sample.weight_ns, path});
+  if (is_real != code_.has_real_clock() ||
+      writer_.paths().frame(path).kind == structure::FrameKind::kUnattributed)
+    return;
+  if (const std::int64_t idle = openmp_.idle_workers(moment.tid, moment.time); idle > 0)
+    out.add_cpu_event(run::kOpenMpIdleTime, moment, idle * since(0, sample.weight_ns), path);
 }
 
 void ProcessSamples::write_cpu_samples(const StackFile& stacks, PathNamer& namer,
-                                       run::ProcessWriter& out, std::int64_t origin) {
+                                       run::ProcessWriter& out) {
   stacks.chunks.for_each_in_order<chunk::CpuSample>(
       Type::kCpuSamples, [](const chunk::CpuSample& sample) { return sample.time; },
-      [&](const chunk::CpuSample& sample) {
-        const run::Time time = since(origin, sample.time);
-        const bool is_real = sample.clock == chunk::Clock::kReal;
-        // The threads of CUDA and of the collector sleep all along, which would drown the rest.
-        if (!notes_.was_capturing_at(time) || (is_real && namer.is_foreign(sample.path))) return;
-        out.add_cpu_sample({{notes_.process.pid, sample.tid, time},
-                            is_real,
-                            sample.weight_ns,
-                            namer.of_sample(sample.path, call_during(sample))});
-        cut_stacks_ += namer.is_cut(sample.path) ? 1 : 0;
-      });
+      [&](const chunk::CpuSample& sample) { write_cpu_sample(sample, namer, out); });
   lose(run::kMissingCpuSamples, stacks.unsampled_threads,
        "a thread ran for long without a sample: the C library did not start it, or it kept the "
        "sampler's signal away by a system call of its own");
@@ -127,9 +155,9 @@ void ProcessSamples::write_unexplained_time(run::ProcessWriter& out) {
                                                                   structure::kNotSampled))});
 }
 
-void ProcessSamples::write(run::ProcessWriter& out, std::int64_t origin) {
+void ProcessSamples::write(run::ProcessWriter& out) {
   if (notes_.samples_cpu) write_unexplained_time(out);
-  if (stacks_ && namer_) write_cpu_samples(*stacks_, *namer_, out, origin);
+  if (stacks_ && namer_) write_cpu_samples(*stacks_, *namer_, out);
   if (notes_.samples_cpu && !(stacks_ && stacks_->is_complete))
     lose(run::kMissingCpuSamples, 1,
          fmt::format(

@@ -5,6 +5,7 @@
 
 #include "import/chunks/notes.hpp"
 #include "import/chunks/path_namer.hpp"
+#include "import/chunks/runtimes/openmp_log.hpp"
 #include "run/process_writer.hpp"
 
 namespace assay::importer {
@@ -14,6 +15,9 @@ class SampledCode {
  public:
   // Stores the folder's cubins in the run.
   SampledCode(const std::filesystem::path& folder, run::Writer& writer);
+
+  // Whether real time was sampled, beside CPU time.
+  [[nodiscard]] bool has_real_clock() const { return has_real_clock_; }
 
   [[nodiscard]] const Symbols& symbols() const { return symbols_; }
   std::int64_t function_id(std::uint64_t cubin, std::string_view mangled);
@@ -26,6 +30,7 @@ class SampledCode {
   run::Writer& writer_;
   Symbols symbols_;
   run::Time unexplained_ns_ = 0;
+  bool has_real_clock_ = false;
   std::map<std::uint64_t, std::int64_t> cubins_;  // by checksum
   std::map<std::pair<std::uint64_t, std::string>, std::int64_t> functions_;
   std::map<std::string, std::int64_t, std::less<>> reasons_;
@@ -33,13 +38,19 @@ class SampledCode {
 
 class ProcessSamples {
  public:
-  // Gives each range in `notes` its call path.
-  ProcessSamples(const ChunkFile& file, Notes& notes, SampledCode& code, run::Writer& writer);
+  // Gives each range in `notes` its call path, and adds those of OpenMP.
+  ProcessSamples(const ChunkFile& file, Notes& notes, std::int64_t origin, SampledCode& code,
+                 run::Writer& writer);
+
+  // Returns null unless OpenMP was recorded.
+  [[nodiscard]] const run::Teams* teams() const {
+    return notes_.runtimes.uses(chunk::Runtime::kOpenMp) ? &openmp_.teams() : nullptr;
+  }
 
   // Returns the path of a call. Ask this for every call, in order of their start.
   structure::NodeId path_of(const chunk::Call& call, std::string_view name);
 
-  void write(run::ProcessWriter& out, std::int64_t origin);
+  void write(run::ProcessWriter& out);
 
  private:
   struct CallTime {
@@ -48,8 +59,9 @@ class ProcessSamples {
     std::uint32_t name;
   };
 
-  void write_cpu_samples(const StackFile& stacks, PathNamer& namer, run::ProcessWriter& out,
-                         std::int64_t origin);
+  void write_cpu_samples(const StackFile& stacks, PathNamer& namer, run::ProcessWriter& out);
+  void write_cpu_sample(const chunk::CpuSample& sample, PathNamer& namer, run::ProcessWriter& out);
+  PathNamer* open_stacks();
   void write_continuous_samples(run::ProcessWriter& out);
   void write_gpu_sample(const chunk::GpuSample& sample, std::int64_t count,
                         run::ProcessWriter& out);
@@ -60,6 +72,7 @@ class ProcessSamples {
 
   const ChunkFile& file_;
   const Notes& notes_;
+  std::int64_t origin_;
   SampledCode& code_;
   run::Writer& writer_;
   std::optional<StackFile> stacks_;
@@ -67,6 +80,8 @@ class ProcessSamples {
   std::vector<chunk::CallPath> call_paths_;
   std::map<run::Tid, std::deque<CallTime>> call_times_;  // kept only beside CPU samples
   std::int64_t cut_stacks_ = 0;
+  std::size_t labelled_ranges_;  // they come before OpenMP's
+  OpenMpLog openmp_;
 };
 
 }  // namespace assay::importer

@@ -6,6 +6,7 @@
 #include "program/program.hpp"
 #include "record/backend.hpp"
 #include "record/backends/profile_watch.hpp"
+#include "record/guests/runtime_advice.hpp"
 #include "record/profile.hpp"
 #include "record/provenance.hpp"
 #include "record/recording.hpp"
@@ -109,7 +110,7 @@ class CollectorBackend final : public Backend {
     if (!request.tool_options.empty()) base::fail("tool options need the tool nsys or ncu");
     if (!request.profile) return;
     if (request.sampling.is_wanted())
-      base::fail("call paths, samples and operators need a trace by Assay's own collector");
+      base::fail("call paths, samples, operators and other runtimes need a trace by Assay's own collector");
     const ProfileOptions& wanted = *request.profile;
     if (!wanted.ncu_set.empty())
       base::fail("the sets are triage and the groups of `assay metrics`; '{}' needs --tool ncu",
@@ -130,8 +131,9 @@ class CollectorBackend final : public Backend {
   [[nodiscard]] std::vector<std::string> advice(const TraceRequest& request,
                                                 const run::Run& run) const override {
     const Sampling& sampling = request.sampling;
-    if (!sampling.cpu) return advice_if_no_cuda(run);
-    std::vector<std::string> notes;
+    if (!sampling.cpu && !sampling.has_runtime()) return advice_if_no_cuda(run);
+    std::vector<std::string> notes = runtime_advice(request, run);
+    if (!sampling.cpu) return notes;
     if (run.fact(run::kCpuClockKey) != sampling.cpu_clock)
       notes.emplace_back("the kernel offers no perf events here, so CPU timers took the samples");
     if (sampling.cpu_clock == chunk::kRealClock)

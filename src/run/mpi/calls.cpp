@@ -1,0 +1,37 @@
+#include "run/mpi/calls.hpp"
+
+#include "base/text.hpp"
+
+namespace assay::run::mpi {
+namespace {
+
+// Returns "MPI_Send" for "PMPI_Send_c".
+std::string_view plain_mpi_name(std::string_view name) {
+  if (name.starts_with("PMPI_")) name.remove_prefix(1);
+  if (is_call(name) && name.ends_with("_c")) name.remove_suffix(2);
+  return name;
+}
+
+}  // namespace
+
+const Api& api() {
+  static const Api kMpi = {.name = "mpi",
+                           .title = "MPI",
+                           .calls =
+                               {
+#define ASSAY_MPI_CALL(name, layout, kind) "MPI_" #name,
+#define ASSAY_MPI_LARGE ASSAY_MPI_CALL
+#include "collector/mpi/calls.inc"
+#undef ASSAY_MPI_LARGE
+#undef ASSAY_MPI_CALL
+                               },
+                           .plain_name = plain_mpi_name,
+                           .classify = [](std::string_view /*call*/) { return CallFacts(); }};
+  return kMpi;
+}
+
+bool is_poll(std::string_view call) {
+  return call.starts_with("MPI_Test") || base::has_item("MPI_Iprobe MPI_Improbe", call);
+}
+
+}  // namespace assay::run::mpi
