@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "analysis/ranks/mpi_merge.hpp"
 #include "analysis/ranks/rank_folder.hpp"
 #include "analysis/ranks/rank_sum.hpp"
 #include "analysis/trace/helper_threads.hpp"
@@ -29,10 +30,11 @@ struct RankRecord {
   std::int64_t cut_stacks = 0;
   std::string values;
   std::string spans;
+  std::string messages;  // of MPI
 
   [[nodiscard]] std::string pack() const {
     base::Packer out;
-    for (const std::string* text : {&error, &values, &spans}) out.add(*text);
+    for (const std::string* text : {&error, &values, &spans, &messages}) out.add(*text);
     out.add(cut_stacks);
     out.add(std::ssize(facts));
     for (const auto& [name, value] : facts) {
@@ -46,7 +48,7 @@ struct RankRecord {
   static RankRecord unpack(base::Bytes packed) {
     base::Unpacker in(packed);
     RankRecord record;
-    for (std::string* text : {&record.error, &record.values, &record.spans}) *text = in.text();
+    for (std::string* text : {&record.error, &record.values, &record.spans, &record.messages}) *text = in.text();
     record.cut_stacks = in.number();
     record.facts.resize(in.count());
     for (auto& [name, value] : record.facts) {
@@ -93,6 +95,7 @@ RankRecord read_rank(const RankFolder& folder, std::int64_t rank, RankSum& sum) 
           base::counted(calls, "call"), label);
     }
     record.facts = scope.run().provenance();
+    record.messages = mpi::RankLog::pack(scope.run(), rank);
     for (const run::Loss& loss : scope.run().path_losses())
       record.cut_stacks += loss.name == run::kCutStacks ? loss.count : 0;
   } catch (const Error& error) {
@@ -149,10 +152,11 @@ class MergedWriter {
       return base::parse_integer(importer::find_fact(record.facts, name).value_or(""));
     };
     for (const auto& [name, value] : record.facts) {
-      const bool is_common = ranks_.empty() && !base::has_item("rank task assay_version", name);
+      const bool is_common = ranks_.empty() && !base::has_item("rank task assay_version clock clock_start_ns", name);
       if (is_common || name.starts_with(kBlindSpotPrefix)) writer_.set(name, value);
     }
     ranks_.push_back({rank, number(run::kEpochKey).value_or(0), number(run::kExitStatusKey)});
+    mpi_.add(rank, record.messages);
     for (const std::string& doubt : record.doubts)
       lose(run::kIncomplete, fmt::format("rank {}: {}", rank, doubt));
     if (record.cut_stacks > 0)
@@ -177,6 +181,8 @@ class MergedWriter {
     return std::ssize(ranks_);
   }
 
+  void add_waits_for_ranks(const Contexts& tree) { mpi_.finish(tree); }
+
  private:
   struct Rank {
     std::int64_t number;
@@ -190,6 +196,7 @@ class MergedWriter {
   }
 
   run::Writer& writer_;
+  MpiMerge mpi_{writer_};
   std::vector<Rank> ranks_;
   std::string first_loss_;
 };
@@ -281,6 +288,7 @@ void merge_ranks(base::Team& team, const fs::path& folder, const fs::path& outpu
                                  record::kRankCountVariable, ranks.count)});
     }
     sum.write(final_nodes, merged.finish(), writer);
+    merged.add_waits_for_ranks(tree);
     writer.paths() = std::move(tree);
   });
 }

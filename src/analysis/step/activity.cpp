@@ -1,6 +1,7 @@
 #include "analysis/step/activity.hpp"
 
 #include "base/text.hpp"
+#include "run/mpi/calls.hpp"
 
 namespace assay::analysis {
 namespace {
@@ -79,6 +80,7 @@ std::map<run::Pid, Activity> activities_of(const run::Run& run) {
     CallKind kind =
         run.has_role(call.name, run::Role::kLaunches) ? CallKind::kLaunch : CallKind::kOther;
     if (run.call_names()[call.name].ends_with("GraphLaunch")) kind = CallKind::kGraphLaunch;
+    if (run::mpi::is_call(run.call_names()[call.name])) kind = CallKind::kCommunication;
     if (const auto found = blocking.find(call.id); found != blocking.end()) kind = found->second;
     std::vector<Activity::Call>& calls = activities[pid].calls;
     // Two processes may have had the same pid, and a damaged file may have any order.

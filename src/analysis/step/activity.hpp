@@ -10,6 +10,7 @@ enum class CallKind : std::uint8_t {
   kOther,
   kLaunch,
   kGraphLaunch,
+  kCommunication,  // a call of MPI
   kWait,
   kPageableCopy,  // a small copy is only a wait
   kAllocation,

@@ -90,6 +90,8 @@ class GapCutter {
   void cut_call(const Activity::Call& call, Interval piece) {
     if (call.blocks()) {
       emit(piece, cause_of_block(call), &call);
+    } else if (call.kind == CallKind::kCommunication) {
+      emit(piece, IdleCause::kCommunication, &call);
     } else if (call.kind != CallKind::kGraphLaunch && call.time.length() >= kLongStretch) {
       emit_after_cost(piece, IdleCause::kSlowCall, &call);
     } else {

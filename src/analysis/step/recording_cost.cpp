@@ -1,6 +1,7 @@
 #include "analysis/step/recording_cost.hpp"
 
 #include "base/statistics.hpp"
+#include "run/parallel/runtimes.hpp"
 #include "run/paths.hpp"
 
 namespace assay::analysis {
@@ -16,6 +17,7 @@ struct Costs {
 };
 
 constexpr Costs kOwnCosts = {0.48, 0.07, 0.125, 0.13};
+constexpr Costs kOpenClCosts = {0.15, 0, 0, 0};
 constexpr Costs kKinetoCosts = {1.2, 0, 0.25, 0.1};
 
 // CUPTI delays each node of a graph by about this much, whatever the host.
@@ -23,6 +25,11 @@ constexpr double kNodeNs = 1000;
 
 // A program that only launches graphs has no such call.
 constexpr double kUsualLaunchNs = 5500;
+
+const Costs& costs_of(const run::Run& run) {
+  if (run.fact("tool") == "kineto") return kKinetoCosts;
+  return run.fact(run::kOpenClKey) == run::kRecorded ? kOpenClCosts : kOwnCosts;
+}
 
 double usual_launch_ns(const Activity& activity) {
   std::vector<double> lengths;
@@ -38,7 +45,7 @@ double usual_launch_ns(const Activity& activity) {
 
 RecordingCost::RecordingCost(const run::Run& run, const Activity& activity, const Sites& sites)
     : activity_(activity), sites_(sites), serialises_(run::has_serialised_kernels(run)) {
-  const Costs& costs = run.fact("tool") == "kineto" ? kKinetoCosts : kOwnCosts;
+  const Costs& costs = costs_of(run);
   const double unit = usual_launch_ns(activity);
   call_ns_ = unit * costs.call;
   frame_ns_ = unit * costs.frame;
@@ -47,6 +54,7 @@ RecordingCost::RecordingCost(const run::Run& run, const Activity& activity, cons
 
 run::Time RecordingCost::of(const Activity::Call& call, run::Time since) const {
   if (serialises_) return INT64_MAX;
+  if (call.kind == CallKind::kCommunication) return 0;
   const std::size_t operators =
       sites_.operators().count_begun({activity_.pid, call.tid, since}, call.time.start);
   const std::uint32_t nodes = call.kind == CallKind::kGraphLaunch ? call.work_count : 0;

@@ -9,6 +9,8 @@
 #include "base/text.hpp"
 #include "run/api.hpp"
 #include "run/frameworks/omissions.hpp"
+#include "run/mpi/calls.hpp"
+#include "run/parallel/runtimes.hpp"
 #include "run/writer.hpp"
 
 namespace assay::analysis {
@@ -342,6 +344,20 @@ std::vector<run::Api::Wrapper> wrappers_of(const run::Run& run) {
   return all;
 }
 
+void require_whole_polls(const run::Run& run, std::string_view glob) {
+  if (!run.fact(run::kJoinedPollsKey)) return;
+  for (const std::string_view call : run::mpi::api().calls) {
+    if (run::mpi::is_poll(call) && base::matches_glob(run::plain_call_name(base::trim(glob)), call))
+      base::fail<CannotTell>("{}: polls such as {} were joined; record with --all-calls", run.name(), call);
+  }
+}
+
+// Returns the option that records the calls of this name, if a plain trace does not.
+std::string_view option_for(std::string_view glob) {
+  if (run::mpi::is_call(glob)) return "; those of MPI that communicate are in each rank's own run, with --mpi";
+  return glob.starts_with("cl") ? "; --opencl records those of OpenCL" : "";
+}
+
 void require_launches(const TraceSubject& subject) {
   bool found = false;
   subject.for_each_work(WorkKind::kLaunch, [&](std::size_t, const Work&) { found = true; });
@@ -396,8 +412,8 @@ std::vector<bool> calls_fitting(const run::Run& run, std::string_view glob, Chat
     }
   }
   if (!is_known)
-    base::fail("{} has no call '{}'{}", fmt::join(titles, " or "), glob,
-               base::suggest(glob, known));
+    base::fail("{} has no call '{}'{}{}", fmt::join(titles, " or "), glob,
+               base::suggest(glob, known), option_for(glob));
   return fits;
 }
 
@@ -406,6 +422,7 @@ Measure call_count(const std::string& glob) {
     subject.require_trace();
     subject.require_no_kernel_filter(glob);
     const std::vector<bool> fits = calls_fitting(subject.run(), glob);
+    require_whole_polls(subject.run(), glob);
     count_calls(subject, fits, tally);
     for (const auto& [written, recorded] : wrappers_of(subject.run())) {
       if (!base::matches_glob(glob, written) || base::matches_glob(glob, recorded)) continue;
@@ -417,7 +434,9 @@ Measure call_count(const std::string& glob) {
                   });
     }
   };
-  return {HarmlessGaps::for_calls(), std::move(count)};
+  const HarmlessGaps harmless = HarmlessGaps::for_calls();
+  const bool is_of_mpi = run::mpi::is_call(run::plain_call_name(base::trim(glob)));
+  return {is_of_mpi ? harmless.with({Gap::kNoCudaRecords}) : harmless, std::move(count)};
 }
 
 std::vector<std::int64_t> counts_of(const Measure& measure, const TraceSubject& subject) {

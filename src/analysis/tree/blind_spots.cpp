@@ -4,6 +4,7 @@
 #include "analysis/tree/range_weaver.hpp"
 #include "base/text.hpp"
 #include "run/frameworks/omissions.hpp"
+#include "run/parallel/runtimes.hpp"
 
 namespace assay::analysis {
 namespace {
@@ -40,6 +41,17 @@ void add_omissions(const run::Run& run, BlindSpots& spots) {
     if (!why) continue;
     for (const std::string_view metric : base::split(metrics))
       spots.emplace(metric, fmt::format("{}, so {} may be higher than it shows", *why, metric));
+  }
+}
+
+void add_runtimes(const run::Run& run, BlindSpots& spots) {
+  if (run.fact(run::kJoinedPollsKey))
+    spots.emplace("calls", "polls of MPI were joined into fewer calls; record with --all-calls");
+  const std::string estimated = run.fact(run::kEstimatedEventsKey).value_or("");
+  for (const std::string_view event : base::split(estimated)) {
+    spots.emplace(place_key(event),
+                  fmt::format("{} are placed by the samples of time, so only their total is known",
+                              event));
   }
 }
 
@@ -112,6 +124,7 @@ BlindSpots blind_spots_of(const run::Scope& scope) {
   }
   add_silent_calls(scope, spots);
   add_omissions(run, spots);
+  add_runtimes(run, spots);
   TornRanges torn(run.ranges(), spots);
   for (RangeNumber number = 0; number < run.ranges().ranges.size(); ++number) torn.open(number);
   return spots;

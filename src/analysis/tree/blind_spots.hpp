@@ -17,6 +17,9 @@ inline std::string range_key(std::string_view label) { return "[" + std::string(
 // A merged run notes under this key that a range's frame leaves out the calls of helper threads.
 inline std::string helped_key(std::string_view label) { return "helped" + range_key(label); }
 
+// Under this key is a metric whose total is true, but whose share in any frame or range may not be.
+inline std::string place_key(std::string_view metric) { return "place_of_" + std::string(metric); }
+
 BlindSpots blind_spots_of(const run::Scope& scope);
 
 // A merged run keeps the blind spots of its ranks in its provenance, under this prefix.

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "collector/chunk_format.hpp"
 #include "run/counter_samples.hpp"
+#include "run/parallel/runtimes.hpp"
 #include "run/writer.hpp"
 
 namespace assay::analysis {
@@ -34,6 +35,8 @@ CallTree unmeasured_tree(const run::Scope& scope) {
     if (loss.name == run::kMissingCounterSamples) continue;
     (loss.name == run::kCutStacks ? tree.notes : tree.doubts).push_back(run::describe(loss));
   }
+  if (const auto estimated = scope.run().fact(run::kEstimatedEventsKey))
+    tree.notes.push_back("these are placed by the samples of time, which is an estimate: " + *estimated);
   if (scope.run().is_profile()) tree.doubts.emplace_back("a profile may hold only some launches");
   UntimedLaunches(scope).add_warning(tree.doubts);
   if (scope.run().is_merged() && !scope.is_whole())
@@ -59,12 +62,14 @@ class TreeBuilder {
       operators_.emplace(run_, contexts_);
       tree_.is_folded = true;
     }
+    if (run_.used_cuda() || run_.fact(run::kMpiKey) == run::kRecorded) add_calls();
     if (run_.used_cuda()) {
-      add_calls();
       add_launches();
       add_transfers();
     }
     add_cpu_samples();
+    add_cpu_events();
+    if (run_.fact(run::kOpenMpKey) == run::kRecorded) add_openmp_waits();
     if (idle_) idle_->blame(tree_);
     if (idle_ && samples_gpu_)
       tree_.notes.emplace_back("--pc makes launches wait; judge idle time from a run without it");
@@ -236,8 +241,7 @@ class TreeBuilder {
       const bool is_placed = contexts_.frame(sample.path).kind != FrameKind::kUnattributed;
       const NodeId node =
           is_placed ? node_at(sample.moment, sample.range, sample.path) : sample.path;
-      bool is_wanted = false;
-      scope_.for_each_instance_at(sample.moment, [&](std::size_t) { is_wanted = true; });
+      const bool is_wanted = is_in_scope(sample.moment);
       if (idle_ && is_placed) idle_->hear(sample, is_wanted ? node : IdleBlame::kElsewhere);
       if (!is_wanted) return;
       add_at(sample.is_real ? real : cpu, node, sample.weight);
@@ -249,14 +253,48 @@ class TreeBuilder {
     });
   }
 
+  [[nodiscard]] bool is_in_scope(const run::Moment& moment) const {
+    bool found = false;
+    scope_.for_each_instance_at(moment, [&](std::size_t) { found = true; });
+    return found;
+  }
+
+  void add_cpu_events() {
+    const std::string names = run_.fact(run::kCpuEventsKey).value_or("");
+    for (const std::string_view name : base::split(names)) {
+      Column& events = tree_.exclusive[std::string(name)];
+      run::SqlStatement row = run_.database().query(
+          "SELECT pid, tid, time_ns, value, path_id, range_id FROM cpu_events WHERE name = ?", name);
+      while (row.next()) {
+        const run::Moment moment = {static_cast<run::Pid>(row.integer(0)),
+                                    static_cast<run::Tid>(row.integer(1)), row.integer(2)};
+        if (!is_in_scope(moment)) continue;
+        const NodeId path = run_.path_at(row, 4);
+        const bool is_placed = contexts_.frame(path).kind != FrameKind::kUnattributed;
+        add_at(events, is_placed ? node_at(moment, run_.range_at(row, 5), path) : path,
+               row.integer(3));
+      }
+    }
+  }
+
+  void add_openmp_waits() {
+    Column& waits = column(run::kOpenMpWaitTime);
+    const run::RangeList& list = run_.ranges();
+    std::vector<bool> is_wait;
+    for (const run::Label& label : list.labels())
+      is_wait.push_back(label.domain == run::kOpenMpDomain && base::has_item(run::kOpenMpWaits, label.name));
+    for (run::RangeNumber number = 0; number < list.ranges.size(); ++number) {
+      const run::Range& range = list.ranges[number];
+      if (is_wait[range.label] && is_in_scope({range.pid, range.tid, range.start}))
+        add_at(waits, weaver_.node_of(number), range.end - range.start);
+    }
+  }
+
   void add_range_spans() {
     const std::vector<run::Range>& ranges = run_.ranges().ranges;
     for (run::RangeNumber number = 0; number < ranges.size(); ++number) {
       const run::Range& range = ranges[number];
-      bool is_wanted = false;
-      scope_.for_each_instance_at({range.pid, range.tid, range.start},
-                                  [&](std::size_t) { is_wanted = true; });
-      if (!is_wanted) continue;
+      if (!is_in_scope({range.pid, range.tid, range.start})) continue;
       add_span(SpanKind::kRange, range.pid, range.tid, {range.start, range.end},
                weaver_.node_of(number));
     }

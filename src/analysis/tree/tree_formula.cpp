@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "collector/chunk_format.hpp"
 
 namespace assay::analysis {
 namespace {
@@ -68,6 +69,9 @@ std::string_view remedy_for(std::string_view metric) {
   if (metric == kRealTime) return "record with --cpu --cpu-clock real";
   if (metric == kIdleTime) return "record a CUDA program with --cpu";
   if (base::has_item("gpu_samples blamed_samples sample_slots", metric)) return "record with --pc";
+  if (std::ranges::count(chunk::kCpuEvents, metric) > 0) return "record with --cpu --cpu-events";
+  if (metric.starts_with("openmp_")) return "record with --cpu --openmp";
+  if (metric.starts_with("mpi_")) return "record each rank with --mpi, and merge them";
   return metric == kGpuTime ? "no process was seen to use CUDA" : "";
 }
 

@@ -12,8 +12,10 @@
 #include "report/run/communication.hpp"
 #include "report/run/counters.hpp"
 #include "report/run/frameworks.hpp"
+#include "report/run/mpi.hpp"
 #include "report/run/trace.hpp"
 #include "run/counter_samples.hpp"
+#include "run/parallel/runtimes.hpp"
 #include "run/ranks.hpp"
 
 namespace assay::report {
@@ -115,6 +117,7 @@ Json section_json(const Scope& scope, std::string_view section, bool to_read) {
   if (section == "calls") return rows_json(section, analysis::summarise_calls(scope));
   if (section == "kernels") return kernels_json(scope);
   if (section == "communication") return communication_json(analysis::communication_of(scope));
+  if (section == "mpi") return mpi_json(analysis::mpi::summary_of(scope));
   if (section == "counters") return counters_json(scope);
   if (section == "copies") return rows_json(section, analysis::summarise_copies(scope));
   if (section == "idle") return idle_json(scope, to_read);
@@ -161,6 +164,15 @@ std::string section_text(const std::string& title, const Json& content, const St
   if (title == "run") return outline({{title, content}}, style) + "\n";
   if (title == "communication") return communication_text(content, style, most_rows);
   if (title == "counters") return counters_text(content, style, most_rows);
+  if (title == "mpi") {
+    constexpr std::size_t kFewRows = 8;
+    if (most_rows != SIZE_MAX) most_rows = kFewRows;
+    return section_text("traffic", content["traffic"], style, most_rows) +
+           section_text("time in MPI", content["ranks"], style, most_rows) +
+           section_text("waits for other ranks", content["waits"], style, most_rows) +
+           section_text("causes of those waits", content["delays"], style, most_rows) +
+           mpi_verdict(content) + warnings(content["doubts"].get<std::vector<std::string>>(), style) + "\n";
+  }
   if (title == "idle") {
     return section_text("idle time", content["gpus"], style, most_rows) +
            section_text("longest gaps", content["longest_gaps"], style, most_rows);
@@ -278,7 +290,7 @@ std::vector<std::string> notes_of(const record::TraceResult& result) {
 const std::vector<std::string>& trace_sections() {
   static const std::vector<std::string> kNames = {"run",     "ranges", "counters",      "calls",
                                                   "kernels", "copies", "operators",     "modules",
-                                                  "memory",  "idle",   "communication", "events"};
+                                                  "memory",  "idle",   "communication", "mpi", "events"};
   return kNames;
 }
 
@@ -314,6 +326,7 @@ Json trace_json(const Scope& scope, const std::vector<std::string>& sections, bo
   const Json of_frameworks = framework_sections(scope, sections);
   for (const std::string& section : trace_sections()) {
     if (section == "events" || std::ranges::count(sections, section) == 0) continue;
+    if (section == "mpi" && scope.run().fact(run::kMpiKey) != run::kRecorded) continue;
     result[section] = of_frameworks.contains(section) ? of_frameworks[section]
                                                       : section_json(scope, section, to_read);
   }
@@ -323,6 +336,8 @@ Json trace_json(const Scope& scope, const std::vector<std::string>& sections, bo
 void write_trace(const Scope& scope, std::vector<std::string> sections, const Format& format,
                  std::size_t most_rows, const Sink& write) {
   const bool has_counters = scope.run().fact(run::kCounterPeriodKey) && !scope.run().is_merged();
+  if (std::ranges::count(sections, "mpi") > 0 && scope.run().fact(run::kMpiKey) != run::kRecorded)
+    base::fail("{}: has no calls of MPI; `assay trace --mpi` records them", scope.run().name());
   if (sections.empty()) {
     sections.assign(trace_sections().begin(), trace_sections().end() - 1);
     if (!has_counters) std::erase(sections, "counters");

@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include "base/text.hpp"
+#include "collector/chunk_format.hpp"
+#include "run/parallel/runtimes.hpp"
 
 namespace assay::report {
 namespace {
@@ -24,6 +26,9 @@ std::string default_metric(const analysis::CallTree& tree) {
   if (tree.exclusive.contains("launches") && !tree.exclusive.contains("calls"))
     return analysis::kGpuTime;
   for (const char* metric : {analysis::kRealTime, analysis::kCpuTime}) {
+    if (tree.exclusive.contains(metric)) return metric;
+  }
+  for (const char* metric : {analysis::kGpuTime, "call_ns", run::kOpenMpWaitTime}) {
     if (tree.exclusive.contains(metric)) return metric;
   }
   return analysis::kGpuTime;
@@ -79,12 +84,20 @@ TreeLayout layout_for(const TreeRequest& request, const analysis::CallTree& tree
   if (tree.merged) {
     for (const char* function : {"min", "max", "imbalance"})
       layout.columns.push_back(formula_of(fmt::format("{}({})", function, layout.metric)));
+    for (const char* metric : {run::kMpiWaitTime, run::kMpiDelayTime, run::kOpenMpIdleTime}) {
+      if (metric != layout.metric && tree.exclusive.contains(metric))
+        layout.columns.push_back(formula_of(metric));
+    }
     return layout;
   }
   for (const char* metric :
-       {analysis::kCpuTime, analysis::kGpuTime, analysis::kIdleTime, "launches"}) {
+       {analysis::kCpuTime, analysis::kGpuTime, analysis::kIdleTime, "launches", run::kOpenMpIdleTime, run::kOpenMpWaitTime}) {
     if (metric != layout.metric && tree.exclusive.contains(metric))
       layout.columns.push_back(formula_of(metric));
+  }
+  for (const std::string_view event : chunk::kCpuEvents) {
+    if (const std::string name(event); name != layout.metric && tree.exclusive.contains(name))
+      layout.columns.push_back(formula_of(name));
   }
   return layout;
 }

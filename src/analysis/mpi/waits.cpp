@@ -1,0 +1,158 @@
+#include "analysis/mpi/waits.hpp"
+
+#include <deque>
+
+#include "base/text.hpp"
+
+namespace assay::analysis::mpi {
+namespace {
+
+using chunk::MessageKind;
+
+struct Arrival {
+  Time time = std::numeric_limits<Time>::min();
+  std::int64_t rank = 0;
+  run::Tid thread = 0;  // 0 if it was not captured
+};
+
+// All the members of a communicator make its collectives in the same order.
+struct Collective {
+  Arrival last;
+  Arrival root;
+  Time previous_meeting = 0;
+  std::int64_t arrivals = 0;
+  MessageKind kind = MessageKind::kNone;  // also if the ranks disagree
+  bool synchronises = false;
+};
+
+class WaitFinder {
+ public:
+  explicit WaitFinder(Job& job) : job_(job) {}
+
+  void find(Shelf<Wait>& waits) {
+    for (const std::int64_t rank : job_.ranks()) add_arrivals(rank);
+    find_meetings();
+    for (const std::int64_t rank : job_.ranks()) {
+      Shelf<Wait>::Lists by_late_rank;
+      for (const auto& [span, found] : waits_of(rank))
+        by_late_rank[found.first].push_back(found.second);
+      for (const auto& [late, list] : by_late_rank) waits.put(rank, late, list);
+    }
+    if (unpaired_ > 0) {
+      job_.doubts.insert(base::counted(unpaired_, "message or collective", "messages or collectives") +
+                         " had no partner in the other ranks, so waits may be missing");
+    }
+  }
+
+ private:
+  // A call that completes several messages waited for the last of them.
+  using Found = std::map<run::SpanNumber, std::pair<std::int64_t, Wait>>;
+
+  template <class Visit>
+  void for_each_collective(const std::vector<Message>& messages, const Visit& visit) {
+    std::map<std::uint32_t, std::size_t> counts;
+    for (const Message& message : messages) {
+      std::vector<Collective>& all = collectives_[message.communicator];
+      const std::size_t place = counts[message.communicator]++;
+      if (place == all.size()) all.push_back({.kind = message.kind});
+      visit(message, all[place]);
+    }
+  }
+
+  void add_arrivals(std::int64_t rank) {
+    for_each_collective(job_.messages_of(rank)[Job::kEveryone],
+                        [&](const Message& message, Collective& collective) {
+                          ++collective.arrivals;
+                          collective.synchronises = message.synchronises();
+                          if (collective.kind != message.kind) collective.kind = MessageKind::kNone;
+                          if (message.poster == 0) return;
+                          const Arrival own = {message.posted, rank, message.poster};
+                          if (own.time > collective.last.time) collective.last = own;
+                          if (message.peer == rank) collective.root = own;
+                        });
+  }
+
+  // Ranks are in step when the last one joins a collective that synchronises them.
+  void find_meetings() {
+    const auto everyone = std::ssize(job_.ranks());
+    for (auto& [number, all] : collectives_) {
+      const std::int64_t ranks = job_.communicator(number).ranks;
+      Time previous = 0;
+      for (Collective& collective : all) {
+        if (ranks > 0 && (collective.arrivals != ranks || collective.kind == MessageKind::kNone)) {
+          ++unpaired_;
+          collective.last = collective.root = {};
+        }
+        collective.previous_meeting = previous;
+        if (!collective.synchronises || collective.last.thread == 0) continue;
+        previous = collective.last.time;
+        if (ranks == everyone) meetings_.push_back(previous);
+      }
+    }
+    std::ranges::sort(meetings_);
+  }
+
+  // A call that returned before the other rank came did not need it.
+  void consider(const Message& message, const Arrival& other, Time since, Found& found) const {
+    if (message.done_span == run::kNoSpan || other.thread == 0 || other.time <= message.awaited ||
+        other.time > message.done + slack_ + job_.clock_error(other.rank).value_or(0))
+      return;
+    const auto later = std::ranges::upper_bound(meetings_, message.awaited);
+    if (later != meetings_.begin()) since = std::max(since, later[-1]);
+    const Wait wait = {std::min(since, message.awaited), message.awaited,
+                       std::min(other.time, message.done), message.done_span, other.thread};
+    const auto [entry, is_new] = found.try_emplace(message.done_span, other.rank, wait);
+    if (!is_new && wait.until > entry->second.second.until) entry->second = {other.rank, wait};
+  }
+
+  // Messages of one communicator and tag do not overtake each other.
+  void pair_with(std::int64_t peer, const std::vector<Message>& own,
+                 const std::vector<Message>& others, Found& found) {
+    std::map<std::tuple<std::uint32_t, std::int32_t, bool>, std::deque<const Message*>> partners;
+    for (const Message& other : others) {
+      if (other.kind != MessageKind::kProbe)
+        partners[{other.communicator, other.tag, other.kind == MessageKind::kSend}].push_back(&other);
+    }
+    for (const Message& message : own) {
+      auto& queue = partners[{message.communicator, message.tag, message.kind != MessageKind::kSend}];
+      if (queue.empty()) {
+        unpaired_ += message.kind == MessageKind::kRecv && message.bytes >= 0 ? 1 : 0;
+        continue;
+      }
+      consider(message, {queue.front()->posted, peer, queue.front()->poster}, 0, found);
+      if (message.kind != MessageKind::kProbe) queue.pop_front();
+    }
+  }
+
+  Found waits_of(std::int64_t rank) {
+    Found found;
+    slack_ = job_.clock_error(rank).value_or(0);
+    Shelf<Message>::Lists others = job_.messages_about(rank);
+    for (const auto& [peer, own] : job_.messages_of(rank)) {
+      if (peer != Job::kEveryone) {
+        if (peer != rank) pair_with(peer, own, others[peer], found);
+        continue;
+      }
+      for_each_collective(own, [&](const Message& message, const Collective& collective) {
+        const bool needs_root = (message.kind == MessageKind::kBroadcast ||
+                                 message.kind == MessageKind::kScatter) &&
+                                message.peer != rank && collective.root.time > message.awaited;
+        consider(message, needs_root ? collective.root : collective.last,
+                 collective.previous_meeting, found);
+      });
+    }
+    return found;
+  }
+
+  Job& job_;
+  std::map<std::uint32_t, std::vector<Collective>> collectives_;  // by communicator
+  std::vector<Time> meetings_;                                    // of all ranks
+  Time slack_ = 0;
+  std::int64_t unpaired_ = 0;
+};
+
+}  // namespace
+
+void find_waits(Job& job, Shelf<Wait>& waits) { WaitFinder(job).find(waits); }
+
+}  // namespace assay::analysis::mpi

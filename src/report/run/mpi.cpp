@@ -1,0 +1,89 @@
+#include "report/run/mpi.hpp"
+
+#include "report/format/units.hpp"
+
+namespace assay::report {
+namespace {
+
+Json places_json(const std::vector<analysis::mpi::Summary::Place>& places, const char* key) {
+  Json list = Json::array();
+  for (const auto& place : places) {
+    list.push_back({{key, place.ns}, {"at", place.line}, {"path", place.path}});
+    if (std::string_view(key) == "delay_ns")
+      list.back()["kind"] = place.is_call ? "in or before this call" : "code";
+  }
+  return list;
+}
+
+double percent_of(run::Time part, run::Time whole) {
+  return whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
+}
+
+std::string main_cause(const Json& json) {
+  const Json& first = json["delays"][0];
+  const bool is_code = first["kind"] == "code";
+  const std::string at = first["at"];
+  return fmt::format(
+      "The largest cause, with {:.0f}%, is {} {}{}.{}\n", percent_of(first["delay_ns"], json["wait_ns"]),
+      is_code ? "extra time in" : "extra time in or before", printable(first["path"].get<std::string>()),
+      at.empty() ? "" : " at " + printable(at),
+      is_code ? ""
+              : " To see the code before a call, record with --cpu; if it sleeps or waits, add "
+                "--cpu-clock real.");
+}
+
+}  // namespace
+
+Json mpi_json(const analysis::mpi::Summary& summary) {
+  Json ranks = Json::array();
+  run::Time wall = 0;
+  run::Time waited = 0;
+  for (const auto& rank : summary.ranks) {
+    wall += rank.wall_ns;
+    waited += rank.wait_ns;
+    ranks.push_back({{"rank", rank.rank},
+                     {"wall_ns", rank.wall_ns},
+                     {"mpi_ns", rank.mpi_ns},
+                     {"wait_ns", rank.wait_ns},
+                     {"delay_ns", rank.delay_ns},
+                     {"clock_error_ns", or_null(rank.clock_error_ns)}});
+  }
+  Json traffic = Json::array();
+  for (const auto& pair : summary.traffic) {
+    traffic.push_back({{"sender", or_null(pair.sender)},
+                       {"receiver", or_null(pair.receiver)},
+                       {"messages", pair.messages},
+                       {"bytes", pair.bytes}});
+  }
+  // Some rank is always last. A late rank must matter, and stand out from the next one.
+  constexpr run::Time kPartsOfWall = 50;
+  const bool has_late_rank = summary.ranks.size() > 1 && waited > wall / kPartsOfWall &&
+                             summary.ranks[0].delay_ns >= 2 * summary.ranks[1].delay_ns;
+  const auto if_merged = [&](run::Time time) { return ranks.empty() ? Json() : Json(time); };
+  return {{"wall_ns", if_merged(wall)},
+          {"wait_ns", if_merged(waited)},
+          {"late_rank", has_late_rank ? Json(summary.ranks[0].rank) : Json()},
+          {"ranks", ranks},
+          {"waits", places_json(summary.waits, "wait_ns")},
+          {"delays", places_json(summary.delays, "delay_ns")},
+          {"traffic", traffic},
+          {"doubts", summary.doubts}};
+}
+
+std::string mpi_verdict(const Json& json) {
+  if (json["wait_ns"].is_null())
+    return "To see which ranks wait for which, merge their runs with `assay merge`.\n";
+  const double share = percent_of(json["wait_ns"], json["wall_ns"]);
+  std::string text = fmt::format("The ranks waited for each other for {} in all, {:.1f}% of their time.",
+                                 duration_text(json["wait_ns"]), share);
+  constexpr double kLeastShare = 2;
+  if (share <= kLeastShare || json["delays"].empty()) return text + "\n";
+  text += json["late_rank"].is_null()
+              ? " No one rank stands out as late.\n"
+              : fmt::format(" Rank {} is the late one, and caused {:.0f}% of that.\n",
+                            json["late_rank"].get<std::int64_t>(),
+                            percent_of(json["ranks"][0]["delay_ns"], json["wait_ns"]));
+  return text + main_cause(json);
+}
+
+}  // namespace assay::report

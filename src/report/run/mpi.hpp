@@ -1,0 +1,14 @@
+// Renders the section `mpi` of a run's summary.
+#pragma once
+
+#include "analysis/mpi/mpi_summary.hpp"
+#include "report/run/communication.hpp"
+
+namespace assay::report {
+
+Json mpi_json(const analysis::mpi::Summary& summary);
+
+// Returns the sentences that conclude the section. It is empty unless the run is merged.
+std::string mpi_verdict(const Json& json);
+
+}  // namespace assay::report
