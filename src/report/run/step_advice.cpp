@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "report/format/units.hpp"
+#include "run/parallel/runtimes.hpp"
 
 namespace assay::report {
 namespace {
@@ -18,7 +19,8 @@ class Adviser {
         is_torch_(run.fact(run::kTensorsKey) || run.fact(run::kOperatorsKey) ||
                   std::ranges::any_of(run.kernels(), [](const run::KernelName& kernel) {
                     return base::contains(kernel.name, "at::native::");
-                  })) {}
+                  })),
+        has_mpi_(run.fact(run::kMpiKey) == run::kRecorded) {}
 
   [[nodiscard]] StepAdvice advise() const {
     if (is(IdleCause::kHostWork)) return host_work();
@@ -141,6 +143,11 @@ class Adviser {
           "find what makes that one late; `assay show --section communication` gives each rank's "
           "wait"};
     }
+    if (finding_.count == 0 && has_mpi_) {
+      return {"the GPU waits while the host is in calls of MPI",
+              "queue work that needs no message before those calls; `assay show` of the merged run "
+              "says whether they wait for a late rank"};
+    }
     return {finding_.count == 0
                 ? "the GPU waits while the host communicates"
                 : fmt::format("{} for {}, and no computation hides this part",
@@ -170,6 +177,7 @@ class Adviser {
   const analysis::StepVerdict& verdict_;
   std::int64_t steps_;
   bool is_torch_;
+  bool has_mpi_;
 };
 
 }  // namespace

@@ -1,0 +1,158 @@
+"""`assay trace --mpi`, under both families of MPI, from C and from Fortran."""
+
+import shutil
+import sys
+
+import pytest
+from oracle import ASSAY
+from recordings import expect, rows, value
+from runtimes import MPIS, built, launch, merged, trace_ranks
+from support import assay, assay_json
+from trees import line_of, named, only, total, tree
+
+MESSAGES = """
+SELECT p.name, d.name, kind, peer, tag, bytes FROM messages
+  JOIN calls p ON p.id = call_id LEFT JOIN calls d ON d.id = done_call_id WHERE {}
+"""
+
+
+@pytest.fixture(scope="module", params=MPIS)
+def job(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("messages") / "runs"
+    done = trace_ranks(folder, request.param, 3, built(f"mpicc.{request.param}", "messages.c"))
+    assert done.stdout == "from 0 with tag 10\nsum 6\n"
+    return folder
+
+
+def messages(job, rank, condition):
+    return rows(job / f"rank-{rank}.assay", MESSAGES.format(condition))
+
+
+def test_each_message_has_its_peer_tag_and_bytes(job):
+    assert value(job / "rank-2.assay", "SELECT count(*) FROM losses") == 0
+    assert messages(job, 2, "tag < 20") == [
+        ("MPI_Probe", "MPI_Probe", "probe", 0, 10, 40),
+        ("MPI_Recv", "MPI_Recv", "recv", 0, 10, 40),
+        ("MPI_Sendrecv", "MPI_Sendrecv", "send", 0, 11, 8),
+        ("MPI_Sendrecv", "MPI_Sendrecv", "recv", 1, 11, 8),
+    ]
+    assert messages(job, 2, "tag >= 20 AND tag < 30") == [
+        ("MPI_Irecv", "MPI_Waitall", "recv", 1, 20, 3),
+        ("MPI_Isend", "MPI_Waitall", "send", 0, 20, 3),
+        *[
+            ("MPI_Startall", "MPI_Waitany", "recv", 1, 21, 16),
+            ("MPI_Startall", "MPI_Waitany", "send", 0, 21, 16),
+        ]
+        * 2,
+    ]
+    assert messages(job, 1, "kind = 'put'") == [("MPI_Put", "MPI_Put", "put", 0, None, 64)]
+
+
+def test_peers_are_ranks_of_the_world_and_communicators_have_one_name(job):
+    assert messages(job, 2, "tag = 40") == [("MPI_Ssend", "MPI_Ssend", "send", 0, 40, 8)]
+    assert messages(job, 0, "tag = 40") == [("MPI_Recv", "MPI_Recv", "recv", 2, 40, 8)]
+    query = "SELECT DISTINCT communicator, ranks FROM messages"
+    first, second, third = (rows(job / f"rank-{rank}.assay", query) for rank in range(3))
+    assert second == third
+    assert first == second[:2]
+    assert [(name.split("#")[0], ranks) for name, ranks in second] == [
+        ("MPI_COMM_WORLD", 3),
+        ("MPI_Comm_split", 3),
+        ("MPI_Comm_split", 2),
+    ]
+
+
+def test_collectives_have_their_root_and_their_whole_buffer(job):
+    sized = "bytes > 0 AND tag IS NULL AND kind != 'put'"
+    assert messages(job, 1, sized) == [
+        ("MPI_Bcast", "MPI_Bcast", "broadcast", 2, None, 24),
+        ("MPI_Iallreduce", "MPI_Wait", "all_reduce", None, None, 16),
+        ("MPI_Allgather", "MPI_Allgather", "all_gather", None, None, 24),
+        ("MPI_Gatherv", "MPI_Gatherv", "gather", 1, None, 24),
+        ("MPI_Scatter", "MPI_Scatter", "scatter", 0, None, 16),
+    ]
+    assert [row[-1] for row in messages(job, 0, sized)[-2:]] == [4, 48]
+
+
+def test_calls_can_be_counted_unless_they_are_joined_polls(job):
+    run = job / "rank-0.assay"
+    expect(run, "calls = { MPI_Send = 2, MPI_Bcast = 1, MPI_Alltoall = 0 }")
+    expect(run, "calls = { MPI_Waitany = 3 }", "failed")
+    expect(run, 'calls = { MPI_Test = "<= 1000000000" }', "cannot_tell", "--all-calls")
+    expect(run, 'tree = "calls < 1e9"', "cannot_tell", "--all-calls")
+    expect(run, "calls = { MPI_Comm_rank = 0 }", "cannot_tell", "that communicate")
+    expect(run, "launches = 0", "cannot_tell", "CUDA")
+    assert messages(job, 0, "tag = 30") == [("MPI_Irecv", "MPI_Test", "recv", 1, 30, 7)]
+
+
+def test_a_call_hangs_below_its_line(job):
+    call = only(tree(job / "rank-2.assay"), "main", "MPI_Ssend")
+    assert (call["kind"], call["line"]) == ("call", line_of("runtimes/messages.c", "MPI_Ssend"))
+    assert not call["children"]
+
+
+def test_a_merge_says_who_talks_to_whom(job):
+    summary = assay_json("show", merged(job), "--section", "mpi")["mpi"]
+    assert summary["doubts"] == []
+    ring = 8 + 3 + 16 + 16
+    assert {(p["sender"], p["receiver"]): (p["messages"], p["bytes"]) for p in summary["traffic"]} == {
+        (0, 1): (4, ring),
+        (1, 2): (4, ring),
+        (2, 0): (5, ring + 8),
+        (0, 2): (1, 40),
+        (1, 0): (2, 7 + 64),
+    }
+
+
+@pytest.mark.parametrize("mpi", MPIS)
+def test_fortran_is_recorded_once_and_reads_well(mpi, tmp_path):
+    program = built(f"mpifort.{mpi}", "halo.F90", "-fno-inline")
+    trace_ranks(tmp_path, mpi, 2, program, options=["--cpu"])
+    assert messages(tmp_path, 1, "bytes > 0") == [
+        ("MPI_Allreduce", "MPI_Allreduce", "all_reduce", None, None, 4),
+        ("MPI_Recv", "MPI_Recv", "recv", 0, 5, 24),
+        ("MPI_Ibcast", "MPI_Wait", "broadcast", 1, None, 32),
+    ]
+    root = tree(tmp_path / "rank-1.assay")
+    assert [child["name"] for child in only(root, "halo", "by_module")["children"]] == ["MPI_Recv"]
+    outer = only(root, "halo", "field::smooth", "loop")
+    assert outer["line"] == line_of("runtimes/halo.F90", "do round")
+    assert only(outer, "loop")["line"] == line_of("runtimes/halo.F90", "do i =")
+    assert total(root, "field::smooth") > 0.9 * total(root, "field::smooth", "loop") > 0
+
+
+PRIVATELY = """
+import ctypes, sys
+program = ctypes.CDLL(sys.argv[1], ctypes.RTLD_LOCAL)
+sys.exit(program.main(1, (ctypes.c_char_p * 2)(b"messages")))
+"""
+
+
+def test_an_mpi_that_an_extension_loads_privately_is_recorded(tmp_path):
+    library = built("mpicc.mpich", "messages.c", "-shared", "-fPIC")
+    trace_ranks(tmp_path, "mpich", 3, sys.executable, "-c", PRIVATELY, library)
+    assert messages(tmp_path, 2, "tag = 40") == [("MPI_Ssend", "MPI_Ssend", "send", 0, 40, 8)]
+    assert named(tree(tmp_path / "rank-2.assay"), "<module>", "main", "MPI_Ssend")
+
+
+def test_a_program_without_mpi_and_a_launcher_within_the_trace_are_explained(tmp_path):
+    run = tmp_path / "run.assay"
+    assert "no call of MPI" in assay("trace", "--mpi", "-o", run, "--", "true").stderr
+    expect(run, "calls = { MPI_Send = 0 }", "cannot_tell")
+    program = built("mpicc.mpich", "messages.c")
+    done = assay("trace", "--mpi", "-o", run, "--", "mpiexec.mpich", "-n", "3", program)
+    assert "start assay in each" in done.stderr
+    assert len(assay_json("show", run, "--section", "mpi")["mpi"]["traffic"]) == 5
+
+
+def test_a_rank_without_messages_puts_the_waits_in_doubt(job, tmp_path):
+    folder = shutil.copytree(job, tmp_path / "runs")
+    (folder / "rank-1.assay").unlink()
+    summary = assay_json("show", merged(folder), "--section", "mpi")["mpi"]
+    assert "had no partner" in summary["doubts"][0]
+
+
+def test_a_rank_that_is_recorded_alone_does_not_disturb_the_others(tmp_path):
+    program = built("mpicc.mpich", "messages.c")
+    command = [ASSAY, "trace", "--mpi", "-o", tmp_path, "--", program, ":", "-n", "2", program]
+    assert launch("mpich", 1, *command).stdout.endswith("sum 6\n")

@@ -1,0 +1,99 @@
+// Uses OpenMP in known ways. The first argument chooses one.
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define KEPT __attribute__((noinline))
+
+static volatile double sink;
+
+static double cpu_seconds(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static inline __attribute__((always_inline)) void spin(double seconds) {
+  const double end = cpu_seconds() + seconds;
+  while (cpu_seconds() < end) {
+    for (int step = 0; step < 1000000; ++step) sink = sink / 1.0001 + 0.5;
+  }
+}
+
+KEPT static void shared_work(void) { spin(0.1); }
+KEPT static void serial_work(void) { spin(0.2); }
+
+KEPT static void solve(void) {
+#pragma omp parallel num_threads(3)  // solve
+  shared_work();
+  sink = 0;
+}
+
+KEPT static void from_left(void) {
+  solve();
+  sink = 1;
+}
+
+KEPT static void from_right(void) {
+  solve();
+  sink = 2;
+}
+
+KEPT static void uneven(void) {
+#pragma omp parallel num_threads(2)  // uneven
+  {
+    if (omp_get_thread_num() == 0) usleep(200000);
+#pragma omp barrier
+#pragma omp critical
+    usleep(100000);
+  }
+}
+
+// The thread that does not make the tasks runs them within its barrier.
+KEPT static void tasks(void) {
+#pragma omp parallel num_threads(2)
+#pragma omp single
+  {
+    for (int task = 0; task < 6; ++task) {
+#pragma omp task untied  // tasks
+      usleep(50000);
+    }
+#pragma omp taskwait
+  }
+}
+
+KEPT static void nested(void) {
+  omp_set_max_active_levels(2);
+#pragma omp parallel num_threads(2)
+  solve();
+  sink = 0;
+}
+
+KEPT static void offload(void) {
+  static int values[100];
+#pragma omp target map(tofrom : values)  // offload
+  values[7] = 42;
+  printf("%d\n", values[7]);
+}
+
+int main(int count, char** words) {
+  const char* which = count > 1 ? words[1] : "";
+  if (strcmp(which, "paths") == 0) {
+    from_left();
+    serial_work();
+    from_right();
+    from_left();
+  }
+  if (strcmp(which, "uneven") == 0) uneven();
+  if (strcmp(which, "tasks") == 0) tasks();
+  if (strcmp(which, "nested") == 0) nested();
+  if (strcmp(which, "offload") == 0) offload();
+  if (strcmp(which, "exit") == 0) {
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 0) exit(0);
+  }
+  return 0;
+}
