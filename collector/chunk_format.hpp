@@ -260,6 +260,7 @@ enum class RuntimeGap : std::uint8_t {
   kNoOmpt,
   kOtherOmptTool,
   kOmptCallback,
+  kUnconnectedOffload,
   kOpenClBypassed,
   kOpenClExtension,
 };

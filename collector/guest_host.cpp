@@ -12,11 +12,10 @@ struct GuestHost::OwnLane {
   Lane* lane;
 };
 
-bool GuestHost::admit(chunk::Runtime runtime) {
+void GuestHost::admit(chunk::Runtime runtime) {
   const unsigned bit = 1U << static_cast<unsigned>(runtime);
-  if ((admitted_ & bit) != 0 || (admitted_.fetch_or(bit) & bit) != 0) return false;
-  journal_.note({chunk::NoteKind::kRuntime, static_cast<int>(runtime)});
-  return true;
+  if ((admitted_ & bit) == 0 && (admitted_.fetch_or(bit) & bit) == 0)
+    journal_.note({chunk::NoteKind::kRuntime, static_cast<int>(runtime)});
 }
 
 // A thread that ends leaves its lane to the next one.
@@ -29,6 +28,7 @@ GuestHost::Lane& GuestHost::own_lane() {
     if (::pthread_key_create(&key, give_back) != 0) throw std::bad_alloc();
     return key;
   }();
+  start_flushing_();
   const std::scoped_lock lock(mutex_);
   const auto spare = std::ranges::find_if(lanes_, [](const Lane& lane) { return !lane.is_taken; });
   own = {this, spare == lanes_.end() ? &lanes_.emplace_back() : &*spare};
@@ -99,6 +99,7 @@ std::uint32_t GuestHost::own_path(const void* site) noexcept {
 
 void GuestHost::set_poller(Poller poller) noexcept {
   poller_ = poller;
+  shielded(start_flushing_);
   Session::finish_before_newer_statics();
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 
 #include "collector/guest/host.hpp"
 #include "collector/stacks/stack_log.hpp"
@@ -10,12 +11,17 @@ namespace assay::collector {
 
 class GuestHost final : public Host {
  public:
-  // `stacks` is null if paths are not recorded.
-  GuestHost(const Settings& settings, Journal& journal, StackLog* const& stacks)
-      : settings_(settings), journal_(journal), stacks_(stacks) {}
+  // `stacks` is null if paths are not recorded. `start_flushing` is called before anything is
+  // buffered, so a guest that only leaves a note as the process ends starts no thread.
+  GuestHost(const Settings& settings, Journal& journal, StackLog* const& stacks,
+            std::function<void()> start_flushing)
+      : settings_(settings),
+        journal_(journal),
+        stacks_(stacks),
+        start_flushing_(std::move(start_flushing)) {}
 
-  // Notes that this runtime is recorded. Returns false if that was known.
-  bool admit(chunk::Runtime runtime);
+  // Notes that this runtime is recorded.
+  void admit(chunk::Runtime runtime);
   void set_capturing(bool on) { is_capturing_ = on; }
 
   // Writes the records of all threads. After the last flush, each record is written at once.
@@ -49,6 +55,7 @@ class GuestHost final : public Host {
   const Settings& settings_;
   Journal& journal_;
   StackLog* const& stacks_;
+  std::function<void()> start_flushing_;
   std::atomic<bool> is_capturing_ = false;
   std::atomic<bool> has_ended_ = false;
   std::atomic<unsigned> admitted_ = 0;

@@ -210,7 +210,7 @@ void Session::start_operators() {
 }
 
 Host& Session::host_for(chunk::Runtime runtime) {
-  if (guests_.admit(runtime)) start_flusher();
+  guests_.admit(runtime);
   return guests_;
 }
 

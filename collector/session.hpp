@@ -88,7 +88,7 @@ class Session {
   Clocks clocks_{journal_};
   StackLog* stacks_ = nullptr;
   Frameworks frameworks_;
-  GuestHost guests_{settings_, journal_, stacks_};
+  GuestHost guests_{settings_, journal_, stacks_, [this] { start_flusher(); }};
   bool is_forked_ = false;
 
   std::mutex capture_mutex_;

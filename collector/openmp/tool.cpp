@@ -186,6 +186,21 @@ struct Tool {
   Data data = 0;
 };
 
+void note_gap(chunk::RuntimeGap gap, std::string_view subject) {
+  if (Host* found = host()) found->note_gap(gap, subject);
+}
+
+// LLVM's library for offloading reports nothing unless dlopen() finds the runtime by this name.
+void check_offloading() {
+  if (find_beyond_guest("__tgt_register_lib") == nullptr) return;
+  for (const std::string& path : loaded_libraries()) {
+    const std::size_t name = path.rfind("/libomptarget.so");
+    if (name != std::string::npos && ::dlopen("libomp.so", RTLD_LAZY | RTLD_NOLOAD) == nullptr &&
+        loaded_library("libiomp5.so") == nullptr)
+      note_gap(chunk::RuntimeGap::kUnconnectedOffload, path.substr(0, name));
+  }
+}
+
 // A runtime that never starts the tool says nothing, so the tool looks for one as the process ends.
 [[gnu::destructor]] void report_silent_runtimes() {
   const void* region_opener = find_beyond_guest("GOMP_parallel");
@@ -194,11 +209,11 @@ struct Tool {
   void* library = loaded_library(runtime);
   const void* found = nullptr;
   if (library != nullptr && !find_symbol(found, "__kmpc_fork_call", library)) {
-    if (Host* recorder = host()) recorder->note_gap(chunk::RuntimeGap::kNoOmpt, runtime);
+    note_gap(chunk::RuntimeGap::kNoOmpt, runtime);
   } else if (find_symbol(found, "ompt_start_tool") && !file_holding(found).starts_with("libassay_")) {
-    if (Host* recorder = host())
-      recorder->note_gap(chunk::RuntimeGap::kOtherOmptTool, file_holding(found));
+    note_gap(chunk::RuntimeGap::kOtherOmptTool, file_holding(found));
   }
+  check_offloading();
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "record/profile.hpp"
 
+#include "base/file.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "binary/names.hpp"

@@ -3,6 +3,7 @@
 #include "base/statistics.hpp"
 #include "run/parallel/runtimes.hpp"
 #include "run/paths.hpp"
+#include "run/writer.hpp"
 
 namespace assay::analysis {
 namespace {

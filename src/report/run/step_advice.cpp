@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "report/format/units.hpp"
 #include "run/parallel/runtimes.hpp"
+#include "run/writer.hpp"
 
 namespace assay::report {
 namespace {

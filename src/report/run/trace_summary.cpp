@@ -17,6 +17,7 @@
 #include "run/counter_samples.hpp"
 #include "run/parallel/runtimes.hpp"
 #include "run/ranks.hpp"
+#include "run/writer.hpp"
 
 namespace assay::report {
 namespace {
@@ -275,6 +276,17 @@ std::string contents_of(const run::Run& run) {
   return text;
 }
 
+// A reader who recorded MPI or OpenMP need not hear that there is no CUDA, or no calls after a merge.
+std::vector<std::string> doubts_to_read(const Scope& scope, std::vector<std::string> doubts) {
+  const run::Run& run = scope.run();
+  if (run.fact(run::kMpiKey) != run::kRecorded && run.fact(run::kOpenMpKey) != run::kRecorded)
+    return doubts;
+  const std::vector<std::string> of_losses = scope.loss_doubts();
+  for (const std::string& doubt : scope.doubts()) std::erase(doubts, doubt);
+  doubts.insert(doubts.begin(), of_losses.begin(), of_losses.end());
+  return doubts;
+}
+
 // The warning is kept in the run, so that an import and a cache hit give it too.
 std::vector<std::string> notes_of(const record::TraceResult& result) {
   std::vector<std::string> notes = result.notes;
@@ -365,7 +377,7 @@ void write_trace(const Scope& scope, std::vector<std::string> sections, const Fo
     write(section_text(section, result[section], format.style, most_rows));
   }
   if (has_events) write_events_text(scope, format.style, write);
-  write(warnings(result["doubts"].get<std::vector<std::string>>(), format.style));
+  write(warnings(doubts_to_read(scope, result["doubts"]), format.style));
 }
 
 std::string recording_text(const record::TraceResult& result, bool asked_cache) {

@@ -76,11 +76,11 @@ def test_collectives_have_their_root_and_their_whole_buffer(job):
 
 def test_calls_can_be_counted_unless_they_are_joined_polls(job):
     run = job / "rank-0.assay"
-    expect(run, "calls = { MPI_Send = 2, MPI_Bcast = 1, MPI_Alltoall = 0 }")
-    expect(run, "calls = { MPI_Waitany = 3 }", "failed")
-    expect(run, 'calls = { MPI_Test = "<= 1000000000" }', "cannot_tell", "--all-calls")
+    expect(run, "call_count = { MPI_Send = 2, MPI_Bcast = 1, MPI_Alltoall = 0 }")
+    expect(run, "call_count = { MPI_Waitany = 3 }", "failed")
+    expect(run, 'call_count = { MPI_Test = "<= 1000000000" }', "cannot_tell", "--all-calls")
     expect(run, 'tree = "calls < 1e9"', "cannot_tell", "--all-calls")
-    expect(run, "calls = { MPI_Comm_rank = 0 }", "cannot_tell", "that communicate")
+    expect(run, "call_count = { MPI_Comm_rank = 0 }", "cannot_tell", "that communicate")
     expect(run, "launches = 0", "cannot_tell", "CUDA")
     assert messages(job, 0, "tag = 30") == [("MPI_Irecv", "MPI_Test", "recv", 1, 30, 7)]
 
@@ -138,7 +138,7 @@ def test_an_mpi_that_an_extension_loads_privately_is_recorded(tmp_path):
 def test_a_program_without_mpi_and_a_launcher_within_the_trace_are_explained(tmp_path):
     run = tmp_path / "run.assay"
     assert "no call of MPI" in assay("trace", "--mpi", "-o", run, "--", "true").stderr
-    expect(run, "calls = { MPI_Send = 0 }", "cannot_tell")
+    expect(run, "call_count = { MPI_Send = 0 }", "cannot_tell")
     program = built("mpicc.mpich", "messages.c")
     done = assay("trace", "--mpi", "-o", run, "--", "mpiexec.mpich", "-n", "3", program)
     assert "start assay in each" in done.stderr

@@ -62,8 +62,8 @@ def test_checks_work_on_it(everything):
     expect(everything, 'range = "compute"; launches = 2; synchronisations = 0; copies = 0')
     expect(everything, 'range = "upload"; synchronisations = 0; copy_bytes = 4096')
     expect(everything, 'range = "download"; synchronisations = 0', "failed", "blocking copy")
-    expect(everything, "allocations = 2; peak_bytes = 4608; calls = { clFinish = 1 }; streams = 1")
-    expect(everything, "calls = { clSetKernelArg = 0 }", "cannot_tell", "--all-calls")
+    expect(everything, "allocations = 2; peak_bytes = 4608; call_count = { clFinish = 1 }; streams = 1")
+    expect(everything, "call_count = { clSetKernelArg = 0 }", "cannot_tell", "--all-calls")
 
 
 def test_times_are_the_devices_own_on_the_hosts_clock(platform, tmp_path):

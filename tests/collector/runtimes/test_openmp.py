@@ -76,7 +76,12 @@ def test_a_thread_that_runs_tasks_is_not_waiting(tmp_path):
 
 def test_target_regions_have_their_transfers(tmp_path):
     offloading = ["-fopenmp-targets=x86_64-pc-linux-gnu", f"-Wl,-rpath,{LLVM_LIBRARIES}"]
-    run, done = record(tmp_path, "offload", program=built("clang-19", "regions.c", "-fopenmp", *offloading))
+    program = built("clang-19", "regions.c", "-fopenmp", *offloading)
+    run, done = record(tmp_path, "offload", program=program)
+    assert LLVM_LIBRARIES in done.stderr
+    expect(run, 'tree = "openmp_wait_ns == 0"', "cannot_tell", "LD_LIBRARY_PATH")
+    run, done = record(tmp_path, "offload", program=program, env={"LD_LIBRARY_PATH": LLVM_LIBRARIES})
+    assert value(run, "SELECT count(*) FROM losses") == 0
     assert done.stdout == "42\n"
     assert rows(
         run,

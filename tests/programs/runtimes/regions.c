@@ -50,6 +50,7 @@ KEPT static void uneven(void) {
 #pragma omp critical
     usleep(100000);
   }
+  sink = 0;
 }
 
 // The thread that does not make the tasks runs them within its barrier.
@@ -63,6 +64,7 @@ KEPT static void tasks(void) {
     }
 #pragma omp taskwait
   }
+  sink = 0;
 }
 
 KEPT static void nested(void) {

@@ -7,11 +7,11 @@ namespace assay::importer {
 
 std::optional<chunk::Runtime> runtime_of(const structure::Frame& function,
                                          const RuntimeNotes& notes, bool is_below_openmp) {
-  // Those of MPI and OpenCL are the libraries that can lie between the program and a stand-in.
+  // Those of MPI and OpenCL lie between the program and a stand-in, or start threads of their own.
   constexpr auto kModules = std::to_array<std::pair<chunk::Runtime, std::string_view>>({
       {chunk::Runtime::kMpi,
        "libassay_mpi libmpi_mpifh libmpi_usempi libmpi_cxx libmpichfort libmpichcxx libmpifort "
-       "libmpicxx"},
+       "libmpicxx libmpi. libmpich. libopen-pal libopen-rte libpmix libucs. libfabric. libpsm"},
       {chunk::Runtime::kOpenCl, "libassay_opencl libOpenCL"},
       {chunk::Runtime::kOpenMp, "libassay_openmp libomp. libomp- libomptarget libiomp libnvomp"},
   });

@@ -30,6 +30,10 @@ run::Loss explain_runtime_gap(chunk::RuntimeGap gap, std::string_view subject) {
     case chunk::RuntimeGap::kOmptCallback:
       return loss(run::kMissingRanges,
                   "this runtime of OpenMP does not report all its {}; LLVM's libomp does");
+    case chunk::RuntimeGap::kUnconnectedOffload:
+      return loss(run::kMissingRanges,
+                  "target regions are not recorded, because libomptarget did not find libomp.so; "
+                  "put {} on LD_LIBRARY_PATH");
     case chunk::RuntimeGap::kOpenClBypassed:
       return loss(run::kIncomplete,
                   "the program used OpenCL's driver {} past Assay: it takes its functions with "
