@@ -6,6 +6,28 @@ namespace assay::analysis::mpi {
 
 using chunk::MessageKind;
 
+namespace {
+
+std::vector<Job::Absence> absences_among(const std::vector<Message>& messages) {
+  std::vector<Job::Absence> calls;
+  for (const Message& message : messages) {
+    if (message.poster == 0) continue;
+    calls.push_back({message.posted, message.posted, message.poster});
+    if (message.done_span != run::kNoSpan)
+      calls.push_back({message.awaited, message.done, message.poster});
+  }
+  std::ranges::sort(calls, {}, &Job::Absence::start);
+  std::vector<Job::Absence> absences;
+  Time left = 0;
+  for (const Job::Absence& call : calls) {
+    if (call.start - left >= Job::kShortestAbsence) absences.push_back({left, call.start, call.thread});
+    left = std::max(left, call.end);
+  }
+  return absences;
+}
+
+}  // namespace
+
 std::map<std::pair<std::int64_t, std::int64_t>, Job::Traffic> Job::add(std::int64_t rank,
                                                                        RankLog log) {
   if (!log.doubt.empty())
@@ -34,6 +56,7 @@ std::map<std::pair<std::int64_t, std::int64_t>, Job::Traffic> Job::add(std::int6
     sum = {sum.messages + 1, sum.bytes + message.bytes};
   }
   for (const auto& [peer, messages] : lists) messages_.put(rank, peer, messages);
+  absences_.put(rank, kEveryone, absences_among(log.messages));
   return traffic;
 }
 
@@ -114,6 +137,13 @@ Shelf<Message>::Lists Job::messages_of(std::int64_t rank) const {
   Shelf<Message>::Lists lists = messages_.of(rank);
   for (auto& [peer, messages] : lists) align(rank, messages);
   return lists;
+}
+
+std::vector<Job::Absence> Job::absences_of(std::int64_t rank) const {
+  std::vector<Absence> absences = std::move(absences_.of(rank)[kEveryone]);
+  for (Absence& absence : absences)
+    absence = {aligned(rank, absence.start), aligned(rank, absence.end), absence.thread};
+  return absences;
 }
 
 Shelf<Message>::Lists Job::messages_about(std::int64_t rank) const {

@@ -18,6 +18,14 @@ class Job {
     std::int64_t bytes = 0;
   };
 
+  // A long time in which a rank was in no call that has a message.
+  struct Absence {
+    Time start = 0;
+    Time end = 0;
+    run::Tid thread = 0;  // that came back
+  };
+  static constexpr Time kShortestAbsence = 50'000;
+
   // Returns what the rank sent, put and got, by sender and receiver.
   std::map<std::pair<std::int64_t, std::int64_t>, Traffic> add(std::int64_t rank, RankLog log);
 
@@ -34,6 +42,7 @@ class Job {
   // These return a rank's messages by their peer, and the others' messages with it by their rank.
   [[nodiscard]] Shelf<Message>::Lists messages_of(std::int64_t rank) const;
   [[nodiscard]] Shelf<Message>::Lists messages_about(std::int64_t rank) const;
+  [[nodiscard]] std::vector<Absence> absences_of(std::int64_t rank) const;
 
   [[nodiscard]] const RankLog::Communicator& communicator(std::uint32_t number) const {
     return communicators_[number];
@@ -63,6 +72,7 @@ class Job {
   std::vector<RankLog::Communicator> communicators_;
   std::map<std::string, std::uint32_t> communicator_numbers_;
   Shelf<Message> messages_;
+  Shelf<Absence> absences_;
   Time origin_ = 0;
 };
 

@@ -64,6 +64,7 @@ Summary summary_of_merged(const run::Run& run) {
     summary.traffic.push_back({row.integer(0), row.integer(1), row.integer(2), row.integer(3)});
   if (const auto doubt = run.fact(std::string(kBlindSpotPrefix) + run::kMpiWaitTime))
     summary.doubts.push_back(*doubt);
+  summary.cpu_clock = run.fact(run::kCpuClockKey).value_or("");
   return summary;
 }
 

@@ -36,6 +36,7 @@ struct Summary {
   std::vector<Place> delays;
   std::vector<Traffic> traffic;
   std::vector<std::string> doubts;
+  std::string cpu_clock;  // empty if there are no samples
 };
 
 // The run must have recorded MPI.

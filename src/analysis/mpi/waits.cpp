@@ -9,6 +9,9 @@ namespace {
 
 using chunk::MessageKind;
 
+// Every library sends a smaller message at once.
+constexpr std::int64_t kLeastLargeBytes = 256;
+
 struct Arrival {
   Time time = std::numeric_limits<Time>::min();
   std::int64_t rank = 0;
@@ -105,6 +108,19 @@ class WaitFinder {
     if (!is_new && wait.until > entry->second.second.until) entry->second = {other.rank, wait};
   }
 
+  // Most libraries move a large message only while both ranks are in MPI. A call waited for that if
+  // the other rank was away for most of it, and it ended soon after that rank came back.
+  void consider_absence(const Message& message, std::int64_t peer,
+                        std::optional<std::vector<Job::Absence>>& absences, Found& found) const {
+    const Time length = message.done - message.awaited;
+    if (length < Job::kShortestAbsence) return;
+    const std::vector<Job::Absence>& all = absences ? *absences : absences.emplace(job_.absences_of(peer));
+    const Time late_in_call = message.done - length / 3;
+    const auto away = std::ranges::lower_bound(all, late_in_call, {}, &Job::Absence::end);
+    if (away != all.end() && away->end - std::max(away->start, message.awaited) > length / 2)
+      consider(message, {away->end, peer, away->thread}, 0, found);
+  }
+
   // Messages of one communicator and tag do not overtake each other.
   void pair_with(std::int64_t peer, const std::vector<Message>& own,
                  const std::vector<Message>& others, Found& found) {
@@ -113,6 +129,7 @@ class WaitFinder {
       if (other.kind != MessageKind::kProbe)
         partners[{other.communicator, other.tag, other.kind == MessageKind::kSend}].push_back(&other);
     }
+    std::optional<std::vector<Job::Absence>> absences;
     for (const Message& message : own) {
       auto& queue = partners[{message.communicator, message.tag, message.kind != MessageKind::kSend}];
       if (queue.empty()) {
@@ -120,6 +137,7 @@ class WaitFinder {
         continue;
       }
       consider(message, {queue.front()->posted, peer, queue.front()->poster}, 0, found);
+      if (message.bytes >= kLeastLargeBytes) consider_absence(message, peer, absences, found);
       if (message.kind != MessageKind::kProbe) queue.pop_front();
     }
   }

@@ -3,8 +3,10 @@
 #include "analysis/trace/repeats.hpp"
 #include "base/text.hpp"
 #include "run/counter_samples.hpp"
+#include "run/parallel/runtimes.hpp"
 #include "run/paths.hpp"
 #include "run/profile.hpp"
+#include "run/writer.hpp"
 
 namespace assay::analysis {
 namespace {
@@ -48,7 +50,10 @@ class RunLedger {
   }
 
   void enter_losses() {
-    const bool needs_cuda = !harmless_.has(Gap::kNoCudaRecords);
+    const bool is_of_host = !run_.is_merged() && (run_.fact(run::kMpiKey) == run::kRecorded ||
+                                                  run_.fact(run::kOpenMpKey) == run::kRecorded);
+    const bool needs_cuda = !harmless_.has(Gap::kNoCudaRecords) &&
+                            !(is_of_host && harmless_.has(Gap::kOnlyHostRuntimes));
     for (const std::string& why : needs_cuda ? scope_.doubts() : scope_.loss_doubts()) doubt(why);
     for (const run::Loss& loss : run_.path_losses()) {
       if (loss.name == run::kCutStacks) {

@@ -166,7 +166,7 @@ TraceAssertion assert_instances(const Bound& bound) {
             fmt::format("'{}' has {}, not {}", scope.path(), base::counted(count, "instance"),
                         bound.text())};
   };
-  return {HarmlessGaps::for_calls(), std::move(judge)};
+  return {HarmlessGaps::for_calls().with({Gap::kOnlyHostRuntimes}), std::move(judge)};
 }
 
 TraceAssertion assert_calls(const std::vector<std::string>& names) {

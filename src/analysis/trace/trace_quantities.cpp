@@ -331,7 +331,7 @@ const std::vector<TraceQuantity>& trace_quantities() {
         {"synchronizations", count_synchronisations, waits},
         {"gpu_ns", sum_gpu_time, for_all_work().with({Gap::kWholeGraph})},
         {"idle_ns", sum_idle_time, for_all_work()},
-        {"wall_ns", sum_duration, calls},
+        {"wall_ns", sum_duration, calls.with({Gap::kOnlyHostRuntimes})},
     };
   }();
   return kTraceQuantities;
@@ -436,7 +436,7 @@ Measure call_count(const std::string& glob) {
   };
   const HarmlessGaps harmless = HarmlessGaps::for_calls();
   const bool is_of_mpi = run::mpi::is_call(run::plain_call_name(base::trim(glob)));
-  return {is_of_mpi ? harmless.with({Gap::kNoCudaRecords}) : harmless, std::move(count)};
+  return {is_of_mpi ? harmless.with({Gap::kOnlyHostRuntimes}) : harmless, std::move(count)};
 }
 
 std::vector<std::int64_t> counts_of(const Measure& measure, const TraceSubject& subject) {

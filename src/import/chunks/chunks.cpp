@@ -104,7 +104,7 @@ class ProcessImporter {
   [[nodiscard]] std::uint32_t beside_cuda(std::uint32_t number) const {
     constexpr std::uint32_t kFirstAfterCuda = 1'000'000;
     if ((number & chunk::kOfRuntime) == 0) return number;
-    return (number & ~chunk::kOfRuntime) + (notes_.versions.driver == 0 ? 0 : kFirstAfterCuda);
+    return (number & ~chunk::kOfRuntime) + (notes_.devices.empty() ? 0 : kFirstAfterCuda);
   }
 
   [[nodiscard]] run::WorkRecord work_of(const chunk::Work& work) const {

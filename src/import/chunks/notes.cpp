@@ -83,6 +83,10 @@ class NoteReader {
         notes_.versions = {note.a, note.b};
         break;
       case NoteKind::kFault:
+        // NVIDIA's driver for OpenCL starts the collector as CUDA's does, but gives CUPTI no GPU.
+        if (note.a == static_cast<int>(chunk::Fault::kNoGpu) &&
+            notes_.runtimes.uses(chunk::Runtime::kOpenCl))
+          break;
         // Only the first fault is reported, because it causes the others.
         if (std::exchange(has_fault_, true)) break;
         notes_.losses.push_back({.name = std::string(run::kIncomplete),

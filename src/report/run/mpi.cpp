@@ -10,7 +10,7 @@ Json places_json(const std::vector<analysis::mpi::Summary::Place>& places, const
   for (const auto& place : places) {
     list.push_back({{key, place.ns}, {"at", place.line}, {"path", place.path}});
     if (std::string_view(key) == "delay_ns")
-      list.back()["kind"] = place.is_call ? "in or before this call" : "code";
+      list.back()["kind"] = place.is_call ? "call" : "code";
   }
   return list;
 }
@@ -19,17 +19,20 @@ double percent_of(run::Time part, run::Time whole) {
   return whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
 }
 
+std::string_view how_to_see_more(const Json& cpu_clock) {
+  if (cpu_clock.is_null()) return " To see the code before a call, record with --cpu.";
+  return cpu_clock == "real" ? "" : " If the rank slept or waited there, --cpu-clock real shows where.";
+}
+
 std::string main_cause(const Json& json) {
   const Json& first = json["delays"][0];
   const bool is_code = first["kind"] == "code";
   const std::string at = first["at"];
-  return fmt::format(
-      "The largest cause, with {:.0f}%, is {} {}{}.{}\n", percent_of(first["delay_ns"], json["wait_ns"]),
-      is_code ? "extra time in" : "extra time in or before", printable(first["path"].get<std::string>()),
-      at.empty() ? "" : " at " + printable(at),
-      is_code ? ""
-              : " To see the code before a call, record with --cpu; if it sleeps or waits, add "
-                "--cpu-clock real.");
+  return fmt::format("The largest cause, with {:.0f}%, is extra time in {}{}{}.{}\n",
+                     percent_of(first["delay_ns"], json["wait_ns"]), is_code ? "" : "or before ",
+                     printable(first["path"].get<std::string>()),
+                     at.empty() ? "" : " at " + printable(at),
+                     is_code ? "" : how_to_see_more(json["cpu_clock"]));
 }
 
 }  // namespace
@@ -55,9 +58,10 @@ Json mpi_json(const analysis::mpi::Summary& summary) {
                        {"messages", pair.messages},
                        {"bytes", pair.bytes}});
   }
-  // Some rank is always last. A late rank must matter, and stand out from the next one.
+  // Some rank is always last. A late rank must matter, cause most waiting, and stand out.
   constexpr run::Time kPartsOfWall = 50;
   const bool has_late_rank = summary.ranks.size() > 1 && waited > wall / kPartsOfWall &&
+                             2 * summary.ranks[0].delay_ns > waited &&
                              summary.ranks[0].delay_ns >= 2 * summary.ranks[1].delay_ns;
   const auto if_merged = [&](run::Time time) { return ranks.empty() ? Json() : Json(time); };
   return {{"wall_ns", if_merged(wall)},
@@ -67,6 +71,7 @@ Json mpi_json(const analysis::mpi::Summary& summary) {
           {"waits", places_json(summary.waits, "wait_ns")},
           {"delays", places_json(summary.delays, "delay_ns")},
           {"traffic", traffic},
+          {"cpu_clock", summary.cpu_clock.empty() ? Json() : Json(summary.cpu_clock)},
           {"doubts", summary.doubts}};
 }
 

@@ -53,6 +53,12 @@ def test_a_delay_that_runs_down_a_chain_is_charged_to_its_start(tmp_path):
     assert summary(run)["late_rank"] == 0
 
 
+def test_a_large_message_waits_for_its_receiver_to_return_to_mpi(tmp_path):
+    run = merged(record(tmp_path, "large"))
+    assert total(tree(run), "MPI_Send", metric="mpi_wait_ns") == approx(3 * 200 * MS, rel=0.3)
+    assert share(run, "first_link") > 0.6
+
+
 def test_ranks_that_are_late_in_turn_name_the_code_but_no_rank(tmp_path):
     run = merged(record(tmp_path, "in-turn"))
     assert share(run, "uneven") > 0.6

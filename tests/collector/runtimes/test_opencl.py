@@ -104,8 +104,10 @@ def test_a_program_that_uses_dlsym_is_seen_by_the_layer_or_is_a_loss(platform, t
     run, done = record(tmp_path, platform, "env", "-u", "OPENCL_LAYERS", *command)
     assert "a loader that ignores layers" in done.stderr
     expect(run, "launches = 0", "cannot_tell", "ignores layers")
-    if "NVIDIA" not in platform.values():
-        run, _ = record(tmp_path, platform, *command, options=["--all-calls"])
+    run, done = record(tmp_path, platform, *command, options=["--all-calls"])
+    if "/cuda" in subprocess.check_output(["ldd", PROGRAM], text=True):
+        assert "a loader that ignores layers" in done.stderr
+    else:
         assert rows(run, "SELECT name FROM calls") == [("clGetPlatformIDs",)]
 
 

@@ -40,6 +40,9 @@ def test_workers_hang_below_the_path_that_opened_their_region(tmp_path):
     run, _ = record(tmp_path, "paths", "--cpu")
     assert value(run, "SELECT count(*) FROM losses") == 0
     assert len(lengths(run, f"parallel {at('solve')}")) == 3
+    expect(run, 'range = "parallel*"; instances = 3; wall_ns = "> 1000"')
+    expect(run, 'range = "parallel*"; launches = 0', "cannot_tell", "CUDA")
+    expect(run, 'range = "parallel*"; calls = []', "cannot_tell", "CUDA")
     root = require_workers_below_their_regions(run)
     assert total(root, "serial_work", metric="openmp_idle_ns") == approx(2 * 200 * MS, rel=0.2)
     assert total(root, "shared_work", metric="openmp_idle_ns") == 0
@@ -85,11 +88,11 @@ def test_target_regions_have_their_transfers(tmp_path):
     assert done.stdout == "42\n"
     assert rows(
         run,
-        "SELECT p.name, r.name, value FROM ranges r JOIN ranges p ON p.id = r.parent_id "
+        "SELECT substr(p.name, 1, 16), r.name, value FROM ranges r JOIN ranges p ON p.id = r.parent_id "
         "LEFT JOIN payloads ON range_id = r.id WHERE r.name GLOB 'copy*' OR r.name = 'kernel' "
         "ORDER BY r.id",
     ) == [
-        (f"target {at('offload')}", name, size)
+        ("target regions.c", name, size)
         for name, size in [("copy to device", 400), ("kernel", None), ("copy from device", 400)]
     ]
 

@@ -29,6 +29,17 @@ KEPT static void chain(void) {
   if (rank + 1 < ranks) sink = MPI_Send(&token, 1, MPI_INT, rank + 1, 0, MPI_COMM_WORLD);
 }
 
+// The receive is posted in time, but the message is too large to move without the receiver's help.
+KEPT static void large(void) {
+  static char data[1 << 20];
+  MPI_Request request;
+  if (rank == 1) MPI_Irecv(data, sizeof data, MPI_CHAR, 0, 0, MPI_COMM_WORLD, &request);
+  even();
+  if (rank == 0) MPI_Send(data, sizeof data, MPI_CHAR, 1, 0, MPI_COMM_WORLD);
+  if (rank != 0) first_link();
+  if (rank == 1) sink = MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 int main(int count, char** words) {
   MPI_Init(&count, &words);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -37,6 +48,9 @@ int main(int count, char** words) {
   for (int round = 0; round < 3; ++round) {
     if (strcmp(words[1], "chain") == 0) {
       chain();
+      MPI_Barrier(MPI_COMM_WORLD);
+    } else if (strcmp(words[1], "large") == 0) {
+      large();
       MPI_Barrier(MPI_COMM_WORLD);
     } else {
       step(strcmp(words[1], "in-turn") == 0 ? round : 1);

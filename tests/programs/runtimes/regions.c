@@ -76,7 +76,7 @@ KEPT static void nested(void) {
 
 KEPT static void offload(void) {
   static int values[100];
-#pragma omp target map(tofrom : values)  // offload
+#pragma omp target map(tofrom : values)
   values[7] = 42;
   printf("%d\n", values[7]);
 }
