@@ -14,7 +14,14 @@ OPENCL = BUILD / "programs/opencl"
 
 def ranks(count: int, *command: str | Path) -> Outcome:
     shutil.rmtree("runs", ignore_errors=True)
-    options = ["--allow-run-as-root", "--use-hwthread-cpus", "--map-by", "slot:PE=2", "-n", str(count)]
+    options = [
+        "--allow-run-as-root",
+        "--use-hwthread-cpus",
+        "--map-by",
+        "slot:PE=2",
+        "-n",
+        str(count),
+    ]
     outcome = run(["mpiexec", *options, *command], {**os.environ, "OMP_NUM_THREADS": "2"})
     if "records were lost" in outcome.printed or "missing_" in outcome.printed:
         raise SystemExit(outcome.printed)

@@ -448,7 +448,8 @@ constexpr auto kMessageKinds = std::to_array<std::string_view>(
      "create", "finalize"});
 
 // One rank's part in a message or a collective of MPI. If a later call completes it, it is written
-// again then. A correlation is 0 outside a capture, and the other fields are -1 if they are unknown.
+// again then. A correlation is 0 outside a capture, and the other fields are -1 if they are
+// unknown.
 struct Message {
   std::int64_t bytes = -1;
   std::uint32_t number = 0;  // in the order of posting
@@ -488,8 +489,9 @@ struct OpenMpEvent {
   char unused = 0;
 };
 
-// The correlations, names, devices and streams of MPI and OpenCL have this bit, and CUDA's never do.
-// Such a name is the id of a kRuntimeName note, and such a call's CallPath is in the chunk file.
+// The correlations, names, devices and streams of MPI and OpenCL have this bit, and CUDA's never
+// do. Such a name is the id of a kRuntimeName note, and such a call's CallPath is in the chunk
+// file.
 constexpr std::uint32_t kOfRuntime = 1U << 31;
 
 // The fields below are CUPTI's own, uninterpreted. `name` is the id of a kName note.

@@ -85,7 +85,8 @@ std::uint32_t GuestHost::name_id(chunk::Runtime runtime, std::string_view name) 
     const std::scoped_lock lock(mutex_);
     const auto [entry, is_new] = names_.try_emplace(std::string(name), names_.size());
     if (is_new)
-      journal_.note({chunk::NoteKind::kRuntimeName, entry->second, static_cast<int>(runtime), name});
+      journal_.note(
+          {chunk::NoteKind::kRuntimeName, entry->second, static_cast<int>(runtime), name});
     id = entry->second | chunk::kOfRuntime;
   });
   return id;

@@ -42,7 +42,7 @@ using Arguments = std::array<Word, 14>;
 using AnyFunction = Word (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word,
                              Word, Word);
 
-#define ASSAY_ANY_PARAMETERS                                                                   \
+#define ASSAY_ANY_PARAMETERS                                                                      \
   Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k, Word l, \
       Word m, Word n
 #define ASSAY_ANY_ARGUMENTS {a, b, c, d, e, f, g, h, i, j, k, l, m, n}
@@ -75,11 +75,11 @@ class NextSymbol {
 
 // Exports a stand-in, which calls the guest's own record(). Each keeps a frame of its own, whose
 // name tells the importer which call a stack is in.
-#define ASSAY_STAND_IN(symbol, function)                                   \
+#define ASSAY_STAND_IN(symbol, function)                                        \
   extern "C" [[gnu::visibility("default")]] Word symbol(ASSAY_ANY_PARAMETERS) { \
-    static NextSymbol next(#symbol);                                       \
-    Arguments values = ASSAY_ANY_ARGUMENTS;                                \
-    return record(function, next, values, __builtin_return_address(0));    \
+    static NextSymbol next(#symbol);                                            \
+    Arguments values = ASSAY_ANY_ARGUMENTS;                                     \
+    return record(function, next, values, __builtin_return_address(0));         \
   }
 
 // Says what each argument of a function means, by one letter each.

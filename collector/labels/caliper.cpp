@@ -54,9 +54,9 @@ class Attribute {
 void begin_range(const Attribute& attribute, const Variant& variant) {
   if (!attribute.is_shown()) return;
   const auto type = static_cast<std::uint8_t>(variant.type_and_size);
-  const std::string label =
-      type == kString ? std::string(as_pointer<const char>(variant.value), variant.type_and_size >> 32)
-                      : attribute.name();
+  const std::string label = type == kString ? std::string(as_pointer<const char>(variant.value),
+                                                          variant.type_and_size >> 32)
+                                            : attribute.name();
   nvtxEventAttributes_t event = event_named(label.c_str());
   if (type == kInteger || type == kUnsigned) {
     event.payloadType = NVTX_PAYLOAD_TYPE_INT64;

@@ -49,7 +49,9 @@ std::uint64_t bytes_moved(const NamedArguments& arguments) {
 
 // OpenCL does not say whether the host's side of a copy is pinned.
 chunk::Transfer copy_of(std::uint8_t kind, std::uint64_t bytes) {
-  const auto memory = [](bool is_device) { return is_device ? kDeviceMemoryKind : std::uint8_t{0}; };
+  const auto memory = [](bool is_device) {
+    return is_device ? kDeviceMemoryKind : std::uint8_t{0};
+  };
   return {.bytes = bytes,
           .type = chunk::TransferType::kCopy,
           .kind = kind,

@@ -47,8 +47,9 @@ std::uint32_t Queues::number_of(Word device) {
 }
 
 Queues::Queue& Queues::enter(Word queue) {
-  return queues_[queue] = {{number_of(info<Word>(Entry::clGetCommandQueueInfo, queue, kQueueDevice)),
-                            ++queue_count_ | chunk::kOfRuntime}};
+  return queues_[queue] = {
+             {number_of(info<Word>(Entry::clGetCommandQueueInfo, queue, kQueueDevice)),
+              ++queue_count_ | chunk::kOfRuntime}};
 }
 
 Word Queues::make(void* real, const NamedArguments& arguments) {

@@ -1,6 +1,6 @@
-// Records OpenCL's calls, which reach the guest in two ways. It stands in for the loader's functions,
-// because some loaders ignore layers. And it is a layer, because some programs take their functions
-// from the loader with dlsym().
+// Records OpenCL's calls, which reach the guest in two ways. It stands in for the loader's
+// functions, because some loaders ignore layers. And it is a layer, because some programs take
+// their functions from the loader with dlsym().
 #include <algorithm>
 #include <memory>
 #include <set>
@@ -97,9 +97,10 @@ void log_effects(Recorder& recorder, const Function& function, const NamedArgume
     ask(Entry::clReleaseEvent, {event});
   }
   if (call.correlation != 0 && arguments.has('b') && arguments.integer('b') != 0) {
-    recorder.host.add(chunk::Type::kWaits,
-                      chunk::Wait{0, call.correlation,
-                                  recorder.queues.place_of(arguments.values[0]).stream, chunk::kNoId});
+    recorder.host.add(
+        chunk::Type::kWaits,
+        chunk::Wait{0, call.correlation, recorder.queues.place_of(arguments.values[0]).stream,
+                    chunk::kNoId});
   }
 }
 
@@ -128,7 +129,8 @@ Word record_call(Function& function, void* real, Arguments& values, const void* 
     write_call(host, call, host.own_path(site));
   }
   if (call.result == 0 && function.action != Action::kNone)
-    guarded(host, [&] { log_effects(*recorder, function, arguments, result, call, own_event != 0); });
+    guarded(host,
+            [&] { log_effects(*recorder, function, arguments, result, call, own_event != 0); });
   return result;
 }
 
@@ -157,7 +159,8 @@ Word in_layer(ASSAY_ANY_PARAMETERS) {
 }
 
 template <std::size_t... kPlaces>
-constexpr std::array<AnyFunction, kEntryCount> layer_table(std::index_sequence<kPlaces...> /*all*/) {
+constexpr std::array<AnyFunction, kEntryCount> layer_table(
+    std::index_sequence<kPlaces...> /*all*/) {
   return {in_layer<kPlaces>...};
 }
 
@@ -208,7 +211,8 @@ int clInitLayer(unsigned size, void* const* below, unsigned* own_size, const Any
   // The loader passes over a null entry.
   for (std::size_t at = 0; at < table.size(); ++at) {
     const auto entry = static_cast<Entry>(at);
-    if (below_layer(entry) == nullptr || function_at(entry).name.text().empty()) table[at] = nullptr;
+    if (below_layer(entry) == nullptr || function_at(entry).name.text().empty())
+      table[at] = nullptr;
   }
   *own_size = std::min<unsigned>(size, kEntryCount);
   *own = table.data();

@@ -210,7 +210,8 @@ void check_offloading() {
   const void* found = nullptr;
   if (library != nullptr && !find_symbol(found, "__kmpc_fork_call", library)) {
     note_gap(chunk::RuntimeGap::kNoOmpt, runtime);
-  } else if (find_symbol(found, "ompt_start_tool") && !file_holding(found).starts_with("libassay_")) {
+  } else if (find_symbol(found, "ompt_start_tool") &&
+             !file_holding(found).starts_with("libassay_")) {
     note_gap(chunk::RuntimeGap::kOtherOmptTool, file_holding(found));
   }
   check_offloading();

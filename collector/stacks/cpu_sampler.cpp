@@ -260,7 +260,8 @@ void CpuSampler::sample_events(ThreadState& thread, Clock cause, const ucontext_
   for (const Clock event : settings_.cpu_events) {
     if (thread.events.interrupts(event) ? event != cause : cause > Clock::kReal) continue;
     const std::int64_t count = thread.events.unlogged(event);
-    if (count == 0 || !log_.add_sample(thread, context, {chunk::now(), count, thread.tid, 0, event}))
+    if (count == 0 ||
+        !log_.add_sample(thread, context, {chunk::now(), count, thread.tid, 0, event}))
       continue;
     thread.events.add_logged(event, count);
     events_[chunk::event_number(event)].logged += count;

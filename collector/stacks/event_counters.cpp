@@ -64,8 +64,8 @@ std::optional<Clock> EventCounters::event_of(int descriptor) const {
 }
 
 std::int64_t EventCounters::unlogged(Clock event) const {
-  const std::int64_t count =
-      interrupts(event) ? of(event).perf.count() : count_by_kernel(event, RUSAGE_THREAD).value_or(0);
+  const std::int64_t count = interrupts(event) ? of(event).perf.count()
+                                               : count_by_kernel(event, RUSAGE_THREAD).value_or(0);
   return std::max<std::int64_t>(count - of(event).logged, 0);
 }
 

@@ -25,7 +25,9 @@ class EventCounters {
 
   // Returns the event that sends its signal from this descriptor.
   [[nodiscard]] std::optional<chunk::Clock> event_of(int descriptor) const;
-  [[nodiscard]] bool interrupts(chunk::Clock event) const { return of(event).perf.descriptor() >= 0; }
+  [[nodiscard]] bool interrupts(chunk::Clock event) const {
+    return of(event).perf.descriptor() >= 0;
+  }
 
   // Returns how often the event has happened beyond what has been logged.
   [[nodiscard]] std::int64_t unlogged(chunk::Clock event) const;

@@ -5,7 +5,9 @@
 namespace assay::collector {
 
 std::uint32_t PathMemo::find(Address bottom, Address site) const {
-  const auto holds = [](const Slot& slot) { return *pointer_to<Address>(slot.place) == slot.value; };
+  const auto holds = [](const Slot& slot) {
+    return *pointer_to<Address>(slot.place) == slot.value;
+  };
   for (const Entry& entry : sets_[set_of(bottom, site)]) {
     if (entry.bottom == bottom && std::ranges::all_of(entry.slots, holds)) return entry.path;
   }

@@ -44,8 +44,9 @@ bool PerfEvent::is_open() const {
 
 std::int64_t PerfEvent::count() const {
   std::int64_t events = 0;
-  return is_open() && ASSAY_NEXT(read)(descriptor_, &events, sizeof events) == sizeof events ? events
-                                                                                            : -1;
+  return is_open() && ASSAY_NEXT(read)(descriptor_, &events, sizeof events) == sizeof events
+             ? events
+             : -1;
 }
 
 void PerfEvent::set_signal(int signal) const {

@@ -16,7 +16,7 @@ struct Sampling {
   std::uint64_t pc_period = 0;  // in cycles; 0 stands for the mode's default
   std::string pc_mode = "exact";
   bool counters = false;
-  double counter_rate = 2000;  // per second
+  double counter_rate = 2000;           // per second
   std::vector<std::string> cpu_events;  // each may be a list with commas
   bool mpi = false;                     // this and the next imply call paths
   bool openmp = false;

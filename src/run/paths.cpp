@@ -23,8 +23,7 @@ std::optional<std::string_view> unless_empty(std::string_view text) {
 bool is_path_loss(std::string_view name) {
   return name == kCutStacks || name == kUnnamedFrames || name == kMissingCpuSamples ||
          name == kMissingGpuSamples || name == kMissingRanges || name == kUncountedRanks ||
-         name == kMissingOperators || name == kMissingCounterSamples ||
-         name == kMissingMessages;
+         name == kMissingOperators || name == kMissingCounterSamples || name == kMissingMessages;
 }
 
 Contexts read_paths(const Run& run) {

@@ -56,7 +56,8 @@ void ProcessWriter::write_ranges() {
   for (RangeNumber number = 0; number < ranges_.ranges.size(); ++number) {
     const Range& range = ranges_.ranges[number];
     const Label& label = ranges_.label_of(number);
-    rows.add(++writer_.range_count_, label.name, label.domain, range_id(or_region(index_.parent_of(number), {range.pid, range.tid, range.start})),
+    rows.add(++writer_.range_count_, label.name, label.domain,
+             range_id(or_region(index_.parent_of(number), {range.pid, range.tid, range.start})),
              range.pid, range.tid, range.start, range.end,
              range.is_start_end ? "start_end" : "push_pop", range.is_closed, range.is_captured);
     if (range.path != 0) writer_.table("range_path_rows").add(writer_.range_count_, range.path);

@@ -82,7 +82,9 @@ def test_no_include_points_against_the_layers():
     assert set(folders.values()) == set(LEVELS)
     for path, folder in folders.items():
         allowed = {"assay", *(other for other in LEVELS if LEVELS[other] <= LEVELS[folder])}
-        text = re.sub(r'#include "collector/(chunk_format.hpp|\w+/calls.inc)"', "", path.read_text())
+        text = re.sub(
+            r'#include "collector/(chunk_format.hpp|\w+/calls.inc)"', "", path.read_text()
+        )
         assert set(re.findall(r'#include "([^"]*)/', text)) <= allowed, path
     for path in (ROOT / "collector").rglob("*.?pp"):
         assert set(re.findall(r'#include "([^/"]*)', path.read_text())) <= {"collector"}, path

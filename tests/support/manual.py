@@ -21,6 +21,8 @@ SUBJECTS = {
     "profiling": ("bottlenecks", "profile-bottlenecks"),
     "triage": ("bottlenecks", "profile-bottlenecks"),
     "ranks": ("ranks", "ranks"),
+    "mpi": ("ranks", "ranks-mpi"),
+    "opencl": ("opencl", "timeline"),
     "steps": ("steps", "torch-plain"),
     "pytorch": ("steps", "torch-shapes"),
 }

@@ -76,6 +76,7 @@ SAMPLED = {
     "real-paths": "--cpu --cpu-clock real -- ./paths",
     "stacks-train": "--stacks -- python train.py 2",
     "ranks": "--cpu -- ./ranks gpu",
+    "ranks-mpi": "--cpu --mpi -- ./ranks gpu",
     "steps-ranges": "--cpu --cpu-rate 1000 -- ./steps ranges",
     **{
         f"steps-{name}": f"-- ./steps {name}"
@@ -126,7 +127,7 @@ def mpiexec(ranks, *command, cwd=None, status=0):
 
 
 def record(name, output, *options):
-    if name == "ranks":
+    if name.startswith("ranks"):
         folder = output.with_suffix(".ranks")
         mpiexec(4, ASSAY, "trace", "-o", folder, *SAMPLED[name].split(), cwd=PROGRAMS)
         return assay("merge", folder, "-o", output)

@@ -59,7 +59,9 @@ void RunChecker::check(const RunCheck& check, CheckResult& result) {
   const run::Scope scope(source.run, check.range, check.threads.value_or(run::Threads::kOwn));
   const Premises premises = {check.exit_status, !check.threads};
   // Report lost records first: they explain better why a kernel seems not to have run.
-  if (!check.is_about_tree_alone) require_account({scope, {}, premises}, HarmlessGaps::for_calls().with({Gap::kOnlyHostRuntimes}));
+  if (!check.is_about_tree_alone)
+    require_account({scope, {}, premises},
+                    HarmlessGaps::for_calls().with({Gap::kOnlyHostRuntimes}));
   const TraceSubject subject(check.together ? scope.together() : scope, check.kernels, premises);
   result.instances = std::max<std::size_t>(scope.members().size(), 1);
   for (const auto& [assertion, line] : check.items) {

@@ -32,7 +32,8 @@ void ClockMap::add_knot(std::span<const Meeting> meetings) {
     most = std::min(most, meeting.other_end - meeting.own_start);
   }
   std::ranges::nth_element(lags, lags.begin() + std::ssize(lags) / 2);
-  const Time offset = std::clamp(lags[lags.size() / 2], std::min(least, most), std::max(least, most));
+  const Time offset =
+      std::clamp(lags[lags.size() / 2], std::min(least, most), std::max(least, most));
   error_ = std::max({error_, std::abs(offset - least), std::abs(most - offset)});
   knots_.push_back({meetings[meetings.size() / 2].own_end, offset});
 }

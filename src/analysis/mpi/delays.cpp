@@ -47,7 +47,8 @@ TimeByNode shared_by_excess(const structure::Contexts& contexts, const TimeByNod
   for (const auto& [node, share] : shares) {
     std::vector<NodeId> takers = share.children;
     std::vector<double> weights;
-    for (const NodeId child : takers) weights.push_back(static_cast<double>(shares[child].inclusive));
+    for (const NodeId child : takers)
+      weights.push_back(static_cast<double>(shares[child].inclusive));
     if (share.own > 0) {
       takers.push_back(node);
       weights.push_back(static_cast<double>(share.own));

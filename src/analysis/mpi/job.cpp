@@ -20,7 +20,8 @@ std::vector<Job::Absence> absences_among(const std::vector<Message>& messages) {
   std::vector<Job::Absence> absences;
   Time left = 0;
   for (const Job::Absence& call : calls) {
-    if (call.start - left >= Job::kShortestAbsence) absences.push_back({left, call.start, call.thread});
+    if (call.start - left >= Job::kShortestAbsence)
+      absences.push_back({left, call.start, call.thread});
     left = std::max(left, call.end);
   }
   return absences;
@@ -85,16 +86,16 @@ void Job::align_clocks() {
           return any.poster != 0 && any.done_span != run::kNoSpan;
         };
         if (!is_timed(messages[at]) || !is_timed(others[at])) continue;
-        meetings.push_back({own.clock_start + messages[at].posted,
-                            own.clock_start + messages[at].done,
-                            reference.clock_start + others[at].posted,
-                            reference.clock_start + others[at].done});
+        meetings.push_back(
+            {own.clock_start + messages[at].posted, own.clock_start + messages[at].done,
+             reference.clock_start + others[at].posted, reference.clock_start + others[at].done});
       }
     }
     clock.is_aligned = !meetings.empty();
-    clock.map = clock.is_aligned
-                    ? ClockMap(std::move(meetings))
-                    : ClockMap(own.epoch - own.clock_start - reference.epoch + reference.clock_start);
+    clock.map =
+        clock.is_aligned
+            ? ClockMap(std::move(meetings))
+            : ClockMap(own.epoch - own.clock_start - reference.epoch + reference.clock_start);
     if (!clock.is_aligned)
       doubts.insert(
           "some machines share no MPI_Barrier or MPI_Allreduce with the first, so their waits are "

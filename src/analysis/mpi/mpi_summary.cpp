@@ -39,7 +39,8 @@ std::vector<Summary::Place> places_of(const run::Run& run, const structure::Cont
     while (paths.frame(node).is_detail()) node = paths.parent(node);
     const auto [entry, is_new] = found.try_emplace(node);
     if (is_new)
-      entry->second = {short_path(paths, node), line, 0, paths.frame(node).kind == FrameKind::kCall};
+      entry->second = {short_path(paths, node), line, 0,
+                       paths.frame(node).kind == FrameKind::kCall};
     entry->second.ns += row.integer(1);
   }
   std::vector<Summary::Place> places;
@@ -72,7 +73,8 @@ Summary summary_of_rank(const run::Scope& scope) {
   using Pair = std::pair<std::optional<std::int64_t>, std::optional<std::int64_t>>;
   std::map<Pair, Summary::Traffic> sums;
   scope.together().for_each_row(
-      "r.call_id, kind = 'get', (SELECT min(rank) FROM processes p WHERE p.pid = c.pid), peer, bytes",
+      "r.call_id, kind = 'get', (SELECT min(rank) FROM processes p WHERE p.pid = c.pid), peer, "
+      "bytes",
       "(SELECT call_id, kind, peer, bytes FROM message_rows WHERE kind IN ('send', 'put', 'get') "
       "AND call_id IS NOT NULL)",
       [&](std::size_t, const run::SqlStatement& row) {
@@ -89,7 +91,8 @@ Summary summary_of_rank(const run::Scope& scope) {
 }  // namespace
 
 Summary summary_of(const run::Scope& scope) {
-  Summary summary = scope.run().is_merged() ? summary_of_merged(scope.run()) : summary_of_rank(scope);
+  Summary summary =
+      scope.run().is_merged() ? summary_of_merged(scope.run()) : summary_of_rank(scope);
   std::ranges::stable_sort(summary.traffic, std::greater(), &Summary::Traffic::bytes);
   return summary;
 }

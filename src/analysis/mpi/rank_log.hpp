@@ -9,7 +9,7 @@ namespace assay::analysis::mpi {
 using run::Time;
 
 struct Message {
-  Time posted = 0;  // when the call that posted it began
+  Time posted = 0;   // when the call that posted it began
   Time awaited = 0;  // the next two are the times of the call that completed it
   Time done = 0;
   std::int64_t bytes = -1;

@@ -42,8 +42,9 @@ class WaitFinder {
       for (const auto& [late, list] : by_late_rank) waits.put(rank, late, list);
     }
     if (unpaired_ > 0) {
-      job_.doubts.insert(base::counted(unpaired_, "message or collective", "messages or collectives") +
-                         " had no partner in the other ranks, so waits may be missing");
+      job_.doubts.insert(
+          base::counted(unpaired_, "message or collective", "messages or collectives") +
+          " had no partner in the other ranks, so waits may be missing");
     }
   }
 
@@ -114,7 +115,8 @@ class WaitFinder {
                         std::optional<std::vector<Job::Absence>>& absences, Found& found) const {
     const Time length = message.done - message.awaited;
     if (length < Job::kShortestAbsence) return;
-    const std::vector<Job::Absence>& all = absences ? *absences : absences.emplace(job_.absences_of(peer));
+    const std::vector<Job::Absence>& all =
+        absences ? *absences : absences.emplace(job_.absences_of(peer));
     const Time late_in_call = message.done - length / 3;
     const auto away = std::ranges::lower_bound(all, late_in_call, {}, &Job::Absence::end);
     if (away != all.end() && away->end - std::max(away->start, message.awaited) > length / 2)
@@ -127,11 +129,13 @@ class WaitFinder {
     std::map<std::tuple<std::uint32_t, std::int32_t, bool>, std::deque<const Message*>> partners;
     for (const Message& other : others) {
       if (other.kind != MessageKind::kProbe)
-        partners[{other.communicator, other.tag, other.kind == MessageKind::kSend}].push_back(&other);
+        partners[{other.communicator, other.tag, other.kind == MessageKind::kSend}].push_back(
+            &other);
     }
     std::optional<std::vector<Job::Absence>> absences;
     for (const Message& message : own) {
-      auto& queue = partners[{message.communicator, message.tag, message.kind != MessageKind::kSend}];
+      auto& queue =
+          partners[{message.communicator, message.tag, message.kind != MessageKind::kSend}];
       if (queue.empty()) {
         unpaired_ += message.kind == MessageKind::kRecv && message.bytes >= 0 ? 1 : 0;
         continue;
@@ -152,9 +156,9 @@ class WaitFinder {
         continue;
       }
       for_each_collective(own, [&](const Message& message, const Collective& collective) {
-        const bool needs_root = (message.kind == MessageKind::kBroadcast ||
-                                 message.kind == MessageKind::kScatter) &&
-                                message.peer != rank && collective.root.time > message.awaited;
+        const bool needs_root =
+            (message.kind == MessageKind::kBroadcast || message.kind == MessageKind::kScatter) &&
+            message.peer != rank && collective.root.time > message.awaited;
         consider(message, needs_root ? collective.root : collective.last,
                  collective.previous_meeting, found);
       });

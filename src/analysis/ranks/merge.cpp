@@ -48,7 +48,8 @@ struct RankRecord {
   static RankRecord unpack(base::Bytes packed) {
     base::Unpacker in(packed);
     RankRecord record;
-    for (std::string* text : {&record.error, &record.values, &record.spans, &record.messages}) *text = in.text();
+    for (std::string* text : {&record.error, &record.values, &record.spans, &record.messages})
+      *text = in.text();
     record.cut_stacks = in.number();
     record.facts.resize(in.count());
     for (auto& [name, value] : record.facts) {
@@ -152,7 +153,8 @@ class MergedWriter {
       return base::parse_integer(importer::find_fact(record.facts, name).value_or(""));
     };
     for (const auto& [name, value] : record.facts) {
-      const bool is_common = ranks_.empty() && !base::has_item("rank task assay_version clock clock_start_ns", name);
+      const bool is_common =
+          ranks_.empty() && !base::has_item("rank task assay_version clock clock_start_ns", name);
       if (is_common || name.starts_with(kBlindSpotPrefix)) writer_.set(name, value);
     }
     ranks_.push_back({rank, number(run::kEpochKey).value_or(0), number(run::kExitStatusKey)});

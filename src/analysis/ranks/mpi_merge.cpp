@@ -44,13 +44,14 @@ class LateSpread {
       if (time == 0) continue;
       Row& row = rows_[node];
       row = {row.exclusive + (values.contains(node) ? values.at(node) : 0), row.sum + time,
-             row.ranks == 0 ? time : std::min(row.min, time), std::max(row.max, time), row.ranks + 1};
+             row.ranks == 0 ? time : std::min(row.min, time), std::max(row.max, time),
+             row.ranks + 1};
     }
   }
 
   void write(const char* metric, std::int64_t ranks, const run::Database& database) const {
-    run::SqlStatement id =
-        database.query("INSERT INTO metric_names(name, unit) VALUES (?, 'ns') RETURNING id", metric);
+    run::SqlStatement id = database.query(
+        "INSERT INTO metric_names(name, unit) VALUES (?, 'ns') RETURNING id", metric);
     id.next();
     run::Inserter rows(database, "spread_rows");
     for (const auto& [node, row] : rows_) {
@@ -133,7 +134,8 @@ void MpiMerge::finish(const structure::Contexts& contexts) {
     writer_.table("mpi_rank_rows")
         .add(rank, wall_ns, mpi_ns, sum_of(waited), sum_of(caused), job.clock_error(rank));
 
-    auto columns = run::unpack_values(packed_column(database, "packed_values", rank), contexts.size());
+    auto columns =
+        run::unpack_values(packed_column(database, "packed_values", rank), contexts.size());
     columns.push_back(sparse_column(run::kMpiWaitTime, waited));
     columns.push_back(sparse_column(run::kMpiDelayTime, caused));
     const Time start = job.aligned(rank, 0);
@@ -142,9 +144,10 @@ void MpiMerge::finish(const structure::Contexts& contexts) {
       span.end -= start;
     }
     database
-        .query("UPDATE rank_rows SET packed_values = CAST(? AS BLOB), packed_spans = CAST(? AS BLOB) "
-               "WHERE rank = ?",
-               run::pack_values(columns), run::pack_spans(spans), rank)
+        .query(
+            "UPDATE rank_rows SET packed_values = CAST(? AS BLOB), packed_spans = CAST(? AS BLOB) "
+            "WHERE rank = ?",
+            run::pack_values(columns), run::pack_spans(spans), rank)
         .next();
     database.query("UPDATE ranks SET start_ns = ? WHERE rank = ?", start, rank).next();
   }

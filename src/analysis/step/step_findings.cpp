@@ -112,9 +112,9 @@ void FindingGatherer::locate(const Activity& activity, const IdlePiece& piece,
     return;
   const bool is_in_mpi = piece.call != nullptr && piece.call->kind == CallKind::kCommunication &&
                          piece.call->time.start <= piece.time.start;
-  const bool is_hosts_own =
-      piece.cause == IdleCause::kHostWork || piece.cause == IdleCause::kLaunchBound ||
-      (piece.cause == IdleCause::kCommunication && !is_in_mpi);
+  const bool is_hosts_own = piece.cause == IdleCause::kHostWork ||
+                            piece.cause == IdleCause::kLaunchBound ||
+                            (piece.cause == IdleCause::kCommunication && !is_in_mpi);
   if (is_hosts_own) {
     constexpr std::int64_t kSeveral = 3;
     const std::vector<run::PathId> seen = sites_.seen_during(activity.pid, piece.tid, piece.time);

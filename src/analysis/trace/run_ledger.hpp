@@ -14,7 +14,7 @@ namespace assay::analysis {
 // The gaps that some questions can bear. Lost records, a partial capture and a program that failed
 // are not among them. A silent call is one that left no record of its GPU work.
 enum class Gap : std::uint8_t {
-  kNoCudaRecords,  // the run is merged, or no process of it used CUDA
+  kNoCudaRecords,     // the run is merged, or no process of it used CUDA
   kOnlyHostRuntimes,  // no process used CUDA, but the run is one rank's, with MPI or OpenMP
   kLostPathsOrSamples,
   kWholeGraph,  // nsys recorded a graph's launch, but not its kernels

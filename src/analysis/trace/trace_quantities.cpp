@@ -348,13 +348,15 @@ void require_whole_polls(const run::Run& run, std::string_view glob) {
   if (!run.fact(run::kJoinedPollsKey)) return;
   for (const std::string_view call : run::mpi::api().calls) {
     if (run::mpi::is_poll(call) && base::matches_glob(run::plain_call_name(base::trim(glob)), call))
-      base::fail<CannotTell>("{}: polls such as {} were joined; record with --all-calls", run.name(), call);
+      base::fail<CannotTell>("{}: polls such as {} were joined; record with --all-calls",
+                             run.name(), call);
   }
 }
 
 // Returns the option that records the calls of this name, if a plain trace does not.
 std::string_view option_for(std::string_view glob) {
-  if (run::mpi::is_call(glob)) return "; those of MPI that communicate are in each rank's own run, with --mpi";
+  if (run::mpi::is_call(glob))
+    return "; those of MPI that communicate are in each rank's own run, with --mpi";
   return glob.starts_with("cl") ? "; --opencl records those of OpenCL" : "";
 }
 

@@ -49,9 +49,9 @@ void add_runtimes(const run::Run& run, BlindSpots& spots) {
     spots.emplace("calls", "polls of MPI were joined into fewer calls; record with --all-calls");
   const std::string estimated = run.fact(run::kEstimatedEventsKey).value_or("");
   for (const std::string_view event : base::split(estimated)) {
-    spots.emplace(place_key(event),
-                  fmt::format("{} are placed by the samples of time, so only their total is known",
-                              event));
+    spots.emplace(
+        place_key(event),
+        fmt::format("{} are placed by the samples of time, so only their total is known", event));
   }
 }
 

@@ -36,7 +36,8 @@ CallTree unmeasured_tree(const run::Scope& scope) {
     (loss.name == run::kCutStacks ? tree.notes : tree.doubts).push_back(run::describe(loss));
   }
   if (const auto estimated = scope.run().fact(run::kEstimatedEventsKey))
-    tree.notes.push_back("these are placed by the samples of time, which is an estimate: " + *estimated);
+    tree.notes.push_back("these are placed by the samples of time, which is an estimate: " +
+                         *estimated);
   if (scope.run().is_profile()) tree.doubts.emplace_back("a profile may hold only some launches");
   UntimedLaunches(scope).add_warning(tree.doubts);
   if (scope.run().is_merged() && !scope.is_whole())
@@ -264,7 +265,8 @@ class TreeBuilder {
     for (const std::string_view name : base::split(names)) {
       Column& events = tree_.exclusive[std::string(name)];
       run::SqlStatement row = run_.database().query(
-          "SELECT pid, tid, time_ns, value, path_id, range_id FROM cpu_events WHERE name = ?", name);
+          "SELECT pid, tid, time_ns, value, path_id, range_id FROM cpu_events WHERE name = ?",
+          name);
       while (row.next()) {
         const run::Moment moment = {static_cast<run::Pid>(row.integer(0)),
                                     static_cast<run::Tid>(row.integer(1)), row.integer(2)};
@@ -282,7 +284,8 @@ class TreeBuilder {
     const run::RangeList& list = run_.ranges();
     std::vector<bool> is_wait;
     for (const run::Label& label : list.labels())
-      is_wait.push_back(label.domain == run::kOpenMpDomain && base::has_item(run::kOpenMpWaits, label.name));
+      is_wait.push_back(label.domain == run::kOpenMpDomain &&
+                        base::has_item(run::kOpenMpWaits, label.name));
     for (run::RangeNumber number = 0; number < list.ranges.size(); ++number) {
       const run::Range& range = list.ranges[number];
       if (is_wait[range.label] && is_in_scope({range.pid, range.tid, range.start}))

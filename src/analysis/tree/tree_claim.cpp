@@ -96,7 +96,8 @@ class TreeEvaluator {
   Bounds operator()(const run::Expression& formula, bool allows_for_unattributed) {
     const Bounds bounds = evaluate(formula, [&](const Term& term) {
       require_sight_of(term.metric.starts_with(kStallPrefix) ? kStallPrefix : term.metric);
-      if (!term.frame.empty() || !subject_.scope().is_whole()) require_sight_of(place_key(term.metric));
+      if (!term.frame.empty() || !subject_.scope().is_whole())
+        require_sight_of(place_key(term.metric));
       const Projected& values = values_for(term.frame);
       if (term.frame.empty()) {
         if (term.function == "self") base::fail("self() needs a frame() around it");

@@ -127,12 +127,12 @@ class ProcessImporter {
         return;
       }
       run::CallRecord record = {name(call.name),
-                                      call.tid,
-                                      since(origin_, call.start),
-                                      since(origin_, call.end),
-                                      call.correlation,
-                                      call.result,
-                                      samples_.path_of(call, name(call.name))};
+                                call.tid,
+                                since(origin_, call.start),
+                                since(origin_, call.end),
+                                call.correlation,
+                                call.result,
+                                samples_.path_of(call, name(call.name))};
       if ((call.name & chunk::kOfRuntime) != 0) {
         record.api = notes_.runtimes.names[call.name & ~chunk::kOfRuntime].api;
         record.result = static_cast<std::int32_t>(call.result);
@@ -184,9 +184,10 @@ class ProcessImporter {
     file_.for_each_in_order<chunk::Wait>(
         Type::kWaits, [](const chunk::Wait& wait) { return wait.correlation; },
         [&](const chunk::Wait& wait) {
-          out.add_wait(wait.correlation,
-                       valid_id(wait.stream) ? std::optional(beside_cuda(wait.stream)) : std::nullopt,
-                       valid_id(wait.event));
+          out.add_wait(
+              wait.correlation,
+              valid_id(wait.stream) ? std::optional(beside_cuda(wait.stream)) : std::nullopt,
+              valid_id(wait.event));
         });
     file_.for_each_in_order<chunk::Allocation>(
         Type::kAllocations, [](const chunk::Allocation& record) { return record.time; },

@@ -95,7 +95,9 @@ std::string explain_fault(const chunk::Note& fault, std::string_view what, std::
       return "the caches could not be flushed: the driver cannot compile PTX, or the GPU's memory "
              "is full";
     case chunk::Fault::kNoGpu:
-      return fmt::format("the CUDA driver found no GPU; {}. For a program that uses OpenCL, add --opencl", kGpuRemedy);
+      return fmt::format(
+          "the CUDA driver found no GPU; {}. For a program that uses OpenCL, add --opencl",
+          kGpuRemedy);
     default:
       return "the collector could not get memory or a thread; raise the program's limits";
   }

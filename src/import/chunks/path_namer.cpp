@@ -30,7 +30,8 @@ bool is_collector(const Frame& frame) { return frame.module.starts_with("libassa
 
 // The collector's stand-ins for functions such as poll() are its only ones with plain names.
 bool stands_in(const Frame& frame) {
-  return frame.module.starts_with("libassay_collector") && std::ranges::all_of(frame.name, base::is_word) &&
+  return frame.module.starts_with("libassay_collector") &&
+         std::ranges::all_of(frame.name, base::is_word) &&
          !starts_with_any(frame.name, "Initialize assay _Z");
 }
 

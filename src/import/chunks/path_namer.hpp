@@ -11,7 +11,7 @@ namespace assay::importer {
 class PathNamer {
  public:
   struct Stack {
-    std::uint32_t number = 0;                    // 0 means no stack
+    std::uint32_t number = 0;                     // 0 means no stack
     structure::NodeId region = structure::kRoot;  // of an OpenMP worker: the path that opened it
   };
 
@@ -58,10 +58,11 @@ class PathNamer {
   structure::Contexts whole_;
   std::vector<End> ends_;  // by stack
   std::set<std::string> kernels_;
-  std::vector<std::optional<Owner>> owners_;  // by frame
+  std::vector<std::optional<Owner>> owners_;                     // by frame
   std::unordered_map<std::uint64_t, structure::NodeId> copies_;  // by region and node
   std::unordered_map<std::uint64_t, structure::NodeId> ranges_;  // by region and stack
-  std::map<std::tuple<std::uint32_t, structure::NodeId, std::string_view>, structure::NodeId> calls_;
+  std::map<std::tuple<std::uint32_t, structure::NodeId, std::string_view>, structure::NodeId>
+      calls_;
 };
 
 }  // namespace assay::importer

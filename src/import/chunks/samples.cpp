@@ -94,7 +94,8 @@ structure::NodeId ProcessSamples::path_of(const chunk::Call& call, std::string_v
   const auto found =
       std::ranges::lower_bound(call_paths_, call.correlation, {}, &chunk::CallPath::correlation);
   if (found == call_paths_.end() || found->correlation != call.correlation) return structure::kRoot;
-  const structure::NodeId path = namer_->of_call(openmp_.placed(found->path, call.tid, since(origin_, call.start)), name);
+  const structure::NodeId path =
+      namer_->of_call(openmp_.placed(found->path, call.tid, since(origin_, call.start)), name);
   cut_stacks_ += namer_->is_cut(found->path) ? 1 : 0;
   return path;
 }

@@ -110,7 +110,9 @@ class CollectorBackend final : public Backend {
     if (!request.tool_options.empty()) base::fail("tool options need the tool nsys or ncu");
     if (!request.profile) return;
     if (request.sampling.is_wanted())
-      base::fail("call paths, samples, operators and other runtimes need a trace by Assay's own collector");
+      base::fail(
+          "call paths, samples, operators and other runtimes need a trace by Assay's own "
+          "collector");
     const ProfileOptions& wanted = *request.profile;
     if (!wanted.ncu_set.empty())
       base::fail("the sets are triage and the groups of `assay metrics`; '{}' needs --tool ncu",

@@ -9,8 +9,7 @@ Json places_json(const std::vector<analysis::mpi::Summary::Place>& places, const
   Json list = Json::array();
   for (const auto& place : places) {
     list.push_back({{key, place.ns}, {"at", place.line}, {"path", place.path}});
-    if (std::string_view(key) == "delay_ns")
-      list.back()["kind"] = place.is_call ? "call" : "code";
+    if (std::string_view(key) == "delay_ns") list.back()["kind"] = place.is_call ? "call" : "code";
   }
   return list;
 }
@@ -21,7 +20,8 @@ double percent_of(run::Time part, run::Time whole) {
 
 std::string_view how_to_see_more(const Json& cpu_clock) {
   if (cpu_clock.is_null()) return " To see the code before a call, record with --cpu.";
-  return cpu_clock == "real" ? "" : " If the rank slept or waited there, --cpu-clock real shows where.";
+  return cpu_clock == "real" ? ""
+                             : " If the rank slept or waited there, --cpu-clock real shows where.";
 }
 
 std::string main_cause(const Json& json) {
@@ -79,8 +79,9 @@ std::string mpi_verdict(const Json& json) {
   if (json["wait_ns"].is_null())
     return "To see which ranks wait for which, merge their runs with `assay merge`.\n";
   const double share = percent_of(json["wait_ns"], json["wall_ns"]);
-  std::string text = fmt::format("The ranks waited for each other for {} in all, {:.1f}% of their time.",
-                                 duration_text(json["wait_ns"]), share);
+  std::string text =
+      fmt::format("The ranks waited for each other for {} in all, {:.1f}% of their time.",
+                  duration_text(json["wait_ns"]), share);
   constexpr double kLeastShare = 2;
   if (share <= kLeastShare || json["delays"].empty()) return text + "\n";
   text += json["late_rank"].is_null()

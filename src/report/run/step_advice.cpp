@@ -18,9 +18,10 @@ class Adviser {
         verdict_(verdict),
         steps_(std::max<std::int64_t>(std::ssize(verdict.steps.all), 1)),
         is_torch_(run.fact(run::kTensorsKey) || run.fact(run::kOperatorsKey) ||
-                  std::ranges::any_of(run.kernels(), [](const run::KernelName& kernel) {
-                    return base::contains(kernel.name, "at::native::");
-                  })),
+                  std::ranges::any_of(run.kernels(),
+                                      [](const run::KernelName& kernel) {
+                                        return base::contains(kernel.name, "at::native::");
+                                      })),
         has_mpi_(run.fact(run::kMpiKey) == run::kRecorded) {}
 
   [[nodiscard]] StepAdvice advise() const {

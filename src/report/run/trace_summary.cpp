@@ -172,7 +172,8 @@ std::string section_text(const std::string& title, const Json& content, const St
            section_text("time in MPI", content["ranks"], style, most_rows) +
            section_text("waits for other ranks", content["waits"], style, most_rows) +
            section_text("causes of those waits", content["delays"], style, most_rows) +
-           mpi_verdict(content) + warnings(content["doubts"].get<std::vector<std::string>>(), style) + "\n";
+           mpi_verdict(content) +
+           warnings(content["doubts"].get<std::vector<std::string>>(), style) + "\n";
   }
   if (title == "idle") {
     return section_text("idle time", content["gpus"], style, most_rows) +
@@ -276,7 +277,8 @@ std::string contents_of(const run::Run& run) {
   return text;
 }
 
-// A reader who recorded MPI or OpenMP need not hear that there is no CUDA, or no calls after a merge.
+// A reader who recorded MPI or OpenMP need not hear that there is no CUDA, or no calls after a
+// merge.
 std::vector<std::string> doubts_to_read(const Scope& scope, std::vector<std::string> doubts) {
   const run::Run& run = scope.run();
   if (run.fact(run::kMpiKey) != run::kRecorded && run.fact(run::kOpenMpKey) != run::kRecorded)
@@ -300,9 +302,9 @@ std::vector<std::string> notes_of(const record::TraceResult& result) {
 }  // namespace
 
 const std::vector<std::string>& trace_sections() {
-  static const std::vector<std::string> kNames = {"run",     "ranges", "counters",      "calls",
-                                                  "kernels", "copies", "operators",     "modules",
-                                                  "memory",  "idle",   "communication", "mpi", "events"};
+  static const std::vector<std::string> kNames = {
+      "run",     "ranges", "counters", "calls",         "kernels", "copies", "operators",
+      "modules", "memory", "idle",     "communication", "mpi",     "events"};
   return kNames;
 }
 

@@ -90,8 +90,8 @@ TreeLayout layout_for(const TreeRequest& request, const analysis::CallTree& tree
     }
     return layout;
   }
-  for (const char* metric :
-       {analysis::kCpuTime, analysis::kGpuTime, analysis::kIdleTime, "launches", run::kOpenMpIdleTime, run::kOpenMpWaitTime}) {
+  for (const char* metric : {analysis::kCpuTime, analysis::kGpuTime, analysis::kIdleTime,
+                             "launches", run::kOpenMpIdleTime, run::kOpenMpWaitTime}) {
     if (metric != layout.metric && tree.exclusive.contains(metric))
       layout.columns.push_back(formula_of(metric));
   }

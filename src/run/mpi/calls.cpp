@@ -12,6 +12,13 @@ std::string_view plain_mpi_name(std::string_view name) {
   return name;
 }
 
+// How often a loop polls differs from run to run.
+CallFacts classify_mpi_call(std::string_view call) {
+  CallFacts facts;
+  facts.set(Role::kIncidental, is_poll(call));
+  return facts;
+}
+
 }  // namespace
 
 const Api& api() {
@@ -26,7 +33,7 @@ const Api& api() {
 #undef ASSAY_MPI_CALL
                                },
                            .plain_name = plain_mpi_name,
-                           .classify = [](std::string_view /*call*/) { return CallFacts(); }};
+                           .classify = classify_mpi_call};
   return kMpi;
 }
 

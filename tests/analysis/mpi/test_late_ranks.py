@@ -13,7 +13,9 @@ SAMPLED = ["--cpu", "--cpu-clock", "real"]
 
 
 def record(folder, case, options=SAMPLED):
-    trace_ranks(folder / "runs", "openmpi", 3, built("mpicc.openmpi", "late.c"), case, options=options)
+    trace_ranks(
+        folder / "runs", "openmpi", 3, built("mpicc.openmpi", "late.c"), case, options=options
+    )
     return folder / "runs"
 
 

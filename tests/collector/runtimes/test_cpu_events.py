@@ -65,4 +65,6 @@ def test_hardware_events_are_recorded_or_named_as_missing(program, tmp_path):
 
 
 def test_an_unknown_event_is_refused_before_the_program_runs(tmp_path):
-    assert "cache_misses" in refusal("trace", "--cpu", "--cpu-events", "misses", "--", "true", cwd=tmp_path)
+    assert "cache_misses" in refusal(
+        "trace", "--cpu", "--cpu-events", "misses", "--", "true", cwd=tmp_path
+    )

@@ -61,7 +61,9 @@ def test_roctx_labels_become_ranges_and_still_reach_their_library(launcher, tmp_
     program = compile_host(tmp_path / "app", LABELLED, "-Wl,--no-as-needed", library)
     done = assay("trace", "-o", run := tmp_path / "run.assay", "--", *launcher, program)
     assert done.stdout == "stop 9\nmark mark\n7 8\nstop 9\n"
-    assert rows(run, "SELECT name FROM ranges WHERE domain = 'ROCTX' AND closed ORDER BY end_ns") == [
+    assert rows(
+        run, "SELECT name FROM ranges WHERE domain = 'ROCTX' AND closed ORDER BY end_ns"
+    ) == [
         ("first",),
         ("pushed",),
         ("second",),
@@ -77,8 +79,19 @@ def test_calipers_annotations_become_ranges(tmp_path):
     if "CALIPER_ROOT" not in os.environ:
         pytest.skip("CALIPER_ROOT does not name an installed Caliper")
     root = Path(os.environ["CALIPER_ROOT"])
-    flags = [f"-I{root}/include", f"-L{root}/lib", f"-Wl,-rpath,{root}/lib,--no-as-needed", "-lcaliper"]
-    assay("trace", "-o", run := tmp_path / "run.assay", "--", compile_host(tmp_path / "app", ANNOTATED, *flags))
+    flags = [
+        f"-I{root}/include",
+        f"-L{root}/lib",
+        f"-Wl,-rpath,{root}/lib,--no-as-needed",
+        "-lcaliper",
+    ]
+    assay(
+        "trace",
+        "-o",
+        run := tmp_path / "run.assay",
+        "--",
+        compile_host(tmp_path / "app", ANNOTATED, *flags),
+    )
     assert rows(
         run,
         "SELECT r.name, domain, parent_id, value FROM ranges r LEFT JOIN payloads ON range_id = id "

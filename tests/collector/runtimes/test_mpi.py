@@ -95,7 +95,9 @@ def test_a_merge_says_who_talks_to_whom(job):
     summary = assay_json("show", merged(job), "--section", "mpi")["mpi"]
     assert summary["doubts"] == []
     ring = 8 + 3 + 16 + 16
-    assert {(p["sender"], p["receiver"]): (p["messages"], p["bytes"]) for p in summary["traffic"]} == {
+    assert {
+        (p["sender"], p["receiver"]): (p["messages"], p["bytes"]) for p in summary["traffic"]
+    } == {
         (0, 1): (4, ring),
         (1, 2): (4, ring),
         (2, 0): (5, ring + 8),

@@ -30,7 +30,9 @@ def record(folder, platform, *command, options=()):
 @pytest.fixture(scope="module", params=["", "OPENCL_LAYERS"])
 def everything(request, platform, tmp_path_factory):
     prefix = ["env", "-u", request.param] if request.param else []
-    run, done = record(tmp_path_factory.mktemp("cl"), platform, *prefix, PROGRAM, options=["--stacks"])
+    run, done = record(
+        tmp_path_factory.mktemp("cl"), platform, *prefix, PROGRAM, options=["--stacks"]
+    )
     assert done.stdout == "2 -7 0 -38\n"
     return run
 
@@ -62,7 +64,9 @@ def test_checks_work_on_it(everything):
     expect(everything, 'range = "compute"; launches = 2; synchronisations = 0; copies = 0')
     expect(everything, 'range = "upload"; synchronisations = 0; copy_bytes = 4096')
     expect(everything, 'range = "download"; synchronisations = 0', "failed", "blocking copy")
-    expect(everything, "allocations = 2; peak_bytes = 4608; call_count = { clFinish = 1 }; streams = 1")
+    expect(
+        everything, "allocations = 2; peak_bytes = 4608; call_count = { clFinish = 1 }; streams = 1"
+    )
     expect(everything, "call_count = { clSetKernelArg = 0 }", "cannot_tell", "--all-calls")
 
 
@@ -74,7 +78,9 @@ def test_times_are_the_devices_own_on_the_hosts_clock(platform, tmp_path):
         "JOIN calls c ON c.id = call_id JOIN calls w ON w.id = call_id + 1",
     )
     assert [row[0] for row in found] == [int(line) for line in done.stdout.split()]
-    assert all(after_call >= 0 and before_wait > -20_000 for _, after_call, before_wait in found), found
+    assert all(after_call >= 0 and before_wait > -20_000 for _, after_call, before_wait in found), (
+        found
+    )
 
 
 def test_triage_finds_the_idle_time_of_a_step(platform, tmp_path):

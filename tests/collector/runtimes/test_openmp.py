@@ -55,9 +55,9 @@ def test_workers_hang_below_the_path_that_opened_their_region(tmp_path):
 
 def test_workers_of_inner_teams_do_too(tmp_path):
     run, _ = record(tmp_path, "nested", "--cpu")
-    assert only(tree(run), "main", "nested", "solve", "shared_work")["inclusive"]["cpu_ns"] == approx(
-        600 * MS, rel=0.2
-    )
+    assert only(tree(run), "main", "nested", "solve", "shared_work")["inclusive"][
+        "cpu_ns"
+    ] == approx(600 * MS, rel=0.2)
 
 
 def test_waits_are_measured_where_they_happen(tmp_path):
@@ -66,7 +66,9 @@ def test_waits_are_measured_where_they_happen(tmp_path):
     region = f"parallel {at('uneven')}@OpenMP"
     waited = total(root, "uneven", region, "barrier@OpenMP", metric="openmp_wait_ns")
     assert waited == approx(300 * MS, rel=0.3)
-    assert total(root, region, "critical@OpenMP", metric="openmp_wait_ns") == approx(100 * MS, rel=0.4)
+    assert total(root, region, "critical@OpenMP", metric="openmp_wait_ns") == approx(
+        100 * MS, rel=0.4
+    )
     assert value(run, "SELECT count(*) FROM ranges WHERE NOT closed OR parent_id IS NULL") == 1
 
 
@@ -83,7 +85,9 @@ def test_target_regions_have_their_transfers(tmp_path):
     run, done = record(tmp_path, "offload", program=program)
     assert LLVM_LIBRARIES in done.stderr
     expect(run, 'tree = "openmp_wait_ns == 0"', "cannot_tell", "LD_LIBRARY_PATH")
-    run, done = record(tmp_path, "offload", program=program, env={"LD_LIBRARY_PATH": LLVM_LIBRARIES})
+    run, done = record(
+        tmp_path, "offload", program=program, env={"LD_LIBRARY_PATH": LLVM_LIBRARIES}
+    )
     assert value(run, "SELECT count(*) FROM losses") == 0
     assert done.stdout == "42\n"
     assert rows(

@@ -90,7 +90,8 @@ static void collectives(void) {
 static void remote_memory(void) {
   MPI_Win window;
   double* memory = NULL;
-  MPI_Win_allocate(sizeof in, sizeof(double), MPI_INFO_NULL, MPI_COMM_WORLD, (void*)&memory, &window);
+  MPI_Win_allocate(sizeof in, sizeof(double), MPI_INFO_NULL, MPI_COMM_WORLD, (void*)&memory,
+                   &window);
   MPI_Win_fence(0, window);
   if (rank == 1) MPI_Put(out, 8, MPI_DOUBLE, 0, 0, 8, MPI_DOUBLE, window);
   MPI_Win_fence(0, window);

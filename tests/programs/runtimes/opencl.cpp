@@ -39,7 +39,8 @@ cl_device_id find_device() {
   for (cl_uint at = 0; at < count; ++at) {
     std::array<char, 256> name = {};
     clGetPlatformInfo(platforms.at(at), CL_PLATFORM_NAME, name.size(), name.data(), nullptr);
-    if (std::string(name.data()).find(wanted == nullptr ? "" : wanted) == std::string::npos) continue;
+    if (std::string(name.data()).find(wanted == nullptr ? "" : wanted) == std::string::npos)
+      continue;
     cl_device_id device = nullptr;
     require(clGetDeviceIDs(platforms.at(at), CL_DEVICE_TYPE_ALL, 1, &device, nullptr));
     return device;
@@ -77,7 +78,8 @@ struct Setup {
 void everything() {
   Setup s(0);
   nvtxRangePushA("upload");
-  require(clEnqueueWriteBuffer(s.queue, s.buffer, CL_FALSE, 0, kBytes, s.host.data(), 0, nullptr, nullptr));
+  require(clEnqueueWriteBuffer(s.queue, s.buffer, CL_FALSE, 0, kBytes, s.host.data(), 0, nullptr,
+                               nullptr));
   nvtxRangePop();
   nvtxRangePushA("compute");
   cl_event event = nullptr;
@@ -85,22 +87,26 @@ void everything() {
   s.launch(s.add_one, kCount, &event);
   nvtxRangePop();
   nvtxRangePushA("download");
-  require(clEnqueueReadBuffer(s.queue, s.buffer, CL_TRUE, 0, kBytes, s.host.data(), 0, nullptr, nullptr));
+  require(clEnqueueReadBuffer(s.queue, s.buffer, CL_TRUE, 0, kBytes, s.host.data(), 0, nullptr,
+                              nullptr));
   nvtxRangePop();
 
   cl_mem other = clCreateBuffer(s.context, CL_MEM_COPY_HOST_PTR, 512, s.host.data(), nullptr);
   require(clEnqueueCopyBuffer(s.queue, s.buffer, other, 0, 0, 256, 0, nullptr, nullptr));
   const float zero = 0;
   require(clEnqueueFillBuffer(s.queue, other, &zero, sizeof zero, 0, 128, 0, nullptr, nullptr));
-  void* mapped = clEnqueueMapBuffer(s.queue, other, CL_TRUE, CL_MAP_WRITE, 0, 64, 0, nullptr, nullptr, nullptr);
+  void* mapped = clEnqueueMapBuffer(s.queue, other, CL_TRUE, CL_MAP_WRITE, 0, 64, 0, nullptr,
+                                    nullptr, nullptr);
   require(clEnqueueUnmapMemObject(s.queue, other, mapped, 0, nullptr, nullptr));
   require(clFinish(s.queue));
   require(clReleaseMemObject(other));
 
   cl_ulong answer = 0;
-  const cl_int timed = clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof answer, &answer, nullptr);
+  const cl_int timed =
+      clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof answer, &answer, nullptr);
   require(clGetCommandQueueInfo(s.queue, CL_QUEUE_PROPERTIES, sizeof answer, &answer, nullptr));
-  const cl_int refused = clEnqueueReadBuffer(s.queue, nullptr, CL_TRUE, 0, 4, s.host.data(), 0, nullptr, nullptr);
+  const cl_int refused =
+      clEnqueueReadBuffer(s.queue, nullptr, CL_TRUE, 0, 4, s.host.data(), 0, nullptr, nullptr);
   std::printf("%g %d %lu %d\n", s.host[5], timed, answer, refused);
   require(clReleaseEvent(event));
 }
@@ -114,7 +120,8 @@ void own_times() {
     require(clWaitForEvents(1, &event));
     cl_ulong start = 0;
     cl_ulong end = 0;
-    require(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, nullptr));
+    require(
+        clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, nullptr));
     require(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, nullptr));
     std::printf("%lu\n", end - start);
   }

@@ -6,7 +6,8 @@ void MessageWriter::write(const ChunkFile& file, const Notes& notes, run::Proces
   std::vector<std::size_t> ids;
   for (const auto& [name, ranks] : notes.runtimes.communicators) {
     const auto [entry, is_new] = communicators_.emplace(name, communicators_.size() + 1);
-    if (is_new) writer_.table("communicator_names").add(entry->second, name, run::unless_zero(ranks));
+    if (is_new)
+      writer_.table("communicator_names").add(entry->second, name, run::unless_zero(ranks));
     ids.push_back(entry->second);
   }
   const auto known = [](std::int64_t value) {

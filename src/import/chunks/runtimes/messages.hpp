@@ -1,4 +1,5 @@
-// Writes a process's messages and collectives of MPI, with the calls that posted and completed them.
+// Writes a process's messages and collectives of MPI, with the calls that posted and completed
+// them.
 #pragma once
 
 #include "import/chunks/notes.hpp"

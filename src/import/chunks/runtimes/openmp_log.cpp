@@ -129,7 +129,8 @@ class OpenMpLog::Reader {
     constexpr run::Time kShortestResumedWait = 2000;
     run::Range& range = ranges_[open.range];
     if (std::exchange(range.is_closed, true)) return;
-    range.end = open.is_resumed && time - range.start < kShortestResumedWait ? range.start - 1 : time;
+    range.end =
+        open.is_resumed && time - range.start < kShortestResumedWait ? range.start - 1 : time;
   }
 
   void close_innermost(std::vector<Open>& stack, run::Time time) {

@@ -35,7 +35,8 @@ void RuntimeFacts::amend(Facts& facts) const {
     recorded.push_back(chunk::kCpuEvents.at(at));
     if (lacks_perf || event == chunk::Clock::kContextSwitches) estimated.push_back(recorded.back());
   }
-  if (has_openmp_ && find_fact(facts, run::kCpuPeriodKey)) recorded.emplace_back(run::kOpenMpIdleTime);
+  if (has_openmp_ && find_fact(facts, run::kCpuPeriodKey))
+    recorded.emplace_back(run::kOpenMpIdleTime);
   std::erase_if(facts, [](const auto& fact) { return fact.first == run::kCpuEventsKey; });
   const auto list = [&](std::string_view key, const std::vector<std::string_view>& names) {
     if (!names.empty()) facts.emplace_back(key, fmt::to_string(fmt::join(names, " ")));

@@ -24,9 +24,9 @@ std::optional<chunk::Runtime> runtime_of(const structure::Frame& function,
   // LLVM's runtime may be linked statically, or go by the name of GCC's.
   if (notes.uses(chunk::Runtime::kOpenMp) && function.name.starts_with("__kmp"))
     return chunk::Runtime::kOpenMp;
-  if (is_below_openmp && (structure::is_system_library(function.module) ||
-                          function.module.starts_with("libassay_") ||
-                          function.module.starts_with("libffi")))
+  if (is_below_openmp &&
+      (structure::is_system_library(function.module) || function.module.starts_with("libassay_") ||
+       function.module.starts_with("libffi")))
     return chunk::Runtime::kOpenMp;
   return std::nullopt;
 }
