@@ -33,9 +33,12 @@ std::string clock_identity() {
 
 }  // namespace
 
+// The world is entered now, because MPI answers no question after MPI_Finalize.
 void MessageLog::note_world() {
-  host_.note(chunk::NoteKind::kMpiWorld, library_.rank_in(library_.world()),
-             library_.ranks_of(library_.world()), clock_identity());
+  const std::scoped_lock lock(mutex_);
+  const Communicator& world = *communicators_.of(library_.world());
+  host_.note(chunk::NoteKind::kMpiWorld, world.own_rank, world.ranks, clock_identity());
+  has_world_ = true;
 }
 
 void MessageLog::prepare(const NamedArguments& arguments, Prepared& prepared) const {
@@ -181,6 +184,11 @@ void MessageLog::track_handles(const Function& function, const NamedArguments& a
 void MessageLog::hear(const Function& function, const NamedArguments& arguments,
                       const Prepared& prepared, std::uint32_t correlation) {
   const std::scoped_lock lock(mutex_);
+  if (!has_world_) {
+    if (!std::exchange(has_lacked_world_, true))
+      host_.note_gap(chunk::RuntimeGap::kUnknownMpi, "it used sessions of MPI, and not MPI_Init");
+    return;
+  }
   track_handles(function, arguments, prepared);
   if (arguments.has('R')) complete_requests(arguments, prepared, correlation);
   for (std::size_t at = 0; arguments.has('P') && at < request_count(arguments); ++at) {

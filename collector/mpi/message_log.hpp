@@ -68,6 +68,8 @@ class MessageLog {
   std::unordered_map<Handle, SharedCommunicator> windows_;
   std::unordered_map<Handle, Request> requests_;
   std::uint32_t message_count_ = 0;
+  bool has_world_ = false;
+  bool has_lacked_world_ = false;
 };
 
 }  // namespace assay::collector::mpi

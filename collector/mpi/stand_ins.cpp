@@ -35,7 +35,9 @@ thread_local const void* outermost = nullptr;
 MessageLog* message_log(Host& host) {
   static MessageLog* const kLog = [&]() -> MessageLog* {
     if (const auto library = Library::recognise()) return new MessageLog(*library, host);
-    host.note_gap(chunk::RuntimeGap::kUnknownMpi, file_holding(find_beyond_guest("MPI_Init")));
+    host.note_gap(chunk::RuntimeGap::kUnknownMpi,
+                  file_holding(find_beyond_guest("MPI_Init")) +
+                      " has the binary interface of neither Open MPI nor MPICH");
     return nullptr;
   }();
   return kLog;

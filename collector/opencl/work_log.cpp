@@ -105,8 +105,12 @@ void WorkLog::write_finished(bool is_last) {
   constexpr int kMostRounds = 200;
   // Releasing an event can run the program's callbacks, which may call OpenCL again.
   static thread_local bool is_writing = false;
-  if (std::exchange(is_writing, true)) return;
-  const std::scoped_lock lock(queues_mutex_);
+  if (is_writing) return;
+  // A callback may hold a lock of the driver's for which the writing thread waits.
+  const std::unique_lock lock =
+      is_last ? std::unique_lock(queues_mutex_) : std::unique_lock(queues_mutex_, std::try_to_lock);
+  if (!lock) return;
+  is_writing = true;
   for (int round = 0; !write_round() && is_last && round < kMostRounds; ++round)
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   if (is_last) {

@@ -13,6 +13,9 @@ using chunk::Type;
 
 namespace {
 
+// With this bound, which is 19 hours, a damaged weight cannot overflow a product.
+constexpr run::Time kLongestWeight = run::Time{1} << 46;
+
 std::vector<fs::path> stack_files_in(const fs::path& folder) {
   return base::expand_glob(folder, std::string("*") + chunk::kStacksEnding);
 }
@@ -128,7 +131,8 @@ void ProcessSamples::write_cpu_sample(const chunk::CpuSample& sample, PathNamer&
       writer_.paths().frame(path).kind == structure::FrameKind::kUnattributed)
     return;
   if (const std::int64_t idle = openmp_.idle_workers(moment.tid, moment.time); idle > 0)
-    out.add_cpu_event(run::kOpenMpIdleTime, moment, idle * since(0, sample.weight_ns), path);
+    out.add_cpu_event(run::kOpenMpIdleTime, moment,
+                      idle * std::clamp<run::Time>(sample.weight_ns, 0, kLongestWeight), path);
 }
 
 void ProcessSamples::write_cpu_samples(const StackFile& stacks, PathNamer& namer,

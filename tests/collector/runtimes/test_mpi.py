@@ -1,13 +1,15 @@
 """`assay trace --mpi`, under both families of MPI, from C and from Fortran."""
 
+import re
 import shutil
+import subprocess
 import sys
 
 import pytest
 from oracle import ASSAY
 from recordings import expect, rows, value
-from runtimes import MPIS, built, launch, merged, trace_ranks
-from support import assay, assay_json
+from runtimes import MPIS, built, launch, merged, need, trace_ranks
+from support import ROOT, assay, assay_json
 from trees import line_of, named, only, total, tree
 
 MESSAGES = """
@@ -158,3 +160,54 @@ def test_a_rank_that_is_recorded_alone_does_not_disturb_the_others(tmp_path):
     program = built("mpicc.mpich", "messages.c")
     command = [ASSAY, "trace", "--mpi", "-o", tmp_path, "--", program, ":", "-n", "2", program]
     assert launch("mpich", 1, *command).stdout.endswith("sum 6\n")
+
+
+@pytest.mark.parametrize("mpi", MPIS)
+def test_a_program_that_only_starts_and_ends_mpi(mpi, tmp_path):
+    trace_ranks(tmp_path, mpi, 2, built(f"mpicc.{mpi}", "messages.c"), "nothing")
+    assert rows(tmp_path / "rank-1.assay", "SELECT kind FROM messages") == [("finalize",)]
+
+
+# What MPICH's header must declare for each letter of a layout.
+MEANINGS = {
+    "nN": r"(int|MPI_Count) \w*count$",
+    "tT": r"MPI_Datatype \w+$",
+    "V": r"(int|MPI_Count) \w+counts\[\]",
+    "W": r"MPI_Datatype recvtypes\[\]",
+    "d": "int dest",
+    "s": "int source",
+    "p": "int target_rank",
+    "o": "int root",
+    "g": "int (send)?tag",
+    "G": "int (recv)?tag",
+    "c": r"MPI_Comm \w+$",
+    "CDX": r"MPI_Comm \*",
+    "w": "MPI_Win win",
+    "Y": r"MPI_Win \*",
+    "rqRPF": r"MPI_Request (\*|array)",
+    "k": "int (in)?count",
+    "S": r"MPI_Status \*status",
+    "A": "MPI_Status .*array_of_statuses",
+    "f": r"int \*flag",
+    "i": r"int \*indx",
+    "O": r"int \*outcount",
+    "I": "int array_of_indices",
+}
+
+
+def test_each_layout_fits_the_header():
+    need("mpicc.mpich")
+    preprocess = ["mpicc.mpich", "-E", "-P", "-xc", "-include", "mpi.h", "/dev/null"]
+    header = " ".join(subprocess.check_output(preprocess, text=True).split())
+    declared = dict(re.findall(r"int MPI_(\w+)\(([^)]*)\)", header))
+    table = re.findall(
+        r'_(CALL|LARGE)\((\w+), "(\w*)"', (ROOT / "collector/mpi/calls.inc").read_text()
+    )
+    assert len(table) > 150
+    for form, call, layout in table:
+        for name in [call, f"{call}_c"][: 1 + (form == "LARGE")]:
+            parameters = declared[name].split(",")
+            assert len(parameters) <= 14
+            for letter, parameter in zip(layout, parameters, strict=False):
+                meanings = [text for letters, text in MEANINGS.items() if letter in letters]
+                assert letter == "_" or re.search(meanings[0], parameter), (name, letter, parameter)

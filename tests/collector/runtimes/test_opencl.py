@@ -74,8 +74,8 @@ def test_times_are_the_devices_own_on_the_hosts_clock(platform, tmp_path):
     run, done = record(tmp_path, platform, PROGRAM, "own-times")
     found = rows(
         run,
-        "SELECT l.end_ns - l.start_ns, l.start_ns - c.start_ns, w.end_ns - l.end_ns FROM launches l "
-        "JOIN calls c ON c.id = call_id JOIN calls w ON w.id = call_id + 1",
+        "SELECT l.end_ns - l.start_ns, l.start_ns - c.start_ns, w.end_ns - l.end_ns "
+        "FROM launches l JOIN calls c ON c.id = call_id JOIN calls w ON w.id = call_id + 1",
     )
     assert [row[0] for row in found] == [int(line) for line in done.stdout.split()]
     assert all(after_call >= 0 and before_wait > -20_000 for _, after_call, before_wait in found), (

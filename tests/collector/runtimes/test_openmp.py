@@ -92,9 +92,9 @@ def test_target_regions_have_their_transfers(tmp_path):
     assert done.stdout == "42\n"
     assert rows(
         run,
-        "SELECT substr(p.name, 1, 16), r.name, value FROM ranges r JOIN ranges p ON p.id = r.parent_id "
-        "LEFT JOIN payloads ON range_id = r.id WHERE r.name GLOB 'copy*' OR r.name = 'kernel' "
-        "ORDER BY r.id",
+        "SELECT substr(p.name, 1, 16), r.name, value FROM ranges r "
+        "JOIN ranges p ON p.id = r.parent_id LEFT JOIN payloads ON range_id = r.id "
+        "WHERE r.name GLOB 'copy*' OR r.name = 'kernel' ORDER BY r.id",
     ) == [
         ("target regions.c", name, size)
         for name, size in [("copy to device", 400), ("kernel", None), ("copy from device", 400)]

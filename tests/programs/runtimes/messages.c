@@ -100,6 +100,7 @@ static void remote_memory(void) {
 
 int main(int count, char** words) {
   MPI_Init(&count, &words);
+  if (count > 1) return MPI_Finalize();
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   next = (rank + 1) % kRanks;
   previous = (rank + kRanks - 1) % kRanks;

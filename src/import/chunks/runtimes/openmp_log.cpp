@@ -159,8 +159,10 @@ class OpenMpLog::Reader {
           {time, kNotEnded, {range.pid, range.tid, range.start}, range.path});
     } else if (region.is_outermost) {
       Opener& opener = log_.openers_[range.tid];
-      opener.outermost.back().threads = std::max(event.origin, 1U);
-      opener.most_threads = std::max(opener.most_threads, event.origin);
+      constexpr std::uint32_t kMostThreads = 1U << 16;
+      const std::uint32_t threads = std::clamp(event.origin, 1U, kMostThreads);
+      opener.outermost.back().threads = threads;
+      opener.most_threads = std::max(opener.most_threads, threads);
     }
   }
 

@@ -17,8 +17,7 @@ run::Loss explain_runtime_gap(chunk::RuntimeGap gap, std::string_view subject) {
   switch (gap) {
     case chunk::RuntimeGap::kUnknownMpi:
       return loss(run::kMissingMessages,
-                  "{} has the binary interface of neither Open MPI nor MPICH, so its calls have "
-                  "times, but no peers, bytes or communicators");
+                  "{}, so its calls have times, but no peers, bytes or communicators");
     case chunk::RuntimeGap::kNoOmpt:
       return loss(run::kMissingRanges,
                   "{} has no OMPT, so its OpenMP regions are not recorded; run the same program "
