@@ -18,7 +18,6 @@ constexpr std::size_t kPlacesAtOnce = 4096;
 // When continuous sampling ends, CUPTI discards what does not fit in one buffer.
 constexpr std::size_t kPlacesAtEnd = 1 << 17;
 constexpr std::int64_t kDrainPeriodNs = 100'000'000;
-constexpr std::string_view kReasonPrefix = "smsp__pcsamp_warps_issue_stalled_";
 
 }  // namespace
 
@@ -34,38 +33,15 @@ bool PcSampler::require(Cupti::Function<Signature> function, Parameters paramete
   return result == CUPTI_SUCCESS;
 }
 
-// Keeps only the stall reasons. CUPTI's other counters are totals, or count again the samples in
-// which no warp could issue.
 bool PcSampler::list_reasons(CUcontext context, Context& state) {
-  std::size_t count = 0;
-  if (!require(ASSAY_CUPTI(cuptiPCSamplingGetNumStallReasons),
-               CUpti_PCSamplingGetNumStallReasonsParams{
-                   CUpti_PCSamplingGetNumStallReasonsParamsSize, nullptr, context, &count}))
-    return false;
-  std::vector<std::uint32_t> numbers(count);
-  std::vector<std::array<char, CUPTI_STALL_REASON_STRING_SIZE>> texts(count);
-  std::vector<char*> names;
-  for (auto& text : texts) names.push_back(text.data());
-  if (!require(
-          ASSAY_CUPTI(cuptiPCSamplingGetStallReasons),
-          CUpti_PCSamplingGetStallReasonsParams{CUpti_PCSamplingGetStallReasonsParamsSize, nullptr,
-                                                context, count, numbers.data(), names.data()}))
-    return false;
-  for (std::size_t at = 0; at < count; ++at) {
-    const std::string_view name = names[at];
-    if (!name.starts_with(kReasonPrefix) || name.ends_with("_not_issued")) continue;
-    state.reasons.push_back(numbers[at]);
-    state.reason_ids[numbers[at]] = names_.id_of(name.substr(kReasonPrefix.size()));
+  const auto call = [this](auto function, auto parameters) {
+    return require(function, parameters);
+  };
+  for (const auto& [number, name] : stall_reasons(context, call)) {
+    state.reasons.push_back(number);
+    state.reason_ids[number] = names_.id_of(name.substr(kStallPrefix.size()));
   }
-  return true;
-}
-
-void PcSampler::Buffer::allocate(std::size_t place_count, std::size_t reasons) {
-  stalls.resize(place_count * reasons);
-  for (std::size_t at = 0; at < place_count; ++at)
-    places.push_back(
-        {.size = sizeof(CUpti_PCSamplingPCData), .stallReason = &stalls.at(at * reasons)});
-  data = {.size = sizeof data, .collectNumPcs = place_count, .pPcData = places.data()};
+  return !state.reasons.empty();
 }
 
 bool PcSampler::follows_capture() const {
@@ -252,7 +228,7 @@ void PcSampler::finish() {
   tally_.flush(true);
 }
 
-std::vector<chunk::GpuSample> PcSampler::transcribe(Context& state, Buffer& buffer,
+std::vector<chunk::GpuSample> PcSampler::transcribe(Context& state, SampleBuffer& buffer,
                                                     std::uint32_t correlation) {
   CUpti_PCSamplingData& data = buffer.data;
   if (data.droppedSamples > 0 || data.hardwareBufferFull != 0) {

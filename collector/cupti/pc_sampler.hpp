@@ -2,13 +2,11 @@
 // sampling is continuous, and then a sample does not say which launch it is of.
 #pragma once
 
-#include <cupti_pcsampling.h>
-
 #include <atomic>
 #include <map>
 #include <set>
 
-#include "collector/cupti/cupti.hpp"
+#include "collector/cupti/pc_sampling.hpp"
 #include "collector/cupti/repeater.hpp"
 #include "collector/cupti/sample_tally.hpp"
 
@@ -35,20 +33,12 @@ class PcSampler {
   void finish();
 
  private:
-  struct Buffer {
-    std::vector<CUpti_PCSamplingStallReason> stalls;
-    std::vector<CUpti_PCSamplingPCData> places;
-    CUpti_PCSamplingData data = {};
-
-    void allocate(std::size_t place_count, std::size_t reasons);
-  };
-
   // CUPTI keeps pointers to the members of this struct.
   struct Context {
     std::vector<std::uint32_t> reasons;
     std::map<std::uint32_t, std::uint32_t> reason_ids;  // from CUPTI's number to our name's
-    Buffer shared;  // CUPTI fills it on the program's threads, and at the end
-    Buffer drained;
+    SampleBuffer shared;  // CUPTI fills it on the program's threads, and at the end
+    SampleBuffer drained;
   };
 
   template <class Signature, class Parameters>
@@ -60,7 +50,7 @@ class PcSampler {
   bool configure(CUcontext context, Context& state);
   void switch_sampling(CUcontext context, bool on);
   void drain(CUcontext context, Context& state);
-  std::vector<chunk::GpuSample> transcribe(Context& state, Buffer& buffer,
+  std::vector<chunk::GpuSample> transcribe(Context& state, SampleBuffer& buffer,
                                            std::uint32_t correlation);
   [[nodiscard]] bool follows_capture() const;
   [[nodiscard]] bool is_switched() const;

@@ -33,36 +33,14 @@ LaunchSampler::~LaunchSampler() {
 }
 
 bool LaunchSampler::list_reasons() {
-  std::size_t count = 0;
-  if (!call(ASSAY_CUPTI(cuptiPCSamplingGetNumStallReasons),
-            CUpti_PCSamplingGetNumStallReasonsParams{CUpti_PCSamplingGetNumStallReasonsParamsSize,
-                                                     nullptr, context_, &count}))
-    return false;
-  std::vector<std::uint32_t> numbers(count);
-  std::vector<std::array<char, CUPTI_STALL_REASON_STRING_SIZE>> texts(count);
-  std::vector<char*> names;
-  for (auto& text : texts) names.push_back(text.data());
-  if (!call(
-          ASSAY_CUPTI(cuptiPCSamplingGetStallReasons),
-          CUpti_PCSamplingGetStallReasonsParams{CUpti_PCSamplingGetStallReasonsParamsSize, nullptr,
-                                                context_, count, numbers.data(), names.data()}))
-    return false;
-  for (std::size_t at = 0; at < count; ++at) {
-    const std::string_view name = names[at];
-    if (!name.starts_with("smsp__pcsamp_warps_issue_stalled_") || name.ends_with("_not_issued"))
-      continue;
-    reasons_.push_back(numbers[at]);
-    names_[numbers[at]] = name;
-  }
+  names_ = stall_reasons(
+      context_, [this](auto function, auto parameters) { return call(function, parameters); });
+  for (const auto& [number, name] : names_) reasons_.push_back(number);
   return !reasons_.empty();
 }
 
 bool LaunchSampler::configure(unsigned period_log) {
-  stalls_.resize(kPlacesOfBuffer * reasons_.size());
-  for (std::size_t at = 0; at < stalls_.size(); at += reasons_.size())
-    places_.push_back({.size = sizeof(CUpti_PCSamplingPCData), .stallReason = &stalls_[at]});
-  data_ = {.size = sizeof data_, .collectNumPcs = places_.size(), .pPcData = places_.data()};
-
+  buffer_.allocate(kPlacesOfBuffer, reasons_.size());
   std::vector<CUpti_PCSamplingConfigurationInfo> options;
   const auto option = [&](CUpti_PCSamplingConfigurationAttributeType type) -> auto& {
     return options.emplace_back(CUpti_PCSamplingConfigurationInfo{type}).attributeData;
@@ -70,7 +48,7 @@ bool LaunchSampler::configure(unsigned period_log) {
   option(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_STALL_REASON).stallReasonData = {
       reasons_.size(), reasons_.data()};
   option(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER).samplingDataBufferData = {
-      &data_};
+      &buffer_.data};
   option(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_COLLECTION_MODE).collectionModeData = {
       CUPTI_PC_SAMPLING_COLLECTION_MODE_KERNEL_SERIALIZED};
   option(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD).samplingPeriodData = {
@@ -88,22 +66,23 @@ bool LaunchSampler::configure(unsigned period_log) {
 // CUPTI has filled the buffer by the end of a launch. Only what did not fit has to be asked for.
 ByInstruction LaunchSampler::take() {
   ByInstruction samples;
+  CUpti_PCSamplingData& data = buffer_.data;
   bool is_whole = synchronise();
   for (bool has_more = is_whole; has_more;) {
-    is_whole = is_whole && data_.droppedSamples == 0 && data_.hardwareBufferFull == 0;
+    is_whole = is_whole && data.droppedSamples == 0 && data.hardwareBufferFull == 0;
     for (const auto& place :
-         std::span(places_).first(std::min(data_.totalNumPcs, places_.size()))) {
+         std::span(buffer_.places).first(std::min(data.totalNumPcs, buffer_.places.size()))) {
       const char* function = place.functionName == nullptr ? "" : place.functionName;
       for (const auto& [reason, count] : std::span(place.stallReason, place.stallReasonCount))
         samples.add({place.cubinCrc, function, names_[reason]}, place.pcOffset, count);
     }
-    for (auto& place : places_) place.stallReasonCount = reasons_.size();
-    data_.totalNumPcs = data_.droppedSamples = data_.hardwareBufferFull = 0;
-    if (data_.remainingNumPcs == 0) break;
+    for (auto& place : buffer_.places) place.stallReasonCount = reasons_.size();
+    data.totalNumPcs = data.droppedSamples = data.hardwareBufferFull = 0;
+    if (data.remainingNumPcs == 0) break;
     has_more = call(ASSAY_CUPTI(cuptiPCSamplingGetData),
                     CUpti_PCSamplingGetDataParams{CUpti_PCSamplingGetDataParamsSize, nullptr,
-                                                  context_, &data_}) &&
-               data_.totalNumPcs > 0;
+                                                  context_, &data}) &&
+               data.totalNumPcs > 0;
     is_whole = is_whole && has_more;
   }
   if (!is_whole || samples.values.empty()) return {};

@@ -1,8 +1,7 @@
 // Samples the program counters of single launches. The range profiler must be off meanwhile.
 #pragma once
 
-#include <cupti_pcsampling.h>
-
+#include "collector/cupti/pc_sampling.hpp"
 #include "collector/cupti/replay/by_instruction.hpp"
 #include "collector/cupti/replay/kernel_launch.hpp"
 
@@ -36,9 +35,7 @@ class LaunchSampler {
 
   // CUPTI keeps pointers to these.
   std::vector<std::uint32_t> reasons_;
-  std::vector<CUpti_PCSamplingStallReason> stalls_;
-  std::vector<CUpti_PCSamplingPCData> places_;
-  CUpti_PCSamplingData data_ = {};
+  SampleBuffer buffer_;
 
   std::map<std::uint32_t, std::string> names_;  // by reason
 };
