@@ -3,7 +3,9 @@ import { button, checkbox, emptyNote, searchBox } from "./controls.js";
 import { div, fill, h, onKeys, span } from "./dom.js";
 import { amountText, durationText, labelOf, numberText, sizeText } from "./format.js";
 import { GUTTER, TimelineCanvas } from "./timeline_canvas.js";
+import { TimelineDetail } from "./timeline_detail.js";
 import { firstAfter, hasPieceIn, TimelineModel } from "./timeline_model.js";
+import { TimelinePanes } from "./timeline_panes.js";
 import { TimelineSearch } from "./timeline_search.js";
 import { spanStatistics } from "./timeline_statistics.js";
 
@@ -28,6 +30,25 @@ class TimelinePane {
     /** The rows that fit the filter, whether they are folded or not. */
     this.rows = this.model.rows;
     this.view = new TimelineCanvas(this.model);
+    this.panes = new TimelinePanes(this.view, state, (piece, depth) => {
+      this.choose(piece);
+      this.setDepth(depth);
+    });
+    this.server = new TimelineDetail(this.model, input.get("timeline"), (problem) =>
+      this.takeDetail(problem),
+    );
+    this.problem = h("span", { class: "strong", "aria-live": "polite" });
+    /** @type {{row: import("./timeline_model.js").TimeRow, time: number} | undefined} */
+    this.chosen = undefined;
+    this.level = span("", this.model.depth);
+    this.slider = h("input", {
+      type: "range",
+      min: 1,
+      max: this.model.deepest,
+      value: this.model.depth,
+      "aria-label": "Stack depth",
+      input: (event) => this.setDepth(+event.target.value),
+    });
     /** @type {VisibleSpan[]} */
     this.history = [];
     this.lastMove = 0;
@@ -46,12 +67,43 @@ class TimelinePane {
     });
     this.detail = h("section", { class: "scrolling stack", "aria-label": "Stack" });
     this.statistics = h("section", { class: "statistics", "aria-label": "Statistics" });
-    const tracks = div("pane widest", this.view.minimap, this.view.element);
+    const tracks = div("pane widest", this.view.minimap, this.view.element, this.panes.element);
     this.element = div("pane", this.toolbar(), div("beside", tracks, this.detail), this.statistics);
     this.listen();
     this.filter();
     this.setSpan([from, to]);
-    this.choose(this.model.piece(state.number("event", -1)));
+    this.choose(this.model.piece(this.server.isNeeded ? -1 : state.number("event", -1)));
+  }
+
+  /** @param {number} depth */
+  setDepth(depth) {
+    this.model.setDepth(depth);
+    this.state.set({ depth: this.model.depth });
+    this.slider.value = `${this.model.depth}`;
+    fill(this.level, this.model.depth);
+    this.describe(this.view.marked[0]);
+    this.search();
+  }
+
+  /**
+   * The pieces have changed, so the chosen one is found again by its time.
+   * @param {string} problem
+   */
+  takeDetail(problem) {
+    const { chosen } = this;
+    const at = chosen ? firstAfter(chosen.row, chosen.time) : 0;
+    fill(this.problem, problem);
+    this.choose(
+      chosen && chosen.row.starts[at] <= chosen.time ? { row: chosen.row, at } : undefined,
+    );
+    this.chosen = chosen;
+    this.search();
+    this.view.element.setAttribute("aria-busy", `${this.server.isLoading}`);
+  }
+
+  draw() {
+    this.view.draw();
+    this.panes.draw();
   }
 
   /** @returns {VisibleSpan} */
@@ -68,21 +120,6 @@ class TimelinePane {
 
   toolbar() {
     const { model, state } = this;
-    const level = span("", model.depth);
-    const depth = h("input", {
-      type: "range",
-      min: 1,
-      max: model.deepest,
-      value: model.depth,
-      "aria-label": "Stack depth",
-      input: (event) => {
-        model.setDepth(+event.target.value);
-        state.set({ depth: model.depth });
-        fill(level, model.depth);
-        this.describe(this.view.marked[0]);
-        this.search();
-      },
-    });
     const rows = searchBox("Filter rows: rank 3", state.get("rows"), (text) => {
       state.set({ rows: text });
       this.filter();
@@ -110,7 +147,8 @@ class TimelinePane {
         this.redraw();
       }),
       this.folded,
-      model.deepest > 1 && h("label", {}, "Stack depth", depth, level),
+      model.deepest > 1 && h("label", {}, "Stack depth", this.slider, this.level),
+      this.problem,
       div("spring"),
       this.extent,
     );
@@ -118,7 +156,11 @@ class TimelinePane {
 
   listen() {
     const { element, canvas, minimap } = this.view;
-    new ResizeObserver(() => this.view.draw()).observe(element);
+    new ResizeObserver(() => {
+      this.view.draw();
+      // Drawing the pane may resize the tracks, which an observer must not do.
+      requestAnimationFrame(() => this.panes.draw());
+    }).observe(element);
     element.addEventListener("scroll", () => this.view.draw());
     element.addEventListener("keydown", (event) => this.press(event));
     canvas.addEventListener("wheel", (event) => this.turn(event), { passive: false });
@@ -155,6 +197,7 @@ class TimelinePane {
         wanted.some((text) => name.includes(/ \d+$/.test(text) ? `${text} ` : text))
       );
     });
+    this.panes.rows = this.rows.filter(({ hasSamples }) => hasSamples);
     this.search();
   }
 
@@ -209,7 +252,7 @@ class TimelinePane {
   redraw() {
     this.foldRows();
     cancelAnimationFrame(this.frame);
-    this.frame = requestAnimationFrame(() => this.view.draw());
+    this.frame = requestAnimationFrame(() => this.draw());
     clearTimeout(this.timer);
     this.timer = setTimeout(
       () => fill(this.statistics, ...spanStatistics(this.model, this.rows, this.view.span)),
@@ -229,6 +272,8 @@ class TimelinePane {
       from: isWhole ? "" : Math.round(start),
       to: isWhole ? "" : Math.round(start + length),
     });
+    this.server.show(this.view.span);
+    this.view.element.setAttribute("aria-busy", `${this.server.isLoading}`);
     this.undoButton.disabled = this.history.length === 0;
     fill(this.extent, `${durationText(length)} of ${durationText(last - first)}`);
     this.redraw();
@@ -404,7 +449,13 @@ class TimelinePane {
   /** @param {ChosenPiece | undefined} piece */
   choose(piece) {
     this.view.marked = piece ? [piece, ...this.model.linksOf(piece)] : [];
-    this.state.set({ event: piece ? piece.row.firstPiece + piece.at : "" });
+    this.chosen = piece && {
+      row: piece.row,
+      time: (piece.row.starts[piece.at] + piece.row.ends[piece.at]) / 2,
+    };
+    // With a server, the numbers of the pieces change with each zoom.
+    const hasNumber = piece && !this.server.isNeeded;
+    this.state.set({ event: hasNumber ? piece.row.firstPiece + piece.at : "" });
     this.describe(piece);
     this.redraw();
   }

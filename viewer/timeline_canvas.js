@@ -19,7 +19,7 @@ const CANVAS_FONT = "11.5px system-ui, sans-serif";
  * @param {number} width
  * @param {number} height
  */
-function freshContext(canvas, width, height) {
+export function freshContext(canvas, width, height) {
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
@@ -36,7 +36,7 @@ function freshContext(canvas, width, height) {
  * @param {number} y
  * @param {number} room
  */
-function fitText(context, text, x, y, room) {
+export function fitText(context, text, x, y, room) {
   const { width } = context.measureText(text);
   context.fillText(
     width <= room ? text : `${text.slice(0, Math.floor((text.length * room) / width) - 2)}…`,

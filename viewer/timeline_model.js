@@ -85,7 +85,7 @@ function memoryRow({ group, name, time, bytes }, last) {
 }
 
 /** @param {{gap: number[], length: number[]}} row */
-function timesOf({ gap, length }) {
+export function timesOf({ gap, length }) {
   const [starts, ends] = [new Float64Array(gap.length), new Float64Array(gap.length)];
   for (let at = 0, time = 0; at < starts.length; at++) {
     starts[at] = time + gap[at];

@@ -292,10 +292,7 @@ interface TreeHeader {
   notes: string[];
 }
 
-interface PackedRow {
-  group: string;
-  name: string;
-  kind: string;
+interface PackedColumns {
   /** From the end of the piece before. */
   gap: number[];
   length: number[];
@@ -306,6 +303,12 @@ interface PackedRow {
   idle?: number[];
   /** The number of the call's piece, counted through all rows, or -1. */
   cause?: number[];
+}
+
+interface PackedRow extends PackedColumns {
+  group: string;
+  name: string;
+  kind: string;
   /** In a row of memory: what is held during each piece. */
   bytes?: number[];
   /** In a row of a counter: its mean in each piece, or NaN, and the value that fills the row. */
@@ -337,6 +340,8 @@ interface PackedTimeline {
   step?: [number, number];
   from?: number;
   to?: number;
+  /** Whether the page's server has more detail. */
+  is_served?: boolean;
 }
 
 interface OldAndNew {

@@ -4,6 +4,7 @@ import { button, card, emptyNote, firstAndRest, meter, plainTable } from "./cont
 import { div, h, span } from "./dom.js";
 import { durationText, numberText, percentText } from "./format.js";
 import { TimelineCanvas } from "./timeline_canvas.js";
+import { TimelineDetail } from "./timeline_detail.js";
 import { hasPieceIn, TimelineModel } from "./timeline_model.js";
 import { memoryCard, modulesCard, operatorsCard, rangeText, siteText } from "./verdict_tables.js";
 
@@ -156,6 +157,7 @@ function stepCard(packed, open) {
   view.element.removeAttribute("tabindex");
   view.element.addEventListener("click", open);
   new ResizeObserver(() => view.draw()).observe(view.element);
+  new TimelineDetail(model, packed, () => view.draw()).show(step);
   const section = card("A typical step", view.element);
   section.firstElementChild?.append(button("Open in the timeline", open));
   return section;

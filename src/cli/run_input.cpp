@@ -29,7 +29,7 @@ bool is_about_runs(const CLI::App& sub, const std::vector<std::string>& files) {
   if (!is_run) std::ranges::for_each(files, analysis::refuse_other_than_code);
   const std::string_view foreign =
       is_run ? "--arch --kernel --exclude --block --block-size --register-use --allow"
-             : "--range --any-thread --own-thread --section --tree --margin";
+             : "--range --any-thread --own-thread --section --tree --margin --scaling";
   for (const std::string_view option : base::split(foreign)) {
     const CLI::Option* known = sub.get_option_no_throw(std::string(option));
     if (known != nullptr && !known->empty())

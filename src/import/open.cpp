@@ -48,7 +48,7 @@ bool is_run_file(const fs::path& path) {
   const fs::path& path = candidate.source().path;
   refuse_other_format(path);
   if (candidate.is_database())
-    base::fail("{}: is a database, but not of Assay or Nsight Systems", path.string());
+    base::fail("{}: is a database, but not of Assay, Nsight Systems or rocprofv3", path.string());
   if (std::error_code ignored; fs::is_directory(path, ignored))
     base::fail("{0}: is a folder; if it holds ranks, `assay merge {0}` makes a run", path.string());
   // Mapping the file names the cause if it cannot be read at all.
@@ -57,7 +57,7 @@ bool is_run_file(const fs::path& path) {
   });
   base::fail(
       "{}: is not a run: expected a .assay file, a trace of PyTorch, a profile of Proton, a "
-      "report of Nsight, or ncu's CSV with its columns ID and Kernel Name",
+      "report of Nsight, a file of rocprofv3, or ncu's CSV with its columns ID and Kernel Name",
       path.string());
 }
 

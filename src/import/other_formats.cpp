@@ -25,8 +25,10 @@ struct OtherFormat {
 };
 
 constexpr std::string_view kTraceAgain = "record the program with `assay trace -- PROGRAM`";
-constexpr std::string_view kNvidiaOnly =
-    "on an NVIDIA GPU, record the program with `assay trace -- PROGRAM`";
+constexpr std::string_view kUseRocprofv3 =
+    "use the JSON, the CSV traces or the database of `rocprofv3 --runtime-trace -- PROGRAM`";
+constexpr std::string_view kUseHpcprof =
+    "give the folder that a recent `hpcprof` makes, which holds meta.db and profile.db";
 constexpr std::string_view kUseNcuReport =
     "use the report of `ncu -o FILE`, or what `ncu --csv` prints for the details or the raw page";
 constexpr std::string_view kUseNsysReport =
@@ -36,8 +38,8 @@ constexpr std::string_view kUseNsysReport =
 constexpr auto kOtherFormats = std::to_array<OtherFormat>({
     {"a pointer of Git LFS", "fetch the file with `git lfs pull`", R"(\Aversion https://git-lfs)"},
     {"a database of nvprof", kTraceAgain, R"((?s)\ASQLite format 3.*CREATE TABLE StringTable)"},
-    {"a database of rocprof", kNvidiaOnly, R"((?s)\ASQLite format 3.*rocpd_)"},
-    {"a file of an HPCToolkit database", kTraceAgain, R"(\A(HPCTOOLKIT|HPCRUN-|HPCPROF-))"},
+    {"a database of an older tracer of ROCm", kUseRocprofv3, R"((?s)\ASQLite format 3.*rocpd_)"},
+    {"a single file of HPCToolkit", kUseHpcprof, R"(\A(HPCTOOLKIT|HPCRUN-|HPCPROF-))"},
     {"compressed with zstd", "unpack it with `zstd -d`", R"(\A\x28\xb5\x2f\xfd)"},
     {"compressed with xz", "unpack it with `xz -d`", R"(\A\xfd7zXZ)"},
     {"compressed with bzip2", "unpack it with `bzip2 -d`", R"(\ABZh[1-9]1AY)"},
@@ -50,7 +52,6 @@ constexpr auto kOtherFormats = std::to_array<OtherFormat>({
      R"(\A(\x89HDF|ARROW1|PAR1|\xff{4}..\x00\x00\x10\x00{3}))", R"(\.arrows$)"},
     {"a JSON or text export of Nsight Systems", kUseNsysReport,
      R"(\A(data: "|\{"(type":"String|data":\["|Type":\d+,"\w+Event)))"},
-    {"JSON of rocprof", kNvidiaOnly, R"(\A\s*\{\s*"rocprofiler-sdk-tool")"},
     {"a trace in Chrome's JSON format from another tool than PyTorch's profiler", kTraceAgain,
      R"re((?s)\A\s*(\{.*"traceEvents"\s*:|\[\s*\{.*"ph"\s*:))re"},
     {"a profile in Hatchet's JSON format from another tool than Proton", kTraceAgain,
@@ -68,7 +69,7 @@ constexpr auto kOtherFormats = std::to_array<OtherFormat>({
      R"re((?m)(Start|Avg|Total Time|Total|Time) ?\((ns|us|ms|MB|%)\).*)re"
      R"re(((Duration|Dur|End|Med|Min) ?\((ns|us|ms|MB)\)|Total Time)|)re"
      R"re(^ *"(Total Time|Duration) \(ns\)":|^Processing \[.*\] with \[|^Generating SQLite file )re"},
-    {"CSV of rocprof", kNvidiaOnly,
+    {"CSV of rocprof other than a trace or counters of rocprofv3", kUseRocprofv3,
      R"re(\A.*(Correlation_Id.*_Timestamp|Dispatch_Id|KernelName.*gpu-id|TotalDurationNs))re"},
     {"a trace of Perfetto", kTraceAgain, "", R"(\.(pftrace|perfetto[-_]trace|perfetto)$)"},
     {"a profile of XLA's or TensorFlow's profiler", kTraceAgain, "", R"(\.xplane\.pb$)"},
@@ -133,10 +134,14 @@ void refuse_folder(const fs::path& folder) {
   const auto has = [&](const std::string& glob) {
     return !base::expand_glob(folder, glob).empty();
   };
-  if (has("meta.db") || has("experiment.xml") || has("*.hpcrun"))
-    base::fail("is a folder of HPCToolkit, which Assay does not read; {}", kTraceAgain);
+  if (has("experiment.xml"))
+    base::fail("is a database of an older HPCToolkit, which Assay does not read; {}", kUseHpcprof);
+  if (has("*.hpcrun"))
+    base::fail("holds raw measurements of HPCToolkit, which Assay does not read; {}", kUseHpcprof);
+  if (has("profile.db") && !has("meta.db"))
+    base::fail("is a database of HPCToolkit without meta.db");
   if (has("*_kernel_trace.csv") || has("*_counter_collection.csv"))
-    base::fail("is a folder of rocprof, which Assay does not read; {}", kNvidiaOnly);
+    base::fail("is a folder of rocprof whose files Assay does not read; {}", kUseRocprofv3);
 }
 
 }  // namespace

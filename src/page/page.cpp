@@ -23,13 +23,14 @@ constexpr std::size_t kMostFiles = 32;
 constexpr double kSourceShare = 0.08;
 constexpr double kSummaryShare = 0.04;
 
-// The security policy forbids any fetch, whatever the names in the page hold.
+// The security policy forbids any fetch, whatever the names in the page hold. Only a page that is
+// served may ask its own server.
 constexpr std::string_view kOpening = R"(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="generator" content="Assay">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:{}">
 <link rel="icon" href="data:,">
 <title>Assay</title>
 )";
@@ -140,7 +141,11 @@ void describe_run(PageInput& input, const run::Scope& scope,
   if (run.is_profile()) return;
   if (!tree.exclusive.empty())
     add_tree(input, tree, request, input.allowance(run.is_merged() ? 0.55 : 0.34));
-  if (run.has_timeline()) add_timeline(input, timeline, step, input.allowance(0.28));
+  if (request.served != nullptr) {
+    add_served_timeline(input, timeline, step, *request.served);
+  } else if (run.has_timeline()) {
+    add_timeline(input, timeline, step, input.allowance(0.28));
+  }
   if (!input.doubts.empty()) return;
   const bool has_samples =
       run.fact(run::kCpuPeriodKey) || run.fact(run::kPcPeriodKey) || run.fact(run::kStacksKey);
@@ -164,7 +169,8 @@ class PageWriter {
   PageWriter(const PageRequest& request, base::Progress progress)
       : request_(request), progress_(std::move(progress)), draft_(request.output) {
     put(fmt::format("{}<style>{}</style>\n<noscript>This page needs JavaScript.</noscript>\n",
-                    kOpening, kStyle));
+                    fmt::format(kOpening, request.served != nullptr ? "; connect-src 'self'" : ""),
+                    kStyle));
   }
 
   void add_diff() {
@@ -179,7 +185,7 @@ class PageWriter {
     std::map<std::string, Json> results;
     std::vector<program::Program*> binaries;
     for (const std::string& file : request_.files) {
-      if (importer::looks_like_run(file)) continue;
+      if (request_.served != nullptr || importer::looks_like_run(file)) continue;
       analysis::refuse_other_than_code(file);
       if (std::filesystem::path(file).extension() == ".toml") {
         results[file] = run_check_file(file, request_, progress_);

@@ -6,6 +6,8 @@
 
 namespace assay::report {
 
+class ServedTimeline;
+
 struct PageRequest {
   std::vector<std::string> files;
   std::filesystem::path output = "report.html";
@@ -32,6 +34,10 @@ struct PageRequest {
   std::vector<std::string> collapsed;
 
   analysis::CheckSource checks;  // what a check file applies to
+
+  // If given, this receives the events of the one file, a run, and the page asks its server for
+  // them.
+  ServedTimeline* served = nullptr;
 
   [[nodiscard]] run::Scope open_scope(const std::string& file) const;
 };

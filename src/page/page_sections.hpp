@@ -42,6 +42,10 @@ void add_tree(PageInput& input, const analysis::CallTree& tree, const PageReques
 void add_timeline(PageInput& input, const analysis::Timeline& timeline,
                   std::optional<analysis::Interval> step, std::size_t bytes);
 
+// Puts every event into `served`, and only an overview into the page.
+void add_served_timeline(PageInput& input, const analysis::Timeline& timeline,
+                         std::optional<analysis::Interval> step, ServedTimeline& served);
+
 // Adds the verdict on the steps, if triage has one.
 void add_verdict(PageInput& input, const run::Scope& scope, const analysis::Triage& triage,
                  std::size_t bytes);

@@ -3,6 +3,7 @@
 
 #include "analysis/timeline/timeline_summary.hpp"
 #include "page/page_sections.hpp"
+#include "page/served_timeline.hpp"
 #include "report/format/units.hpp"
 #include "report/tree/tree.hpp"
 
@@ -31,6 +32,8 @@ class StackTable {
     }
     return own;
   }
+
+  [[nodiscard]] const structure::Contexts& contexts() const { return used_; }
 
   [[nodiscard]] Json json() const {
     const binary::ShortNames kernels = short_names_of_kernels(used_.frames());
@@ -91,6 +94,22 @@ std::vector<Timeline::Rank> evenly(const std::vector<Timeline::Rank>& ranks, std
   return chosen;
 }
 
+// Returns the whole section, given the rows of events.
+Json with_rows(PageInput& input, const Timeline& timeline, std::optional<analysis::Interval> step,
+               Json rows, const StackTable& stacks, std::size_t most_pieces) {
+  const analysis::TimelineSelection& selection = timeline.selection();
+  Json json = {{"rows", std::move(rows)},
+               {"stacks", stacks.json()},
+               {"memory", memory_rows(timeline, step, most_pieces / 8)},
+               {"counters", counter_rows(input, timeline, step, most_pieces / 6)}};
+  if (step) json["step"] = {step->start, step->end};
+  if (selection.time.start != analysis::TimelineSelection::kAllTime.start)
+    json["from"] = selection.time.start;
+  if (selection.time.end != analysis::TimelineSelection::kAllTime.end)
+    json["to"] = selection.time.end;
+  return json;
+}
+
 Json timeline_json(PageInput& input, const Timeline& timeline,
                    std::optional<analysis::Interval> step, std::size_t most_pieces) {
   constexpr std::size_t kMostRanks = 256;
@@ -132,17 +151,7 @@ Json timeline_json(PageInput& input, const Timeline& timeline,
     input.summarised.push_back(
         fmt::format("The timeline leaves out its emptiest and deepest rows, with {} events.",
                     all.spans_left_out));
-  const analysis::TimelineSelection& selection = timeline.selection();
-  Json json = {{"rows", std::move(rows)},
-               {"stacks", stacks.json()},
-               {"memory", memory_rows(timeline, step, most_pieces / 8)},
-               {"counters", counter_rows(input, timeline, step, most_pieces / 6)}};
-  if (step) json["step"] = {step->start, step->end};
-  if (selection.time.start != analysis::TimelineSelection::kAllTime.start)
-    json["from"] = selection.time.start;
-  if (selection.time.end != analysis::TimelineSelection::kAllTime.end)
-    json["to"] = selection.time.end;
-  return json;
+  return with_rows(input, timeline, step, std::move(rows), stacks, most_pieces);
 }
 
 }  // namespace
@@ -160,6 +169,40 @@ void add_timeline(PageInput& input, const Timeline& timeline,
   if (!timeline.selection().has_all_time())
     base::fail("{}: holds no event in that time", timeline.scope().run().name());
   input.sections.erase("timeline");
+}
+
+void add_served_timeline(PageInput& input, const Timeline& timeline,
+                         std::optional<analysis::Interval> step, ServedTimeline& served) {
+  constexpr std::size_t kPiecesOfLevels = 600'000;  // memory and counters get no finer on zoom
+  StackTable stacks(timeline.tree().contexts);
+  Json rows = Json::array();
+  std::size_t left_out = 0;
+  for (const Timeline::Rank rank : timeline.ranks()) {
+    timeline.with_part(rank, [&](const Timeline::Part& part) {
+      analysis::TimelineSummary summary = summarise(timeline, part, SIZE_MAX, SIZE_MAX, step);
+      left_out += summary.spans_left_out;
+      const auto first_event = static_cast<run::SpanNumber>(served.event_count());
+      for (analysis::PieceRow& row : summary.rows) {
+        for (Piece& piece : row.pieces) {
+          piece.node = stacks.number_of(piece.node);
+          if (piece.cause != run::kNoSpan) piece.cause += first_event;
+        }
+        rows.push_back({{"name", page_name(row.name)},
+                        {"kind", kind_of_row(row)},
+                        {"group", page_name(timeline.process_name(rank, row.pid))}});
+        served.add(std::move(row), stacks.contexts());
+      }
+    });
+  }
+  if (rows.empty()) return;
+  if (left_out > 0)
+    input.summarised.push_back(
+        fmt::format("The timeline leaves out its deepest rows, with {} events.", left_out));
+  const Json overview = Json::parse(served.rows_json(analysis::TimelineSelection::kAllTime));
+  for (std::size_t at = 0; at < rows.size(); ++at) rows[at].update(overview[at]);
+  Json json = with_rows(input, timeline, step, std::move(rows), stacks, kPiecesOfLevels);
+  json["is_served"] = true;
+  input.sections["timeline"] = embedded(json);
 }
 
 }  // namespace assay::report

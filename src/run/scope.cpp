@@ -171,6 +171,10 @@ std::vector<std::string> Scope::loss_doubts() const {
 }
 
 std::vector<std::string> Scope::doubts() const {
+  if (run_->fact("tool") == "hpctoolkit")
+    return {
+        "HPCToolkit keeps no single calls or launches; ask the tree, as with `assay tree` or `tree "
+        "= ...`"};
   if (run_->is_merged())
     return {"a merged run holds trees and timelines; ask this of a rank's own run"};
   std::vector<std::string> found = loss_doubts();

@@ -31,6 +31,8 @@ LAYERS = """
     import/ncu
     import/kineto
     import/proton
+    import/hpctoolkit
+    import/rocprof
     import
     record record/backends
     analysis/verdict

@@ -25,8 +25,9 @@ RunDiff diff_scopes(const run::Scope& old, const run::Scope& now, bool wants_tre
 // copies, which a diff promises to compare.
 void add_doubts_of_omissions(const run::Run& one, const run::Run& other, RunDiff& diff) {
   using run::Omission;
-  for (const Omission omission : {Omission::kCopySizes, Omission::kTimeline, Omission::kDriverCalls,
-                                  Omission::kEventCalls, Omission::kIdleCalls}) {
+  for (const Omission omission :
+       {Omission::kCopySizes, Omission::kTimeline, Omission::kDriverCalls, Omission::kEventCalls,
+        Omission::kIdleCalls, Omission::kCalls, Omission::kCopies}) {
     const std::optional<std::string> why = run::first_omission(one, {omission});
     if (!why || (omission != Omission::kCopySizes && run::first_omission(other, {omission})))
       continue;

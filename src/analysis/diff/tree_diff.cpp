@@ -11,29 +11,6 @@ namespace {
 using structure::Contexts;
 using structure::FrameKind;
 
-// Returns the tree's values by the nodes of `functions`, which has no loops or lines.
-std::map<std::string, Column> by_function(const CallTree& tree, Contexts& functions) {
-  std::vector<NodeId> node_for = {kRoot};
-  for (NodeId node = 1; node < tree.contexts.size(); ++node) {
-    const structure::Frame& frame = tree.contexts.frame(node);
-    const NodeId above = node_for[tree.contexts.parent(node)];
-    // Whether a function is inlined is the compiler's choice.
-    const bool is_function =
-        frame.kind == FrameKind::kInlined || frame.kind == FrameKind::kDeviceFunction;
-    node_for.push_back(
-        frame.is_detail() ? above
-                          : functions.child(above, {is_function ? FrameKind::kFunction : frame.kind,
-                                                    frame.name}));
-  }
-  std::map<std::string, Column> columns;
-  for (const auto& [metric, values] : tree.exclusive) {
-    Column& column = columns[metric];
-    for (NodeId node = 0; node < values.size(); ++node)
-      add_at(column, node_for[node], values[node]);
-  }
-  return columns;
-}
-
 void add_changes(const Contexts& functions, const std::string& metric, const Column& old,
                  const Column& now, const std::function<bool(double, double)>& differ,
                  std::vector<TreeChange>& changes) {
@@ -58,6 +35,28 @@ void add_changes(const Contexts& functions, const std::string& metric, const Col
 }
 
 }  // namespace
+
+std::map<std::string, Column> by_function(const CallTree& tree, Contexts& functions) {
+  std::vector<NodeId> node_for = {kRoot};
+  for (NodeId node = 1; node < tree.contexts.size(); ++node) {
+    const structure::Frame& frame = tree.contexts.frame(node);
+    const NodeId above = node_for[tree.contexts.parent(node)];
+    // Whether a function is inlined is the compiler's choice.
+    const bool is_function =
+        frame.kind == FrameKind::kInlined || frame.kind == FrameKind::kDeviceFunction;
+    node_for.push_back(
+        frame.is_detail() ? above
+                          : functions.child(above, {is_function ? FrameKind::kFunction : frame.kind,
+                                                    frame.name}));
+  }
+  std::map<std::string, Column> columns;
+  for (const auto& [metric, values] : tree.exclusive) {
+    Column& column = columns[metric];
+    for (NodeId node = 0; node < values.size(); ++node)
+      add_at(column, node_for[node], values[node]);
+  }
+  return columns;
+}
 
 Verdict TreeDiff::verdict() const {
   // Lost records can make a difference as well as hide one.
@@ -89,6 +88,12 @@ TreeDiff diff_trees(const run::Scope& old, const run::Scope& now, double margin)
        {kCpuTime, kRealTime, kGpuTime, "launches", "copies", "copy_bytes"}) {
     const int sides = static_cast<int>(before.count(metric) + after.count(metric));
     if (sides < (metric == kRealTime ? 2 : 1)) continue;
+    // HPCToolkit lists each metric that it measured, so one that it lacks is not known to be 0.
+    const run::Run& lacking = (before.contains(metric) ? now : old).run();
+    if (sides == 1 && lacking.fact("tool") == "hpctoolkit") {
+      diff.account.add_doubt(fmt::format("{}: did not measure {}", lacking.name(), metric));
+      continue;
+    }
     diff.metrics.push_back(metric);
     const Column old_values = inclusive_of(functions, before[metric]);
     const Column new_values = inclusive_of(functions, after[metric]);

@@ -21,6 +21,9 @@ struct TreeDiff {
   [[nodiscard]] Verdict verdict() const;
 };
 
+// Returns the tree's values by the nodes of `functions`, which has no loops or lines.
+std::map<std::string, Column> by_function(const CallTree& tree, structure::Contexts& functions);
+
 // Compares the trees. Counts must be equal. A time has changed if it moved by more than `margin`
 // percent of the whole run's time, and by more than sampling explains.
 TreeDiff diff_trees(const run::Scope& old, const run::Scope& now, double margin);

@@ -14,9 +14,6 @@ using run::SpanKind;
 using run::SpanNumber;
 using run::Time;
 
-// Among the short spans in one stretch of the resolution, this many callees keep their own piece.
-constexpr std::size_t kKeptApart = 3;
-
 class IdleTime {
  public:
   explicit IdleTime(std::vector<Interval> gaps) : gaps_(std::move(gaps)) {
@@ -196,7 +193,7 @@ class Summariser {
   }
 
   void flush() {
-    if (pending_.size() > kKeptApart + 1) {
+    if (pending_.size() > kMostJoinedPieces) {
       join_pending();
     } else {
       for (const SpanNumber number : pending_) {
@@ -207,47 +204,11 @@ class Summariser {
     pending_.clear();
   }
 
-  void absorb(Piece& sum, const Piece& other) const {
-    sum.busy += other.busy;
-    sum.idle += other.idle;
-    sum.count += other.count;
-    sum.cause = run::kNoSpan;
-    sum.is_mixed = sum.is_mixed || sum.node != other.node;
-    // Climb to the common ancestor. A parent's number is always below its children's.
-    for (NodeId node = other.node; node != sum.node;) {
-      NodeId& deeper = node > sum.node ? node : sum.node;
-      deeper = contexts_.parent(deeper);
-    }
-  }
-
-  // Joins the pending spans into a few pieces side by side, each as wide as its share of the time.
   void join_pending() {
-    std::map<NodeId, Piece> by_node;
-    Time busy = 0;
-    for (const SpanNumber number : pending_) {
-      const Piece piece = piece_for(number);
-      const auto [entry, is_new] = by_node.try_emplace(piece.node, piece);
-      if (!is_new) absorb(entry->second, piece);
-      busy += piece.busy;
-    }
     std::vector<Piece> pieces;
-    for (const auto& [node, piece] : by_node) pieces.push_back(piece);
-    std::ranges::stable_sort(pieces, std::greater(), &Piece::busy);
-    for (; pieces.size() > kKeptApart + 1; pieces.pop_back())
-      absorb(pieces[kKeptApart], pieces.back());
-    const Interval whole = {time_of(pending_.front()).start, time_of(pending_.back()).end};
-    const double stretch =
-        static_cast<double>(whole.length()) / static_cast<double>(std::max<Time>(busy, 1));
-    Time done = 0;
-    const auto place = [&] {
-      return whole.start + std::llround(static_cast<double>(done) * stretch);
-    };
-    for (Piece& piece : pieces) {
-      piece.time.start = place();
-      done += piece.busy;
-      piece.time.end = place();
-      emit(piece);
-    }
+    pieces.reserve(pending_.size());
+    for (const SpanNumber number : pending_) pieces.push_back(piece_for(number));
+    for (const Piece& piece : joined(pieces, contexts_)) emit(piece);
   }
 
   void emit(const Piece& piece) {
@@ -266,7 +227,48 @@ class Summariser {
   std::size_t count_ = 0;
 };
 
+void absorb_piece(Piece& sum, const Piece& other, const structure::Contexts& contexts) {
+  sum.busy += other.busy;
+  sum.idle += other.idle;
+  sum.count += other.count;
+  sum.cause = run::kNoSpan;
+  sum.is_mixed = sum.is_mixed || other.is_mixed || sum.node != other.node;
+  // Climb to the common ancestor. A parent's number is always below its children's.
+  for (NodeId node = other.node; node != sum.node;) {
+    NodeId& deeper = node > sum.node ? node : sum.node;
+    deeper = contexts.parent(deeper);
+  }
+}
+
 }  // namespace
+
+std::vector<Piece> joined(std::span<const Piece> neighbours, const structure::Contexts& contexts) {
+  std::map<std::pair<NodeId, bool>, Piece> by_node;
+  Time busy = 0;
+  for (const Piece& piece : neighbours) {
+    const auto [entry, is_new] = by_node.try_emplace({piece.node, piece.is_mixed}, piece);
+    if (!is_new) absorb_piece(entry->second, piece, contexts);
+    busy += piece.busy;
+  }
+  std::vector<Piece> pieces;
+  for (const auto& [node, piece] : by_node) pieces.push_back(piece);
+  std::ranges::stable_sort(pieces, std::greater(), &Piece::busy);
+  for (; pieces.size() > kMostJoinedPieces; pieces.pop_back())
+    absorb_piece(pieces[kMostJoinedPieces - 1], pieces.back(), contexts);
+  const Interval whole = {neighbours.front().time.start, neighbours.back().time.end};
+  const double stretch =
+      static_cast<double>(whole.length()) / static_cast<double>(std::max<Time>(busy, 1));
+  Time done = 0;
+  const auto place = [&] {
+    return whole.start + std::llround(static_cast<double>(done) * stretch);
+  };
+  for (Piece& piece : pieces) {
+    piece.time.start = place();
+    done += piece.busy;
+    piece.time.end = place();
+  }
+  return pieces;
+}
 
 TimelineSummary summarise(const Timeline& timeline, const Timeline::Part& part,
                           std::size_t most_pieces, std::size_t most_rows,
@@ -285,7 +287,7 @@ TimelineSummary summarise(const Timeline& timeline, const Timeline::Part& part,
   for (const Row& row : rows) summary.spans_left_out -= row.head.kind ? row.members.size() : 0;
 
   // With this many pieces allowed, a resolution that is coarse enough always fits.
-  most_pieces = std::max(most_pieces, 8 * (kKeptApart + 1) * rows.size());
+  most_pieces = std::max(most_pieces, 8 * kMostJoinedPieces * rows.size());
   const auto is_detailed = [&](const auto& item) { return is_in_detail(detailed, item.start); };
   const auto detailed_pieces =
       static_cast<std::size_t>(std::ranges::count_if(part.spans, is_detailed) +

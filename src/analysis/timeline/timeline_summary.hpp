@@ -16,6 +16,12 @@ struct Piece {
   run::SpanNumber cause = run::kNoSpan;  // of GPU work: the number of its call's piece
 };
 
+constexpr std::size_t kMostJoinedPieces = 4;
+
+// Joins neighbours into at most kMostJoinedPieces side by side, each as wide as its share of the
+// time. The costliest callees keep a piece of their own.
+std::vector<Piece> joined(std::span<const Piece> neighbours, const structure::Contexts& contexts);
+
 struct PieceRow {
   std::string name;
   std::optional<run::SpanKind> kind;  // none for the GPU's idle times

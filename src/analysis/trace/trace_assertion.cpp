@@ -174,7 +174,8 @@ TraceAssertion assert_calls(const std::vector<std::string>& names) {
     subject.require_trace();
     subject.require_no_kernel_filter("calls");
     if (const auto omission = run::first_omission(
-            subject.run(), {run::Omission::kDriverCalls, run::Omission::kEventCalls})) {
+            subject.run(),
+            {run::Omission::kCalls, run::Omission::kDriverCalls, run::Omission::kEventCalls})) {
       base::fail<CannotTell>("{}: {}, so the sequence of calls is not known", subject.run().name(),
                              *omission);
     }

@@ -60,6 +60,8 @@ void require_no_lost_work(const run::Run& run, run::Time until) {
 }
 
 void sum_idle_time(const TraceSubject& subject, const Tally& tally) {
+  if (const auto omission = run::first_omission(subject.run(), {Omission::kCopies}))
+    base::fail("{}: {}, so the GPU may have been less idle", subject.run().name(), *omission);
   const auto spans = work_spans(subject.scope());
   run::Time last = 0;
   for (const auto& [key, span] : spans) last = std::max(last, span.end);
@@ -269,6 +271,10 @@ std::optional<std::string> omission_affecting(std::string_view quantity,
   const auto first_of = [&](std::initializer_list<Omission> omissions) {
     return run::first_omission(subject.run(), omissions);
   };
+  if (quantity.starts_with("synchroni") || quantity == "allocations") {
+    if (auto no_calls = first_of({Omission::kCalls})) return no_calls;
+  }
+  if (quantity == "gpu_ns") return first_of({Omission::kCopies});
   if (quantity.starts_with("synchroni")) {
     auto kinds = first_of({Omission::kHostMemoryKinds});
     if (kinds && has_copy_that_may_wait(subject)) return kinds;
@@ -280,9 +286,9 @@ std::optional<std::string> omission_affecting(std::string_view quantity,
   if (quantity == "default_stream_uses")
     return first_of({Omission::kStreams, Omission::kDriverCalls});
   if (quantity == "copy_bytes")
-    return first_of({Omission::kCopySizes, Omission::kTransfersInKernels});
-  if (quantity == "copies" || quantity == "memsets")
-    return first_of({Omission::kTransfersInKernels});
+    return first_of({Omission::kCopies, Omission::kCopySizes, Omission::kTransfersInKernels});
+  if (quantity == "copies") return first_of({Omission::kCopies, Omission::kTransfersInKernels});
+  if (quantity == "memsets") return first_of({Omission::kTransfersInKernels});
   return first_of({});
 }
 
@@ -374,6 +380,8 @@ Measure trace_quantity(std::string_view name) {
 
 std::vector<bool> calls_fitting(const run::Run& run, std::string_view glob, Chatter chatter) {
   glob = run::plain_call_name(base::trim(glob));
+  if (const auto omission = run::first_omission(run, {Omission::kCalls}))
+    base::fail<CannotTell>("{}: {}, so it would not show {}", run.name(), *omission, glob);
   const std::vector<std::string>& recorded = run.call_names();
   std::vector<bool> fits;
   for (const std::string& name : recorded) fits.push_back(base::matches_glob(glob, name));

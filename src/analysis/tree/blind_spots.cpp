@@ -30,6 +30,8 @@ void add_omissions(const run::Run& run, BlindSpots& spots) {
   using run::Omission;
   constexpr auto kMetricsByOmission = std::to_array<std::pair<Omission, std::string_view>>({
       {Omission::kTimeline, "gpu_ns"},
+      {Omission::kCalls, "calls call_ns"},
+      {Omission::kCopies, "gpu_ns copies copy_ns copy_bytes"},
       {Omission::kDriverCalls, "calls call_ns"},
       {Omission::kEventCalls, "calls call_ns"},
       {Omission::kCopySizes, "copy_bytes"},

@@ -6,6 +6,7 @@
 #include "cli/binary_input.hpp"
 #include "cli/run_input.hpp"
 #include "report/diff/run_diff.hpp"
+#include "report/diff/scaling.hpp"
 
 namespace assay::cli {
 namespace {
@@ -22,6 +23,8 @@ struct DiffArguments {
   bool all = false;
   bool tree = false;
   std::optional<double> margin;
+  std::string scaling;
+  std::string metric;
 };
 
 int diff_binaries(const DiffArguments& options, Console& console) {
@@ -68,10 +71,24 @@ int diff_runs(const DiffArguments& options, Console& console) {
   return static_cast<int>(analysis::verdict_of(found));
 }
 
+int diff_scaling(const DiffArguments& options, Console& console) {
+  analysis::ScalingRequest request = {
+      options.scaling == "weak" ? analysis::Scaling::kWeak : analysis::Scaling::kStrong,
+      options.metric};
+  request.margin = options.margin.value_or(request.margin);
+  if (std::isnan(request.margin)) base::fail("the margin must be a percentage");
+  const analysis::ScalingLoss found = analysis::scaling_loss(
+      options.range.open(options.input.file), options.range.open(options.new_file), request);
+  console.print(console.format().json
+                    ? report::json_line(report::scaling_json(found))
+                    : report::scaling_text(found, console.format().style, options.all));
+  return static_cast<int>(found.verdict());
+}
+
 int run_diff(const DiffArguments& options, Console& console) {
-  return is_about_runs(*options.parser, {options.input.file, options.new_file})
-             ? diff_runs(options, console)
-             : diff_binaries(options, console);
+  if (!is_about_runs(*options.parser, {options.input.file, options.new_file}))
+    return diff_binaries(options, console);
+  return options.scaling.empty() ? diff_runs(options, console) : diff_scaling(options, console);
 }
 
 }  // namespace
@@ -97,6 +114,14 @@ void define_diff(CommandLine& line) {
   sub.add_option("--margin", options.margin,
                  "Of call trees: the percentage of the time that counts as no change (default: 5)")
       ->check(CLI::Range(0.0, 100.0));
+  auto* scaling =
+      sub.add_option("--scaling", options.scaling,
+                     "Of runs on fewer and on more ranks: show the time lost to scaling")
+          ->check(CLI::IsMember({"strong", "weak"}))
+          ->excludes("--markdown", "--range");
+  sub.add_option("--metric", options.metric,
+                 "What should scale (default: real_ns, cpu_ns or gpu_ns)")
+      ->needs(scaling);
   sub.add_flag("--all", options.all, "Show every listing and row");
 }
 

@@ -16,10 +16,23 @@ TreeLayout::Formula formula_of(std::string_view text) {
   });
 }
 
+std::string first_measured(const analysis::CallTree& tree) {
+  for (const char* metric : {analysis::kRealTime, analysis::kCpuTime, analysis::kGpuTime}) {
+    const auto found = tree.exclusive.find(metric);
+    if (found != tree.exclusive.end() && !found->second.empty()) return metric;
+  }
+  for (const auto& [metric, values] : tree.exclusive) {
+    if (!values.empty()) return metric;
+  }
+  return tree.exclusive.empty() ? analysis::kGpuTime : tree.exclusive.begin()->first;
+}
+
 }  // namespace
 
 std::string default_metric(const analysis::CallTree& tree) {
   if (tree.exclusive.contains(analysis::kGpuSamples)) return analysis::kGpuTime;
+  // HPCToolkit declares the metrics of a GPU even where nothing ran on one.
+  if (tree.merged && tree.merged->fact("tool") == "hpctoolkit") return first_measured(tree);
   // Proton has no calls, and CPU time only for a few scopes.
   if (tree.exclusive.contains("launches") && !tree.exclusive.contains("calls"))
     return analysis::kGpuTime;
@@ -76,7 +89,7 @@ TreeLayout layout_for(const TreeRequest& request, const analysis::CallTree& tree
     base::fail("'{0}' does not add up over a tree; show it with --column {0}", layout.metric);
   for (const std::string& text : request.columns) layout.columns.push_back(formula_of(text));
   if (!request.columns.empty() || is_data) return layout;
-  if (tree.merged) {
+  if (tree.merged && run::ranks_of(*tree.merged).size() > 1) {
     for (const char* function : {"min", "max", "imbalance"})
       layout.columns.push_back(formula_of(fmt::format("{}({})", function, layout.metric)));
     return layout;

@@ -22,6 +22,8 @@ constexpr std::array<OmissionText, static_cast<std::size_t>(Omission::kCount)> k
     {"host_memory_kinds", "it does not say whether host memory is pageable"},
     {"copy_sizes", "it lacks the sizes of some copies"},
     {"transfers_in_kernels", "it shows some copies or memsets only as kernels"},
+    {"calls", "it holds no calls, for which rocprofv3 needs --hip-trace"},
+    {"copies", "it holds no copies, for which rocprofv3 needs --memory-copy-trace"},
 }};
 
 const OmissionText& text_of(Omission omission) {

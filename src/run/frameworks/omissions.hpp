@@ -24,6 +24,8 @@ enum class Omission : std::uint8_t {
   kHostMemoryKinds,  // whether a copy's host memory is pageable
   kCopySizes,
   kTransfersInKernels,  // some copies or memsets are recorded only as the kernels that did them
+  kCalls,               // every call
+  kCopies,              // every copy
   kCount,
 };
 

@@ -1,0 +1,134 @@
+#include "analysis/diff/scaling.hpp"
+
+#include "analysis/diff/tree_diff.hpp"
+#include "analysis/trace/run_ledger.hpp"
+#include "base/text.hpp"
+
+namespace assay::analysis {
+namespace {
+
+// A run that is not merged has one rank, or one for each process that used a GPU.
+std::int64_t rank_count_of(const run::Run& run) {
+  if (run.is_merged()) return std::ssize(run::ranks_of(run));
+  run::SqlStatement row =
+      run.database().query("SELECT max(count(DISTINCT rank), total(used_cuda), 1) FROM processes");
+  const std::int64_t count = row.next() ? row.integer(0) : 1;
+  const std::string of_job = run.fact(run::kRankCountKey).value_or("");
+  if (base::parse_integer(of_job) > count) {
+    base::fail("{}: holds {} of its job's {} ranks; give the run that `assay merge` makes",
+               run.name(), count, of_job);
+  }
+  return count;
+}
+
+struct ScaledRun {
+  const run::Run& run;
+  std::int64_t ranks = 0;
+  std::map<std::string, Column> columns;
+  BlindSpots blind_spots;
+
+  [[nodiscard]] bool has(const std::string& metric) const {
+    const auto found = columns.find(metric);
+    return found != columns.end() &&
+           std::ranges::any_of(found->second, [](std::int64_t value) { return value > 0; });
+  }
+};
+
+std::string metric_to_scale(const ScaledRun& old, const ScaledRun& now, const std::string& wanted) {
+  if (wanted.empty()) {
+    for (const char* metric : {kRealTime, kCpuTime, kGpuTime}) {
+      if (old.has(metric) && now.has(metric)) return metric;
+    }
+    base::fail("{} and {} have no time in common; record both with the same options",
+               old.run.name(), now.run.name());
+  }
+  for (const ScaledRun* side : {&old, &now}) {
+    if (side->has(wanted)) continue;
+    std::vector<std::string> names;
+    for (const auto& [name, column] : side->columns) {
+      if (side->has(name)) names.push_back(name);
+    }
+    base::fail("{}: has no value of '{}'{}", side->run.name(), wanted,
+               base::suggest(wanted, names));
+  }
+  return wanted;
+}
+
+void add_scaling_rows(const structure::Contexts& functions, const ScaledRun& old,
+                      const ScaledRun& now, ScalingLoss& result) {
+  const auto means_of = [&](const ScaledRun& side) {
+    std::vector<double> means;
+    for (const std::int64_t sum : inclusive_of(functions, side.columns.at(result.request.metric)))
+      means.push_back(static_cast<double>(sum) / static_cast<double>(side.ranks));
+    return means;
+  };
+  const std::vector<double> before = means_of(old);
+  const std::vector<double> after = means_of(now);
+  const double factor = result.request.scaling == Scaling::kWeak
+                            ? 1
+                            : static_cast<double>(old.ranks) / static_cast<double>(now.ranks);
+  const auto loss_at = [&](NodeId node) {
+    return 100 * (after[node] - factor * before[node]) / after[kRoot];
+  };
+  std::vector<std::vector<NodeId>> children = functions.children();
+  for (std::vector<NodeId> pending = {kRoot}; !pending.empty();) {
+    const NodeId node = pending.back();
+    pending.pop_back();
+    if (before[node] == 0 && after[node] == 0) continue;
+    ScalingRow& row = result.rows.emplace_back(ScalingRow{
+        {}, before[node], after[node], factor * before[node], loss_at(node), loss_at(node)});
+    for (const NodeId step : functions.path_to(node))
+      row.path.push_back(functions.frame(step).name);
+    for (const NodeId child : children[node]) row.self_loss -= loss_at(child);
+    if (std::abs(row.self_loss) < 1e-9) row.self_loss = 0;
+    std::ranges::stable_sort(children[node], {}, loss_at);
+    std::ranges::copy(children[node], std::back_inserter(pending));
+  }
+}
+
+}  // namespace
+
+Verdict ScalingLoss::verdict() const {
+  // A missing rank or lost records can make a loss as well as hide one.
+  if (!account.doubts().empty()) return Verdict::kCannotTell;
+  return rows.front().loss > request.margin + 1e-9 ? Verdict::kFailed : Verdict::kPassed;
+}
+
+ScalingLoss scaling_loss(const run::Scope& old, const run::Scope& now, ScalingRequest request) {
+  ScalingLoss result;
+  structure::Contexts functions;
+  const auto read = [&](const run::Scope& scope) {
+    CallTree tree = call_tree_of(scope);
+    result.account.overlay(account_of({scope, {}}, HarmlessGaps().with({Gap::kNoCudaRecords})));
+    for (const std::string& doubt : doubts_about_all(tree, scope))
+      result.account.add_doubt(scope.run().name() + ": " + doubt);
+    return ScaledRun{scope.run(), rank_count_of(scope.run()), by_function(tree, functions),
+                     std::move(tree.blind_spots)};
+  };
+  const ScaledRun before = read(old);
+  const ScaledRun after = read(now);
+  if (before.ranks < 1 || before.ranks >= after.ranks) {
+    base::fail("{} has {} and {} has {}; scaling needs the run with fewer ranks first",
+               old.run().name(), base::counted(before.ranks, "rank"), now.run().name(),
+               after.ranks);
+  }
+  request.metric = metric_to_scale(before, after, request.metric);
+  for (const ScaledRun* side : {&before, &after}) {
+    const auto spot = side->blind_spots.find(request.metric);
+    if (spot != side->blind_spots.end())
+      result.account.add_doubt(side->run.name() + ": " + spot->second);
+  }
+  if (request.metric == kCpuTime)
+    result.notes.emplace_back("cpu_ns leaves out the time in which a rank slept while it waited");
+  if (request.metric == kGpuTime)
+    result.notes.emplace_back("gpu_ns leaves out the time in which a GPU was idle");
+  result.request = std::move(request);
+  result.old_ranks = before.ranks;
+  result.new_ranks = after.ranks;
+  add_scaling_rows(functions, before, after, result);
+  if (result.rows.empty() || !(result.rows.front().new_mean > 0))
+    base::fail("{}: damaged: its {} does not add up", now.run().name(), result.request.metric);
+  return result;
+}
+
+}  // namespace assay::analysis
