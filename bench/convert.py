@@ -55,7 +55,7 @@ def write_chunks(folder: Path, launches: int) -> None:
     with (folder / f"{PID}-0.chunks").open("wb") as file:
         file.write(chunk(NOTES, opening + names))
         for first in range(0, launches, PER_CHUNK):
-            file.write(records_of(range(first, first + PER_CHUNK)))
+            file.write(records_of(range(first, min(first + PER_CHUNK, launches))))
         file.write(chunk(NOTES, [note(FINISHED, time_of(launches))]))
 
 

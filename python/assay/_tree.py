@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from ._hatchet import graph_frame
 from ._records import Record, Table, preformatted
 
 if TYPE_CHECKING:
+    import hatchet
     import pandas
 
 
@@ -60,6 +62,10 @@ class Tree:
     def to_pandas(self) -> "pandas.DataFrame":
         """One row for each frame, in the order of `root.walk()`."""
         return Table({**node._row()} for node in self.root.walk()).to_pandas()
+
+    def to_hatchet(self) -> "hatchet.GraphFrame":
+        """The tree as a GraphFrame, which has "cpu_ns" for a frame itself, and "cpu_ns (inc)"."""
+        return graph_frame(self.root)
 
     def __repr__(self) -> str:
         return self._text.rstrip()

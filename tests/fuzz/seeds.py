@@ -14,6 +14,8 @@ from contextlib import closing
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
+import hpctoolkit_files
+import rocprof_files
 import torch_traces
 from fatbins import concatenated, embedded, fatbin
 from hip import BARE, FAMILIES, code_object, compile_hip
@@ -211,6 +213,27 @@ def proton():
     yield json.dumps(torch_traces.proton_profile()).replace("6000000000.0", "6").encode()
 
 
+def hpctoolkit():
+    for make in (hpctoolkit_files.gpu_program, hpctoolkit_files.solver):
+        folder = make(TEMPORARY / make.__name__)
+        parts = ("meta.db", "profile.db", "trace.db")
+        yield DIVIDER.join((folder / part).read_bytes() for part in parts)
+
+
+def rocprof_json():
+    yield json.dumps(rocprof_files.two_steps().json()).encode()
+
+
+def rocprof_csv():
+    folder = rocprof_files.two_steps().save_csv(TEMPORARY / "rocprof")
+    files = [file.read_bytes() for file in sorted(folder.iterdir())]
+    yield from (*files, DIVIDER.join(files), rocprof_files.COUNTERS.encode())
+
+
+def rocpd():
+    yield rocprof_files.two_steps().save_database(TEMPORARY / "rocpd.db").read_bytes()
+
+
 def ptx():
     yield module(TEMPORARY / "awkward.ptx", AWKWARD, FILES).read_bytes()
     for source in ("control", "atomics", "units"):
@@ -247,6 +270,10 @@ SEEDS = {
     "database": database,
     "kineto": kineto,
     "proton": proton,
+    "hpctoolkit": hpctoolkit,
+    "rocprof_json": rocprof_json,
+    "rocprof_csv": rocprof_csv,
+    "rocpd": rocpd,
 }
 
 if __name__ == "__main__":

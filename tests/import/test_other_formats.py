@@ -43,8 +43,8 @@ def archived(kind):
         (" Time(%)  Total Time (ns)  Calls\n".encode("utf-16"), "nsys stats", "nsys export"),
         (b"Start (ns),Duration (ns),CorrId,GrdX\n", "nsys stats", "nsys export"),
         (b"==41== NVPROF is profiling process 41\n", "nvprof", "assay trace"),
-        (b'{"rocprofiler-sdk-tool":[]}', "rocprof", "NVIDIA"),
-        (b'"Kind","Agent_Id","Dispatch_Id","Kernel_Name"\n', "rocprof", "NVIDIA"),
+        (b'{"rocprofiler-sdk-tool":[]}', "rocprof", "--runtime-trace"),
+        (b'"Kind","Agent_Id","Dispatch_Id","Kernel_Name"\n', "rocprof", "--runtime-trace"),
         (b'[\n {"children": [], "frame": {}}]', "Hatchet", "assay trace"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS", "git lfs pull"),
         (gzip.compress(b"anything"), "gzip", "gunzip"),
@@ -81,7 +81,7 @@ def test_databases_folders_and_names(tmp_path):
     sqlite3.connect(tmp_path / "db").executescript("CREATE TABLE StringTable(x)").connection.close()
     assert "nvprof" in refusal("show", tmp_path / "db")
     assert "QdstrmImporter" in refusal("show", written(tmp_path, "a.qdstrm", b"\1\2\3"))
-    written(tmp_path, "meta.db", b"HPCTOOLKITmeta")
+    assert "hpcprof" in refusal("show", written(tmp_path, "a.hpcrun", b"HPCRUN-profile"))
     for command in ("show", "tree"):
         assert "HPCToolkit" in refusal(command, tmp_path)
 

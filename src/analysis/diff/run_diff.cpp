@@ -36,6 +36,17 @@ void add_doubts_of_omissions(const run::Run& one, const run::Run& other, RunDiff
   }
 }
 
+// The catalogue of metrics, which says whose changes decide, has none of AMD's counters.
+void add_doubt_of_unknown_counters(const run::Run& run, RunDiff& diff) {
+  auto* profiles = std::get_if<ProfileDiff>(&diff);
+  if (profiles == nullptr || run.fact("tool") != "rocprofv3" ||
+      profiles->verdict() != Verdict::kPassed)
+    return;
+  if (std::ranges::any_of(profiles->launches, [](const auto& one) { return !one.moves.empty(); }))
+    profiles->account.add_doubt(
+        "counters moved, and Assay does not know which of AMD's are steady");
+}
+
 }  // namespace
 
 RunDiff diff_runs(const run::Scope& old, const run::Scope& now, bool wants_tree,
@@ -46,6 +57,7 @@ RunDiff diff_runs(const run::Scope& old, const run::Scope& now, bool wants_tree,
   RunDiff diff = diff_scopes(old, now, wants_tree, margin);
   add_doubts_of_omissions(old.run(), now.run(), diff);
   add_doubts_of_omissions(now.run(), old.run(), diff);
+  add_doubt_of_unknown_counters(now.run(), diff);
   if (verdict_of(diff) != Verdict::kPassed || old.is_whole() ||
       old.threads() != run::Threads::kOwn || means_own_thread)
     return diff;

@@ -21,6 +21,10 @@ class GapCutter {
 
   // Give the gaps in order. `next` is the work that ends the gap, if any does.
   void cut(Interval gap, const Activity::Work* next) {
+    if (calls_.empty()) {
+      emit(gap, IdleCause::kUnknown, nullptr);
+      return;
+    }
     const bool has_call = next != nullptr && next->call != Activity::kNoCall;
     const Activity::Call* issuer = has_call ? &calls_[next->call] : nullptr;
     tid_ = has_call ? issuer->tid : 0;
@@ -132,9 +136,9 @@ class GapCutter {
 }  // namespace
 
 std::string_view name_of(IdleCause cause) {
-  constexpr std::array<std::string_view, 9> kNames = {
+  constexpr std::array<std::string_view, 10> kNames = {
       "host_work", "launch_bound",  "synchronisation", "pageable_copy", "allocation",
-      "slow_call", "communication", "between_kernels", "recording"};
+      "slow_call", "communication", "between_kernels", "recording",     "unknown"};
   return kNames.at(static_cast<std::size_t>(cause));
 }
 

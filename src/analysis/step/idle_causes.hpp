@@ -16,6 +16,7 @@ enum class IdleCause : std::uint8_t {
   kCommunication,
   kBetweenKernels,
   kRecording,
+  kUnknown,  // the run has no calls, which would tell the other causes apart
 };
 
 std::string_view name_of(IdleCause cause);

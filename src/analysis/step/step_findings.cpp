@@ -134,9 +134,9 @@ void FindingGatherer::add_idle(const Activity& activity, const IdlePiece& piece,
   // A GPU needs a few microseconds between kernels, and nothing can be done about those.
   constexpr run::Time kUsualGap = 50'000;
   const run::Time length = piece.time.length();
-  if (piece.cause == IdleCause::kRecording ||
-      (piece.cause == IdleCause::kBetweenKernels && length < kUsualGap))
-    return;
+  const bool may_be_usual =
+      piece.cause == IdleCause::kBetweenKernels || piece.cause == IdleCause::kUnknown;
+  if (piece.cause == IdleCause::kRecording || (may_be_usual && length < kUsualGap)) return;
   const bool is_of_call =
       piece.cause >= IdleCause::kSynchronisation && piece.cause <= IdleCause::kSlowCall;
   Tally& tally = is_of_call

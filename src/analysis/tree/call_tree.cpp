@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "collector/chunk_format.hpp"
 #include "run/counter_samples.hpp"
+#include "run/frameworks/omissions.hpp"
 #include "run/writer.hpp"
 
 namespace assay::analysis {
@@ -34,6 +35,8 @@ CallTree unmeasured_tree(const run::Scope& scope) {
     if (loss.name == run::kMissingCounterSamples) continue;
     (loss.name == run::kCutStacks ? tree.notes : tree.doubts).push_back(run::describe(loss));
   }
+  if (const auto omission = run::first_omission(scope.run(), {run::Omission::kCopies}))
+    tree.notes.push_back("the GPU time is that of kernels alone; " + *omission);
   if (scope.run().is_profile()) tree.doubts.emplace_back("a profile may hold only some launches");
   UntimedLaunches(scope).add_warning(tree.doubts);
   if (scope.run().is_merged() && !scope.is_whole())
@@ -153,7 +156,7 @@ class TreeBuilder {
       cause = static_cast<run::SpanNumber>(call - call_nodes_.begin());
       node = contexts_.child(below_capture(call->second, work), frame);
     } else {
-      node = weave(contexts_.child(run_.is_profile() ? kRoot : without_path(), frame), work.moment,
+      node = weave(contexts_.child(has_no_calls_ ? kRoot : without_path(), frame), work.moment,
                    work.stored_range);
     }
     if (spans_ != nullptr && takes_gpu_time(work)) {
@@ -272,6 +275,8 @@ class TreeBuilder {
   structure::Contexts& contexts_;
   RangeWeaver weaver_;
   bool samples_gpu_ = run_.fact(run::kPcPeriodKey) && run_.used_cuda();
+  bool has_no_calls_ = run_.is_profile() || (run_.call_names().empty() &&
+                                             run::first_omission(run_, {run::Omission::kCalls}));
   std::optional<IdleBlame> idle_;
   CallNodes call_nodes_;
   KernelsByCall kernels_by_call_;
@@ -348,8 +353,11 @@ std::vector<std::string> doubts_about_all(const CallTree& tree, const run::Scope
   if (const auto doubt = exit_doubt(scope.run(), exit_status)) doubts.push_back(*doubt);
   if (const auto doubt = scope.capture_doubt()) doubts.push_back(*doubt);
   // All kinds of work add to the GPU time, so any silent call leaves a blind spot on that metric.
-  if (const auto spot = tree.blind_spots.find(kGpuTime);
-      spot != tree.blind_spots.end() && scope.run().has_timeline())
+  // Copies that were never to be recorded do too, but the tree has a note of those.
+  const auto spot = tree.blind_spots.find(kGpuTime);
+  const auto omission =
+      run::first_omission(scope.run(), {run::Omission::kTimeline, run::Omission::kCopies});
+  if (spot != tree.blind_spots.end() && !(omission && spot->second.starts_with(*omission)))
     doubts.push_back(spot->second);
   return doubts;
 }

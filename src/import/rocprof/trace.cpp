@@ -114,12 +114,12 @@ class ProcessImporter {
       }
     }
     if (process_.kernels.empty() && (has_work || !process_.calls.empty())) {
-      lose("unrecorded_kernels",
+      lose("absent_kernels",
            "there are no kernels; record with --kernel-trace, and give the folder with all files");
     }
     const auto is_streamless = [](const Work& work) { return work.stream == 0; };
-    uses_queues_ = std::ranges::all_of(process_.kernels, is_streamless) &&
-                   std::ranges::all_of(process_.copies, is_streamless);
+    // A copy has no queue, so beside queues it would look like one more stream.
+    uses_queues_ = std::ranges::all_of(process_.kernels, is_streamless) && process_.copies.empty();
     if (std::ranges::any_of(process_.kernels, is_streamless) ||
         std::ranges::any_of(process_.copies, is_streamless))
       omissions_.insert(Omission::kStreams);

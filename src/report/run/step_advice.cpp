@@ -33,6 +33,10 @@ class Adviser {
               "look for an event of another process or GPU, another user of the GPU, or kernels "
               "that the trace lacks"};
     }
+    if (is(IdleCause::kUnknown)) {
+      return {"the GPU is idle, and without the host's calls the run cannot show why",
+              "record the calls too, as `rocprofv3 --runtime-trace` does"};
+    }
     if (finding_.id == analysis::kTransfers) return transfers();
     return finding_.id == analysis::kUnfused ? unfused() : tensor_cores_unused();
   }
