@@ -18,6 +18,7 @@ const PANE_HEIGHT = 176;
 const TALLEST_LEVEL = 18;
 const SHARE_COLUMN = 2;
 const MOST_SHARES = 200;
+const LEAST_BUSY = 0.02;
 
 /**
  * The stack at each pixel, in which neighbours with the same frame are one box.
@@ -52,6 +53,20 @@ function stackBoxes(view, row) {
     box.top = box.bottom - height;
   }
   return boxes;
+}
+
+/**
+ * Leaves out the threads that hardly run beside the busiest of their rank, which would only make
+ * every share smaller.
+ * @param {SampledRow[]} rows
+ */
+function withoutSleepers(rows) {
+  const times = rows.map((row) => (row.busy ?? row.length).reduce((sum, time) => sum + time, 0));
+  /** @type {Map<string, number>} */
+  const most = new Map();
+  for (const [at, { group }] of rows.entries())
+    most.set(group, Math.max(most.get(group) ?? 0, times[at]));
+  return rows.filter(({ group }, at) => times[at] >= LEAST_BUSY * (most.get(group) ?? 0));
 }
 
 /**
@@ -115,7 +130,7 @@ function shareBoxes(view, rows) {
       const bottom = floors[column];
       floors[column] -= share * PANE_HEIGHT;
       const [left, right, top, last] = [xOf(column), xOf(column + 1), floors[column], boxes.at(-1)];
-      const isLevel = last && Math.abs(last.top - top) + Math.abs(last.bottom - bottom) < 0.01;
+      const isLevel = last && Math.abs(last.top - top) + Math.abs(last.bottom - bottom) < 0.5;
       if (isLevel && last.frame === frame && last.right === left) last.right = right;
       else
         boxes.push({
@@ -214,7 +229,7 @@ export class TimelinePanes {
     else
       this.drawShares(
         context,
-        this.rows.filter((row) => row.kind === thread.kind),
+        withoutSleepers(this.rows.filter((row) => row.kind === thread.kind)),
       );
     canvas.setAttribute("aria-label", kind === "depth" ? "Stack over time" : "Share over time");
   }
@@ -256,7 +271,7 @@ export class TimelinePanes {
       `, at depth ${this.view.model.depth}. The empty part was not sampled.`,
     );
     for (const [place, { frame, share }] of legend.slice(0, PANE_HEIGHT / 16).entries()) {
-      if (share === 0) continue;
+      if (share < 0.0005) continue;
       const y = PANE_HEIGHT - 8 - 16 * place;
       context.fillStyle = frameColour(frame);
       context.fillRect(10, y - 5, 10, 10);
@@ -275,7 +290,7 @@ export class TimelinePanes {
       // Two functions may have one colour, so a thin line parts them.
       const seam = height > 3 ? 0.6 : 0;
       context.fillRect(left, top + seam, level && width > 4 ? width - 1 : width, height - seam);
-      if (width < 34 || height < 10) continue;
+      if (width < (level ? 34 : 80) || height < 10) continue;
       context.fillStyle = "#14181d";
       fitText(context, labelOf(frame), left + 4, top + height / 2 + 1, width - 8);
     }

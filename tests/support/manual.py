@@ -5,7 +5,9 @@ import re
 import shutil
 import subprocess
 
+from hpctoolkit_files import solver
 from recordings import PROGRAMS, run_of
+from rocprof_files import two_steps
 from support import ROOT, TOOLS, cubin
 from torch_traces import LLAMA, job, proton_profile
 
@@ -57,6 +59,9 @@ def furnish(folder, page):
     (folder / "llama.json.gz").symlink_to(LLAMA)
     (folder / "proton.hatchet").write_text(json.dumps(proton_profile()))
     job(folder / "job")
+    solver(folder / "app-2-ranks", range(2), compute=8, wait=1)
+    solver(folder / "app-8-ranks", range(8), compute=2, wait=2)
+    two_steps().save_json(folder / "app-trace/host/7_results.json")
     (folder / "assay.toml").write_text(CHECKS)
     (folder / "new/assay.toml").write_text('[[check]]\nbinary = "app"\nstack_bytes = 0\n')
 

@@ -1,5 +1,7 @@
 #include "import/rocprof/csv_table.hpp"
 
+#include <re2/re2.h>
+
 #include "base/stop.hpp"
 #include "base/text.hpp"
 #include "import/rocprof/records.hpp"
@@ -76,6 +78,17 @@ std::optional<std::int64_t> grouped_integer(std::string_view text, Decimal decim
   return base::parse_integer(digits);
 }
 
+// Reads "1.234E+3", but not "1.23E+3", whose last digit is lost.
+std::optional<std::int64_t> scientific_integer(std::string_view text) {
+  static const RE2 kForm(R"((\d)[.,](\d+)[eE]\+?(\d\d?))", RE2::Latin1);
+  std::string first;
+  std::string rest;
+  std::size_t exponent = 0;
+  if (!RE2::FullMatch(text, kForm, &first, &rest, &exponent) || rest.size() != exponent)
+    return std::nullopt;
+  return base::parse_integer(first + rest);
+}
+
 }  // namespace
 
 std::optional<CsvKind> csv_kind_of(base::Bytes bytes) {
@@ -143,6 +156,7 @@ std::optional<std::int64_t> CsvTable::whole(std::string_view column) const {
   const auto with_comma = grouped_integer(cell, decimal_.value_or(Decimal::kComma));
   // rocprofv3 writes no decimals here, so "1,000" and "1.000" are both a thousand.
   if (with_point || with_comma) return std::max(with_point, with_comma);
+  if (const auto number = scientific_integer(cell)) return number;
   base::fail("'{:.40}' in the column {} is not a whole number{}", cell, column,
              base::contains(base::to_lower(cell), "e+")
                  ? "; a spreadsheet has rounded it, so use the file as rocprofv3 wrote it"

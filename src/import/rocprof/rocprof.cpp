@@ -44,7 +44,7 @@ bool add_by_content(const ImportSource& file, Output& output) {
 std::optional<std::string> prefix_in_name(const fs::path& file) {
   static const RE2 kName(
       R"((.*?)_?(?:(?:kernel|memory_copy|hip_api|hsa_api|marker_api)_trace\.csv|)"
-      R"((?:counter_collection|agent_info)\.csv|results\.(?:json|json\.gz|db)))",
+      R"((?:counter_collection|agent_info)\.csv|results\.(?:json|db))(?:\.(?:gz|xz|zst|bz2))?)",
       RE2::Latin1);
   std::string prefix;
   if (!RE2::FullMatch(file.filename().string(), kName, &prefix)) return std::nullopt;
@@ -52,14 +52,18 @@ std::optional<std::string> prefix_in_name(const fs::path& file) {
 }
 
 // By default, rocprofv3 puts the files of each machine into a folder of their own.
-std::vector<fs::path> files_in(const fs::path& folder) {
+std::vector<fs::path> files_in(const fs::path& folder, const std::string& below) {
   std::error_code ignored;
   if (!fs::is_directory(folder, ignored)) return {};
   std::vector<fs::path> files = base::expand_glob(folder, "*");
   const auto is_foreign = [](const fs::path& file) { return !prefix_in_name(file); };
   if (!files.empty() && std::ranges::all_of(files, is_foreign)) return {};
-  std::ranges::copy(base::expand_glob(folder, "*/*"), std::back_inserter(files));
-  std::erase_if(files, is_foreign);
+  std::ranges::copy(base::expand_glob(folder, below), std::back_inserter(files));
+  // A copy that was unpacked beside its original holds the same.
+  std::erase_if(files, [&](const fs::path& file) {
+    const fs::path unpacked = fs::path(file).replace_extension();
+    return is_foreign(file) || (!is_foreign(unpacked) && fs::exists(unpacked, ignored));
+  });
   return files;
 }
 
@@ -72,18 +76,20 @@ bool add_file(const fs::path& path, Output& output) {
 bool is_rocprof(const ImportSource& source) {
   Output unused;
   if (!source.bytes.empty()) return add_by_content(source, unused);
-  return std::ranges::any_of(files_in(source.path),
+  return std::ranges::any_of(files_in(source.path, "*/*"),
                              [&](const fs::path& file) { return add_file(file, unused); });
 }
 
 std::map<std::string, Output> outputs_of(const ImportSource& source) {
   std::map<std::string, Output> outputs;
   if (!source.bytes.empty()) add_by_content(source, outputs[""]);
-  for (const fs::path& file : files_in(source.path)) {
+  for (const fs::path& file : files_in(source.path, "*/**/*")) {
     // A file that is named like rocprofv3's counts as one, so that a damaged one is not passed
     // over.
     if (!add_file(file, outputs[prefix_in_name(file).value_or("")]))
-      base::fail("{}: is named like a file of rocprofv3, but does not start as one", file.string());
+      base::fail(
+          "{}: is named like a file of rocprofv3, but is damaged, or is compressed and not JSON",
+          file.string());
   }
   return outputs;
 }

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -117,15 +118,18 @@ def test_the_kernels_of_a_graph_share_its_call(saved):
 
 
 def test_a_folder_counts_each_process_once(tmp_path):
-    for pid, host in ((7, "a"), (8, "a"), (7, "b")):
+    for pid, host in ((7, "a"), (8, "a"), (7, "b/deeper")):
         two_steps(pid).save_csv(tmp_path / host)
     two_steps().save_json(tmp_path / "a/7_results.json")
     two_steps().save_database(tmp_path / "a/7_results.db")
     assert rows(tmp_path, TOTALS) == [(12, 24_000)]
     assert value(tmp_path, "select count(distinct pid) from launches where call_id") == 3
     assert rows(tmp_path / "a/8_kernel_trace.csv", TOTALS) == [(4, 8000)]
-    (tmp_path / "b/9_kernel_trace.csv").write_text("")
-    assert "9_kernel_trace.csv: is named like" in refusal("show", tmp_path)
+    packed = gzip.compress((tmp_path / "a/8_kernel_trace.csv").read_bytes())
+    (tmp_path / "a/8_kernel_trace.csv.gz").write_bytes(packed)
+    assert rows(tmp_path, TOTALS) == [(12, 24_000)]
+    (tmp_path / "b/9_kernel_trace.csv.gz").write_bytes(packed)
+    assert "9_kernel_trace.csv.gz: is named like" in refusal("show", tmp_path)
 
 
 def test_json_may_be_gzipped_but_not_cut_or_inconsistent(tmp_path):
@@ -171,6 +175,7 @@ def grouped(mark):
         lambda text: rewritten(text, quoting=csv.QUOTE_ALL).encode("utf-8-sig"),
         lambda text: rewritten(text, grouped("."), delimiter=";").encode(),
         lambda text: rewritten(text, grouped(","), delimiter="\t").encode("utf-16"),
+        lambda text: re.sub(r"\b9(1\d{14})\b", r"9.\1E+15", text).encode(),
         lambda text: f"Kernels of Monday\n\n{text}\n,,,\n".encode(),
         lambda text: text.replace("Agent 2", "2").replace("LDS_Block", "Group_Segment").encode(),
     ],
