@@ -61,13 +61,17 @@ void add_agent_row(const CsvTable& row, Process& process) {
 void add_row(const CsvTable& row, Process& process) {
   switch (row.kind()) {
     case CsvKind::kKernels:
-      return add_kernel_row(row, process);
+      add_kernel_row(row, process);
+      break;
     case CsvKind::kCopies:
-      return add_copy_row(row, process);
+      add_copy_row(row, process);
+      break;
     case CsvKind::kCalls:
-      return add_call_row(row, process);
+      add_call_row(row, process);
+      break;
     case CsvKind::kAgents:
-      return add_agent_row(row, process);
+      add_agent_row(row, process);
+      break;
     case CsvKind::kCounters:
       process.left_out.insert("counter_collection");
   }
