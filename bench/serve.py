@@ -4,64 +4,78 @@ import http.client
 import json
 import random
 import shutil
+import sqlite3
 import statistics
 import subprocess
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-from convert import time_of, write_chunks
+from convert import write_chunks
 from gpu import ASSAY, row, run, run_parts
 
 SHARES = (1, 0.1, 0.01, 0.001)
-REPEATS = 200
+REPEATS = 300
 
 
-def seconds_to_zoom(port: int, token: str, length: int, share: float) -> float:
-    """The median, over random places, from connecting until the whole answer has arrived."""
-    chance = random.Random(1)
-    times = []
-    for _ in range(REPEATS):
-        start = int(chance.uniform(0, length * (1 - share)))
-        target = f"/timeline?token={token}&from={start}&to={start + int(length * share)}"
+@dataclass
+class Server:
+    port: int
+    token: str
+    times: range
+    starting: str
+
+    def zoom(self, place: float, share: float) -> float:
+        """Returns the seconds from connecting until the whole answer has arrived."""
+        length = int(len(self.times) * share)
+        start = self.times.start + int((len(self.times) - length) * place)
         before = time.perf_counter()
-        with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
-            connection.request("GET", target)
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.request(
+                "GET", f"/timeline?token={self.token}&from={start}&to={start + length}"
+            )
             body = connection.getresponse().read()
-        times.append(time.perf_counter() - before)
-        if not any(one["length"] for one in json.loads(body)):
-            raise SystemExit(f"{target} gave no event")
-    return statistics.median(times)
+        seconds = time.perf_counter() - before
+        if body.count(b'"length":[') == body.count(b'"length":[]'):
+            raise SystemExit(f"a zoom from {start} gave no event")
+        return seconds
 
 
-def measure(events: int) -> tuple[list[float], str]:
-    """Returns the time of each zoom, and what it took to start."""
-    launches = events // 2
-    write_chunks(Path("chunks"), launches)
-    run([ASSAY, "import", "chunks", "-o", "run.assay"])
+@contextmanager
+def serving(events: int) -> Iterator[Server]:
+    file = f"{events}.assay"
+    write_chunks(Path("chunks"), events // 2)
+    run([ASSAY, "import", "chunks", "-o", file])
     shutil.rmtree("chunks")
+    with closing(sqlite3.connect(file)) as database:
+        times = range(*database.execute("SELECT min(start_ns), max(end_ns) FROM calls").fetchone())
     before = time.perf_counter()
-    command = [str(ASSAY), "serve", "run.assay", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+    command = [str(ASSAY), "serve", file, "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         try:
-            assert server.stdout
-            about = json.loads(server.stdout.readline())
+            assert process.stdout
+            about = json.loads(process.stdout.readline())
             seconds = time.perf_counter() - before
-            status = Path(f"/proc/{server.pid}/status").read_text()
+            status = Path(f"/proc/{process.pid}/status").read_text()
             peak = int(status.split("VmHWM:")[1].split()[0]) / 1024
-            length = time_of(launches) - time_of(0)
-            zooms = [seconds_to_zoom(about["port"], about["token"], length, one) for one in SHARES]
+            yield Server(about["port"], about["token"], times, f"{seconds:.1f} s, {peak:.0f} MiB")
         finally:
-            server.terminate()
-    return zooms, f"{seconds:.1f} s, {peak:.0f} MiB"
+            process.terminate()
 
 
 def zoom() -> None:
-    (small, small_start), (large, large_start) = measure(10_000), measure(10_000_000)
-    row("Starting", small_start, large_start, "", "")
-    for share, few, many in zip(SHARES, small, large, strict=True):
-        times = (f"{seconds * 1e3:.2f} ms" for seconds in (few, many))
-        row(f"A zoom to {share:.1%} of the run", *times, f"{many / few:.1f}", "under 10")
+    """The two servers take turns at the same random places. A time is the median."""
+    chance = random.Random(1)
+    with serving(10_000) as small, serving(10_000_000) as large:
+        row("Starting", small.starting, large.starting, "", "")
+        for share in SHARES:
+            places = [chance.random() for _ in range(REPEATS)]
+            pairs = [(small.zoom(place, share), large.zoom(place, share)) for place in places]
+            few, many = map(statistics.median, zip(*pairs, strict=True))
+            times = (f"{seconds * 1e3:.2f} ms" for seconds in (few, many))
+            row(f"A zoom to {share:.1%} of the run", *times, f"{many / few:.1f}", "under 10")
 
 
 if __name__ == "__main__":

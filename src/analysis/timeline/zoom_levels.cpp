@@ -25,11 +25,11 @@ std::vector<Piece> coarser(std::span<const Piece> rest, run::Time resolution,
       return piece.time.length() >= resolution || piece.time.start / resolution != stretch;
     });
     const auto together = rest.first(std::max<std::size_t>(stop - rest.begin(), 1));
-    if (together.size() > kMostJoinedPieces) {
-      std::ranges::copy(joined(together, contexts), std::back_inserter(result));
-    } else {
-      std::ranges::copy(together, std::back_inserter(result));
-    }
+    // Joining moves pieces, which is worth it only if they become fewer.
+    const std::vector<Piece> fewer =
+        together.size() > 1 ? joined(together, contexts) : std::vector<Piece>();
+    const bool is_joined = !fewer.empty() && fewer.size() < together.size();
+    std::ranges::copy(is_joined ? std::span(fewer) : together, std::back_inserter(result));
     rest = rest.subspan(together.size());
   }
   result.shrink_to_fit();
@@ -43,7 +43,7 @@ ZoomLevels::ZoomLevels(std::vector<Piece> events, const structure::Contexts& con
   levels_.push_back(std::move(events));
   if (levels_.front().size() <= kFewestPieces) return;
   // Each level has at most two thirds of the pieces of the one before, which bounds their memory.
-  run::Time resolution = std::min(usual_spacing(levels_.front()), kLongestResolution / 16) * 12;
+  run::Time resolution = std::min(usual_spacing(levels_.front()), kLongestResolution / 8) * 8;
   for (; levels_.back().size() > kFewestPieces && resolution < kLongestResolution;
        resolution *= 2) {
     base::stop_if_asked();

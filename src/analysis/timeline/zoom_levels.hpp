@@ -21,7 +21,7 @@ class ZoomLevels {
   // Returns the pieces that touch this time, at the finest level that has at most `most` of them.
   [[nodiscard]] Slice slice(Interval time, std::size_t most) const;
 
-  // The coarsest level has no more pieces than this, so `most` should not be less.
+  // The coarsest level has about this many pieces, so `most` should be several times more.
   static constexpr std::size_t kFewestPieces = 16;
 
  private:
