@@ -83,9 +83,8 @@ function idleBlame(model, rows, span) {
     const explained = timeIn(totals);
     for (const { frame, time } of totals.values())
       addTo(blame, frame, explained > idle ? (time * idle) / explained : time, 0);
-    const name = suspects.some(({ hasSamples }) => hasSamples)
-      ? "(not sampled)"
-      : "(outside CUDA calls)";
+    const outside = suspects.length > 0 ? "(outside CUDA calls)" : "(the host was not recorded)";
+    const name = suspects.some(({ hasSamples }) => hasSamples) ? "(not sampled)" : outside;
     addTo(blame, { name, kind: "unattributed" }, Math.max(idle - explained, 0), 0);
   }
   return blame;

@@ -4,7 +4,7 @@ import pytest
 from hpctoolkit_files import solver
 from pages import PAINTED, choose, chosen, tabs, visit_everything
 from playwright.sync_api import expect
-from rocprof_files import two_steps
+from rocprof_files import HIP, HSA, MARKER, two_steps
 
 GUTTER = 240
 
@@ -54,6 +54,12 @@ def test_the_stack_of_the_chosen_thread(page):
 
 def test_every_view_of_a_database_shows(page):
     assert "read_input" in visit_everything(page)
+
+
+def test_idle_time_is_not_blamed_on_a_host_that_was_not_recorded(report, tmp_path):
+    run = two_steps().without(HIP, HSA, MARKER).save_json(tmp_path / "run.json")
+    page = report(run, fragment="view=timeline")
+    expect(page.get_by_text("(the host was not recorded)")).to_be_visible()
 
 
 def test_a_run_without_samples_has_no_pane(report, tmp_path):
