@@ -143,7 +143,7 @@ def test_foreign_and_damaged_databases(export, tmp_path):
         edited(run_of("timeline"), tmp_path, "update ranges set parent_id = id")
     )
     sqlite3.connect(tmp_path / "other.db").executescript("create table t(x)").connection.close()
-    assert "not of Assay or Nsight Systems" in complaint(tmp_path / "other.db")
+    assert "a database, but not of Assay" in complaint(tmp_path / "other.db")
     for source in ("replayed", "nsys-replayed"):
         whole = run_of("timeline", source).read_bytes()
         for size in (50, len(whole) // 2, len(whole) - 4096, len(whole) - 1):
