@@ -1,9 +1,11 @@
 #include "cli/local_server.hpp"
 
-#include <httplib.h>
+#include <civetweb.h>
 #include <unistd.h>
 
 #include <fmt/ranges.h>
+
+#include <span>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -38,47 +40,69 @@ bool is_local_host(std::string_view host) {
   return base::has_item("127.0.0.1 localhost [::1]", base::to_lower(host));
 }
 
-void refuse_request(httplib::Response& response, int status, std::string_view why) {
-  response.status = status;
-  response.set_content(fmt::format("{}\n", why), "text/plain; charset=utf-8");
+bool is_for_local_host(const mg_request_info& request) {
+  std::vector<std::string_view> hosts;
+  for (const mg_header& header : std::span(request.http_headers).first(request.num_headers)) {
+    if (base::to_lower(header.name) == "host") hosts.emplace_back(header.value);
+  }
+  return hosts.size() == 1 && is_local_host(hosts.front());
+}
+
+LocalServer::Parameters parameters_of(const mg_request_info& request) {
+  std::string query = request.query_string == nullptr ? "" : request.query_string;
+  std::array<mg_header, 16> fields = {};
+  const int count = mg_split_form_urlencoded(query.data(), fields.data(), fields.size());
+  LocalServer::Parameters parameters;
+  for (const mg_header& field : std::span(fields).first(std::max(count, 0)))
+    parameters.emplace(field.name, field.value == nullptr ? "" : field.value);
+  return parameters;
+}
+
+void respond(mg_connection* connection, int status, std::string_view type, std::string_view body) {
+  const std::string head = fmt::format(
+      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: close\r\n"
+      "Cache-Control: no-store\r\nReferrer-Policy: no-referrer\r\n"
+      "X-Content-Type-Options: nosniff\r\nX-Frame-Options: DENY\r\n\r\n",
+      status, mg_get_response_code_text(connection, status), type, body.size());
+  mg_write(connection, head.data(), head.size());
+  if (std::string_view(mg_get_request_info(connection)->request_method) != "HEAD")
+    mg_write(connection, body.data(), body.size());
+}
+
+void refuse_request(mg_connection* connection, int status, std::string_view why) {
+  respond(connection, status, "text/plain; charset=utf-8", fmt::format("{}\n", why));
 }
 
 }  // namespace
 
-LocalServer::LocalServer(int port)
-    : server_(std::make_unique<httplib::Server>()), token_(random_token()), port_(port) {
-  using Handled = httplib::Server::HandlerResponse;
-  server_->set_pre_routing_handler(
-      [this](const httplib::Request& request, httplib::Response& response) {
-        if (request.get_header_value_count("Host") != 1 ||
-            !is_local_host(request.get_header_value("Host"))) {
-          refuse_request(response, 403, "Open this page as localhost or 127.0.0.1.");
-        } else if (!is_same_secret(request.get_param_value("token"), token_)) {
-          refuse_request(response, 403, "Open the whole address that assay serve printed.");
-        } else if (request.method != "GET" && request.method != "HEAD") {
-          refuse_request(response, 405, "This server only answers GET.");
-        } else {
-          return Handled::Unhandled;
-        }
-        return Handled::Handled;
-      });
-  server_->set_default_headers({{"Cache-Control", "no-store"},
-                                {"Referrer-Policy", "no-referrer"},
-                                {"X-Content-Type-Options", "nosniff"},
-                                {"X-Frame-Options", "DENY"}});
-  server_->set_payload_max_length(0);
-  server_->set_tcp_nodelay(true);
-  // The library's default, SO_REUSEPORT, would let two servers share a port and its requests.
-  server_->set_socket_options([](int socket) {
-    const int yes = 1;
-    ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
-  });
-  if (port == 0) port_ = server_->bind_to_any_port(kLoopback);
-  if (port == 0 ? port_ < 0 : !server_->bind_to_port(kLoopback, port))
-    base::fail("cannot listen on {}:{}; choose another --port", kLoopback, port);
+// The library is given no folder, and every request ends in answer(), so it serves no file.
+LocalServer::LocalServer(int port) : token_(random_token()) {
+  mg_callbacks callbacks = {};
+  callbacks.begin_request = [](mg_connection* connection) {
+    const auto* self = static_cast<const LocalServer*>(mg_get_request_info(connection)->user_data);
+    try {
+      if (self->has_begun_.get()) self->answer(connection);
+    } catch (const std::exception& error) {
+      refuse_request(connection, 400, error.what());
+    }
+    return 1;
+  };
+  const std::string address = fmt::format("{}:{}", kLoopback, port);
+  std::array<const char*, 7> options = {
+      "listening_ports", address.c_str(), "num_threads", "16", "tcp_nodelay", "1"};
+  mg_init_library(0);
+  server_ = mg_start(&callbacks, this, options.data());
+  if (server_ == nullptr) base::fail("cannot listen on {}; choose another --port", address);
+  mg_server_port taken = {};
+  mg_get_server_ports(server_, 1, &taken);
+  port_ = taken.port;
 }
 
-LocalServer::~LocalServer() = default;
+// serve() never returns, so this runs only if making the documents has failed.
+LocalServer::~LocalServer() {
+  begins_.set_value(false);
+  mg_stop(server_);
+}
 
 std::string LocalServer::url() const {
   return fmt::format("http://{}:{}/?token={}", kLoopback, port_, token_);
@@ -86,25 +110,30 @@ std::string LocalServer::url() const {
 
 void LocalServer::offer(const std::string& path, std::string type,
                         std::function<Content(const Parameters&)> make) {
-  server_->Get(path, [type = std::move(type), make = std::move(make)](
-                         const httplib::Request& request, httplib::Response& response) {
-    try {
-      const Content content = make(request.params);
-      // The library compresses other content with Brotli, which takes far longer than to send it.
-      response.set_content_provider(
-          content->size(), type,
-          [content](std::size_t offset, std::size_t size, httplib::DataSink& sink) {
-            return offset < content->size() &&
-                   sink.write(content->data() + offset, std::min(size, content->size() - offset));
-          });
-    } catch (const Error& error) {
-      refuse_request(response, 400, error.what());
-    }
-  });
+  documents_[path] = {std::move(type), std::move(make)};
+}
+
+void LocalServer::answer(mg_connection* connection) const {
+  const mg_request_info& request = *mg_get_request_info(connection);
+  const Parameters parameters = parameters_of(request);
+  const auto token = parameters.find("token");
+  const auto document = documents_.find(request.local_uri == nullptr ? "" : request.local_uri);
+  if (!is_for_local_host(request)) {
+    refuse_request(connection, 403, "Open this page as localhost or 127.0.0.1.");
+  } else if (token == parameters.end() || !is_same_secret(token->second, token_)) {
+    refuse_request(connection, 403, "Open the whole address that assay serve printed.");
+  } else if (!base::has_item("GET HEAD", request.request_method)) {
+    refuse_request(connection, 405, "This server only answers GET.");
+  } else if (document == documents_.end()) {
+    refuse_request(connection, 404, "This server has only the page of its run.");
+  } else {
+    respond(connection, 200, document->second.type, *document->second.make(parameters));
+  }
 }
 
 void LocalServer::serve() {
-  if (!server_->listen_after_bind()) base::fail("cannot accept connections on port {}", port_);
+  begins_.set_value(true);
+  while (true) ::pause();
 }
 
 }  // namespace assay::cli

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
 #include <string>
 
-namespace httplib {
-class Server;
-}
+struct mg_connection;
+struct mg_context;
 
 namespace assay::cli {
 
@@ -32,10 +32,20 @@ class LocalServer {
              std::function<Content(const Parameters&)> make);
 
   // Answers requests until a signal ends the program.
-  void serve();
+  [[noreturn]] void serve();
 
  private:
-  std::unique_ptr<httplib::Server> server_;
+  struct Document {
+    std::string type;
+    std::function<Content(const Parameters&)> make;
+  };
+
+  void answer(mg_connection* connection) const;
+
+  std::map<std::string, Document, std::less<>> documents_;
+  std::promise<bool> begins_;  // An early request waits to hear whether the documents will come.
+  std::shared_future<bool> has_begun_ = begins_.get_future();
+  mg_context* server_ = nullptr;
   std::string token_;
   int port_ = 0;
 };

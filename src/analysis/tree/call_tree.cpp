@@ -11,8 +11,8 @@
 #include "base/text.hpp"
 #include "collector/chunk_format.hpp"
 #include "run/counter_samples.hpp"
-#include "run/parallel/runtimes.hpp"
 #include "run/frameworks/omissions.hpp"
+#include "run/parallel/runtimes.hpp"
 #include "run/writer.hpp"
 
 namespace assay::analysis {
