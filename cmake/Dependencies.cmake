@@ -24,8 +24,7 @@ pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 # Unlike most HTTP libraries, this one does not make every command load a library for TLS.
-find_path(CIVETWEB_INCLUDE_DIR civetweb.h REQUIRED)
-find_library(CIVETWEB_LIBRARY civetweb REQUIRED)
+pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET libevent)
 # 0.186 reads NVIDIA's inline records. It stays a shared library, as its licence (LGPL) asks.
 pkg_check_modules(DW REQUIRED IMPORTED_TARGET libdw>=0.186 libelf)
 pkg_check_modules(CAPSTONE REQUIRED IMPORTED_TARGET capstone)

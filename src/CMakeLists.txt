@@ -45,8 +45,7 @@ assay_embed_viewer(assay_page)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp cli/commands/*.cpp)
 add_executable(assay ${cli_sources})
-target_link_libraries(assay PRIVATE assay_page CLI11::CLI11 ${CIVETWEB_LIBRARY})
-target_include_directories(assay SYSTEM PRIVATE ${CIVETWEB_INCLUDE_DIR})
+target_link_libraries(assay PRIVATE assay_page CLI11::CLI11 PkgConfig::EVENT)
 # Every command includes CLI11, which is slow to compile, so it is compiled once.
 if(CMAKE_UNITY_BUILD)
   set_target_properties(assay PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

@@ -139,7 +139,7 @@ export function showSummary(input, _state, go) {
   ]);
   const second = [
     idleCard(idle),
-    tallyCard("CUDA calls", calls),
+    tallyCard("Calls", calls),
     tallyCard("Copies and memsets", copies),
     provenance && card("Provenance", plainTable([], facts)),
   ].filter(Boolean);

@@ -12,7 +12,7 @@ const ROW_KINDS = {
   cpu_sample: "CPU",
   real_sample: "real time",
   range: "ranges",
-  call: "CUDA",
+  call: "Calls",
   gpu: "",
   projected: "ranges",
   operator: "operators",

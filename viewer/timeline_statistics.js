@@ -14,7 +14,7 @@ const STATISTICS = [
   ["cpu_sample", "CPU time"],
   ["real_sample", "Real time"],
   ["operator", "Operators, on the host"],
-  ["call", "CUDA calls"],
+  ["call", "Calls"],
   ["range", "Ranges"],
 ];
 
@@ -83,7 +83,7 @@ function idleBlame(model, rows, span) {
     const explained = timeIn(totals);
     for (const { frame, time } of totals.values())
       addTo(blame, frame, explained > idle ? (time * idle) / explained : time, 0);
-    const outside = suspects.length > 0 ? "(outside CUDA calls)" : "(the host was not recorded)";
+    const outside = suspects.length > 0 ? "(outside calls)" : "(the host was not recorded)";
     const name = suspects.some(({ hasSamples }) => hasSamples) ? "(not sampled)" : outside;
     addTo(blame, { name, kind: "unattributed" }, Math.max(idle - explained, 0), 0);
   }

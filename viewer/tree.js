@@ -23,7 +23,7 @@ const TREE_SHAPES = [
 /** @type {Record<string, string>} */
 const KIND_TAGS = {
   range: "range",
-  call: "CUDA",
+  call: "call",
   kernel: "kernel",
   inlined: "inlined",
   python: "Python",

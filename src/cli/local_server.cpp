@@ -1,11 +1,13 @@
 #include "cli/local_server.hpp"
 
-#include <civetweb.h>
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <event2/http.h>
+#include <event2/keyvalq_struct.h>
+#include <netinet/in.h>
 #include <unistd.h>
 
 #include <fmt/ranges.h>
-
-#include <span>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -40,68 +42,70 @@ bool is_local_host(std::string_view host) {
   return base::has_item("127.0.0.1 localhost [::1]", base::to_lower(host));
 }
 
-bool is_for_local_host(const mg_request_info& request) {
+bool is_for_local_host(evhttp_request* request) {
   std::vector<std::string_view> hosts;
-  for (const mg_header& header : std::span(request.http_headers).first(request.num_headers)) {
-    if (base::to_lower(header.name) == "host") hosts.emplace_back(header.value);
+  for (const evkeyval* header = evhttp_request_get_input_headers(request)->tqh_first;
+       header != nullptr; header = header->next.tqe_next) {
+    if (base::to_lower(header->key) == "host") hosts.emplace_back(header->value);
   }
   return hosts.size() == 1 && is_local_host(hosts.front());
 }
 
-LocalServer::Parameters parameters_of(const mg_request_info& request) {
-  std::string query = request.query_string == nullptr ? "" : request.query_string;
-  std::array<mg_header, 16> fields = {};
-  const int count = mg_split_form_urlencoded(query.data(), fields.data(), fields.size());
+LocalServer::Parameters parameters_in(const char* query) {
+  evkeyvalq fields = {};
   LocalServer::Parameters parameters;
-  for (const mg_header& field : std::span(fields).first(std::max(count, 0)))
-    parameters.emplace(field.name, field.value == nullptr ? "" : field.value);
+  if (query == nullptr || evhttp_parse_query_str(query, &fields) != 0) return parameters;
+  for (const evkeyval* field = fields.tqh_first; field != nullptr; field = field->next.tqe_next)
+    parameters.emplace(field->key, field->value);
+  evhttp_clear_headers(&fields);
   return parameters;
 }
 
-void respond(mg_connection* connection, int status, std::string_view type, std::string_view body) {
-  const std::string head = fmt::format(
-      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: close\r\n"
-      "Cache-Control: no-store\r\nReferrer-Policy: no-referrer\r\n"
-      "X-Content-Type-Options: nosniff\r\nX-Frame-Options: DENY\r\n\r\n",
-      status, mg_get_response_code_text(connection, status), type, body.size());
-  mg_write(connection, head.data(), head.size());
-  if (std::string_view(mg_get_request_info(connection)->request_method) != "HEAD")
-    mg_write(connection, body.data(), body.size());
+void respond(evhttp_request* request, int status, const char* type, std::string_view body) {
+  for (const auto& [name, value] : {std::pair("Content-Type", type),
+                                    {"Cache-Control", "no-store"},
+                                    {"Referrer-Policy", "no-referrer"},
+                                    {"X-Content-Type-Options", "nosniff"},
+                                    {"X-Frame-Options", "DENY"}})
+    evhttp_add_header(evhttp_request_get_output_headers(request), name, value);
+  if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
+    evbuffer_add(evhttp_request_get_output_buffer(request), body.data(), body.size());
+  evhttp_send_reply(request, status, nullptr, nullptr);
 }
 
-void refuse_request(mg_connection* connection, int status, std::string_view why) {
-  respond(connection, status, "text/plain; charset=utf-8", fmt::format("{}\n", why));
+void refuse_request(evhttp_request* request, int status, std::string_view why) {
+  respond(request, status, "text/plain; charset=utf-8", fmt::format("{}\n", why));
 }
 
 }  // namespace
 
-// The library is given no folder, and every request ends in answer(), so it serves no file.
-LocalServer::LocalServer(int port) : token_(random_token()) {
-  mg_callbacks callbacks = {};
-  callbacks.begin_request = [](mg_connection* connection) {
-    const auto* self = static_cast<const LocalServer*>(mg_get_request_info(connection)->user_data);
-    try {
-      if (self->has_begun_.get()) self->answer(connection);
-    } catch (const std::exception& error) {
-      refuse_request(connection, 400, error.what());
-    }
-    return 1;
-  };
-  const std::string address = fmt::format("{}:{}", kLoopback, port);
-  std::array<const char*, 7> options = {
-      "listening_ports", address.c_str(), "num_threads", "16", "tcp_nodelay", "1"};
-  mg_init_library(0);
-  server_ = mg_start(&callbacks, this, options.data());
-  if (server_ == nullptr) base::fail("cannot listen on {}; choose another --port", address);
-  mg_server_port taken = {};
-  mg_get_server_ports(server_, 1, &taken);
-  port_ = taken.port;
-}
-
-// serve() never returns, so this runs only if making the documents has failed.
-LocalServer::~LocalServer() {
-  begins_.set_value(false);
-  mg_stop(server_);
+LocalServer::LocalServer(int port)
+    : loop_(event_base_new(), event_base_free),
+      server_(loop_ ? evhttp_new(loop_.get()) : nullptr, evhttp_free),
+      token_(random_token()) {
+  constexpr int kMostRequestBytes = 16 << 10;
+  evhttp_bound_socket* socket =
+      server_ ? evhttp_bind_socket_with_handle(server_.get(), kLoopback,
+                                               static_cast<std::uint16_t>(port))
+              : nullptr;
+  sockaddr_in address = {};
+  socklen_t size = sizeof address;
+  if (socket == nullptr || ::getsockname(evhttp_bound_socket_get_fd(socket),
+                                         reinterpret_cast<sockaddr*>(&address), &size) != 0)
+    base::fail("cannot listen on {}:{}; choose another --port", kLoopback, port);
+  port_ = ntohs(address.sin_port);
+  evhttp_set_max_headers_size(server_.get(), kMostRequestBytes);
+  evhttp_set_max_body_size(server_.get(), kMostRequestBytes);
+  evhttp_set_gencb(
+      server_.get(),
+      [](evhttp_request* request, void* self) {
+        try {
+          static_cast<const LocalServer*>(self)->answer(request);
+        } catch (const std::exception& error) {
+          refuse_request(request, 400, error.what());
+        }
+      },
+      this);
 }
 
 std::string LocalServer::url() const {
@@ -113,27 +117,29 @@ void LocalServer::offer(const std::string& path, std::string type,
   documents_[path] = {std::move(type), std::move(make)};
 }
 
-void LocalServer::answer(mg_connection* connection) const {
-  const mg_request_info& request = *mg_get_request_info(connection);
-  const Parameters parameters = parameters_of(request);
+void LocalServer::answer(evhttp_request* request) const {
+  const evhttp_uri* uri = evhttp_request_get_evhttp_uri(request);
+  const Parameters parameters = parameters_in(evhttp_uri_get_query(uri));
   const auto token = parameters.find("token");
-  const auto document = documents_.find(request.local_uri == nullptr ? "" : request.local_uri);
+  const char* path = evhttp_uri_get_path(uri);
+  const auto document = documents_.find(path == nullptr ? "" : path);
+  const evhttp_cmd_type method = evhttp_request_get_command(request);
   if (!is_for_local_host(request)) {
-    refuse_request(connection, 403, "Open this page as localhost or 127.0.0.1.");
+    refuse_request(request, 403, "Open this page as localhost or 127.0.0.1.");
   } else if (token == parameters.end() || !is_same_secret(token->second, token_)) {
-    refuse_request(connection, 403, "Open the whole address that assay serve printed.");
-  } else if (!base::has_item("GET HEAD", request.request_method)) {
-    refuse_request(connection, 405, "This server only answers GET.");
+    refuse_request(request, 403, "Open the whole address that assay serve printed.");
+  } else if (method != EVHTTP_REQ_GET && method != EVHTTP_REQ_HEAD) {
+    refuse_request(request, 405, "This server only answers GET.");
   } else if (document == documents_.end()) {
-    refuse_request(connection, 404, "This server has only the page of its run.");
+    refuse_request(request, 404, "This server has only the page of its run.");
   } else {
-    respond(connection, 200, document->second.type, *document->second.make(parameters));
+    respond(request, 200, document->second.type.c_str(), *document->second.make(parameters));
   }
 }
 
 void LocalServer::serve() {
-  begins_.set_value(true);
-  while (true) ::pause();
+  if (event_base_dispatch(loop_.get()) != 0)
+    base::fail("cannot accept connections on port {}", port_);
 }
 
 }  // namespace assay::cli

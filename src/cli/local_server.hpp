@@ -2,13 +2,13 @@
 #pragma once
 
 #include <functional>
-#include <future>
 #include <map>
 #include <memory>
 #include <string>
 
-struct mg_connection;
-struct mg_context;
+struct event_base;
+struct evhttp;
+struct evhttp_request;
 
 namespace assay::cli {
 
@@ -21,18 +21,18 @@ class LocalServer {
   explicit LocalServer(int port);
   LocalServer(const LocalServer&) = delete;
   LocalServer& operator=(const LocalServer&) = delete;
-  ~LocalServer();
+  ~LocalServer() = default;
 
   [[nodiscard]] int port() const { return port_; }
   [[nodiscard]] const std::string& token() const { return token_; }
   [[nodiscard]] std::string url() const;
 
-  // `make` runs on several threads at once. An Error from it becomes the status 400.
+  // An Error from `make` becomes the status 400.
   void offer(const std::string& path, std::string type,
              std::function<Content(const Parameters&)> make);
 
   // Answers requests until a signal ends the program.
-  [[noreturn]] void serve();
+  void serve();
 
  private:
   struct Document {
@@ -40,12 +40,11 @@ class LocalServer {
     std::function<Content(const Parameters&)> make;
   };
 
-  void answer(mg_connection* connection) const;
+  void answer(evhttp_request* request) const;
 
+  std::unique_ptr<event_base, void (*)(event_base*)> loop_;
+  std::unique_ptr<evhttp, void (*)(evhttp*)> server_;
   std::map<std::string, Document, std::less<>> documents_;
-  std::promise<bool> begins_;  // An early request waits to hear whether the documents will come.
-  std::shared_future<bool> has_begun_ = begins_.get_future();
-  mg_context* server_ = nullptr;
   std::string token_;
   int port_ = 0;
 };

@@ -25,6 +25,7 @@ from ocloc import PLATFORMS, compile_opencl, compressed, intents, sections_of
 from oracle import output
 from ptx_texts import AWKWARD, FILES, module
 from recordings import PROGRAMS, RECORDINGS, SCRATCH, run_of
+from runtimes import built
 from support import ROOT, TOOLS, assay, compile_cuda, cubin, gencode
 
 TEMPORARY = Path(SCRATCH.name)
@@ -172,7 +173,15 @@ def chunks():
     sampled = TEMPORARY / "sampled"
     options = ["--cpu", "--keep-chunks", sampled, "-o", TEMPORARY / "sampled.assay"]
     assay("trace", *options, "--", PROGRAMS / "hot_spots", "sort")
-    for folder in (sampled, *RECORDINGS.iterdir()):
+    of_runtimes = {
+        "--mpi": [built("mpicc.mpich", "late.c"), "chain"],
+        "--openmp": [built("clang-19", "regions.c", "-fopenmp"), "tasks"],
+        "--opencl": [PROGRAMS / "opencl"],
+    }
+    for option, command in of_runtimes.items():
+        kept = ["--keep-chunks", TEMPORARY / f"of{option}", "-o", TEMPORARY / "sampled.assay"]
+        assay("trace", option, *kept, "--", *command)
+    for folder in (sampled, *TEMPORARY.glob("of--*"), *RECORDINGS.iterdir()):
         for file in folder.glob("*.chunks"):
             parts = [folder / "manifest", file, *folder.glob(f"{file.name}.stacks")]
             if file.stat().st_size < 30_000:

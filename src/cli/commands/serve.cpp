@@ -54,6 +54,7 @@ int run_serve(const ServeOptions& options, Console& console) {
                   "Ctrl-C stops the server\n",
                   server.port()));
   server.serve();
+  return 0;
 }
 
 }  // namespace
