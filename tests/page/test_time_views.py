@@ -194,7 +194,7 @@ def test_streams_come_first_with_their_ranges_and_empty_rows_fold(report, tmp_pa
     start = value(run_of("train"), "SELECT max(start_ns) FROM ranges WHERE name = 'forward'")
     span = f"view=timeline&from={start}&to={start + 500_000}"
     threads = [
-        sum(name.endswith("CUDA") for name in headings_down_the_timeline(page))
+        sum(name.endswith("Calls") for name in headings_down_the_timeline(page))
         for page in (report(run_of("train"), fragment=span + more) for more in ("", "&empty=shown"))
     ]
     assert threads == [1, 2]
