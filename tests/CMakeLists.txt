@@ -81,6 +81,9 @@ if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
   add_test(NAME recorder COMMAND "${PROJECT_BINARY_DIR}/programs/recorder_test")
 endif()
 add_custom_target(programs DEPENDS ${programs})
+add_executable(assay_word_oracle EXCLUDE_FROM_ALL sass/word_oracle.cpp)
+target_link_libraries(assay_word_oracle PRIVATE assay_program CLI11::CLI11)
+add_dependencies(programs assay_word_oracle)
 add_custom_target(fixtures DEPENDS ${cubins} "${fatbin}" "${newer_ptx}" "${amd_bundle}")
 
 # The public API is tested through the shared library alone.

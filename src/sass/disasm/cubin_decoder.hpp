@@ -9,7 +9,7 @@ class CubinDecoder final : public code::Decoder {
  public:
   explicit CubinDecoder(base::Cache cache) : disassembler_(std::move(cache)) {}
 
-  void require_tool(binary::Architecture arch) override { Nvdisasm::find(arch); }
+  void require_tool(binary::Architecture arch) override { disassembler_.tool(arch); }
   void read(std::span<const code::FunctionInFile> functions, const base::Progress& progress,
             const code::CodeVisitor& visit) override;
 

@@ -6,10 +6,13 @@
 #include <map>
 #include <mutex>
 
+#include "base/cache_slot.hpp"
 #include "base/file.hpp"
+#include "base/file_stamp.hpp"
 #include "base/process.hpp"
 #include "base/search_paths.hpp"
 #include "base/text.hpp"
+#include "binary/elf.hpp"
 #include "sass/disasm/listing_line.hpp"
 
 namespace assay::sass {
@@ -48,13 +51,8 @@ bool mark_refused(std::string_view messages, std::int64_t address, std::span<Wor
   return any;
 }
 
-// Asking nvdisasm about itself takes 40 ms, and a library's user may need it for every question.
-Nvdisasm remembered(const fs::path& path) {
-  static std::mutex mutex;
-  static std::map<std::pair<fs::path, fs::file_time_type>, Nvdisasm> known;
-  std::error_code ignored;
-  const std::scoped_lock lock(mutex);
-  return known.try_emplace({path, fs::last_write_time(path, ignored)}, path).first->second;
+bool is_machine_code(const fs::path& path) {
+  return ::access(path.c_str(), R_OK) == 0 && binary::is_elf(base::MappedFile(path).bytes());
 }
 
 std::string remedy_for_newer(Architecture arch) {
@@ -85,6 +83,38 @@ Nvdisasm::Nvdisasm(fs::path path) : path_(std::move(path)) {
   std::ranges::sort(archs_);
 }
 
+Nvdisasm::Nvdisasm(fs::path path, std::string_view description)
+    : path_(std::move(path)), version_(base::take_until(description, ' ')) {
+  for (const std::string_view arch : base::split(description))
+    archs_.push_back(Architecture::parse(arch));
+}
+
+std::string Nvdisasm::description() const {
+  std::string text = version_;
+  for (const Architecture arch : archs_) text += " " + arch.name();
+  return text;
+}
+
+// Asking nvdisasm about itself takes longer than all the rest of a check on a small cubin.
+Nvdisasm Nvdisasm::remembered(const fs::path& path, const base::Cache& cache) {
+  static std::mutex mutex;
+  static std::map<std::pair<fs::path, fs::file_time_type>, Nvdisasm> known;
+  std::error_code ignored;
+  const std::scoped_lock lock(mutex);
+  const std::pair key(path, fs::last_write_time(path, ignored));
+  if (const auto found = known.find(key); found != known.end()) return found->second;
+
+  // A script may come to run another nvdisasm without any change of its own.
+  const auto stamp = base::stamp_of(path);
+  if (!stamp || !is_machine_code(path)) return known.try_emplace(key, path).first->second;
+  const base::CacheSlot slot(cache, "nvdisasm-v1", *stamp);
+  if (const auto file = slot.read())
+    return known.emplace(key, Nvdisasm(path, file->bytes())).first->second;
+  const Nvdisasm& tool = known.try_emplace(key, path).first->second;
+  slot.write(tool.description());
+  return tool;
+}
+
 std::vector<fs::path> Nvdisasm::candidates() {
   if (const auto chosen = base::environment("ASSAY_NVDISASM")) return {*chosen};
   std::vector<fs::path> places = base::find_files(base::path_folders(), "nvdisasm");
@@ -106,7 +136,7 @@ std::vector<fs::path> Nvdisasm::candidates() {
   return found;
 }
 
-Nvdisasm Nvdisasm::find(Architecture arch) {
+Nvdisasm Nvdisasm::find(Architecture arch, const base::Cache& cache) {
   if (arch.number < binary::kOldestArchitecture) {
     base::fail("{} is older than sm_70, the oldest that Assay disassembles; select another one",
                arch.name());
@@ -114,7 +144,7 @@ Nvdisasm Nvdisasm::find(Architecture arch) {
   std::string complaint = fmt::format("nvdisasm was not found; {}", kInstallRemedy);
   for (const fs::path& path : candidates()) {
     try {
-      Nvdisasm tool = remembered(path);
+      Nvdisasm tool = remembered(path, cache);
       if (std::ranges::count(tool.archs_, arch.number, &Architecture::number) > 0) return tool;
       const bool too_new = arch.number < tool.archs_.front().number;
       complaint =

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "base/cache.hpp"
 #include "binary/architecture.hpp"
 #include "sass/isa/word.hpp"
 
@@ -23,8 +24,9 @@ class Nvdisasm {
   // toolkit, in Assay's own tree or in a wheel.
   static std::vector<std::filesystem::path> candidates();
 
-  // Returns the first candidate that knows `arch`. Raises with the remedy if there is none.
-  static Nvdisasm find(binary::Architecture arch);
+  // Returns the first candidate that knows `arch`. Raises with the remedy if there is none. The
+  // cache keeps what each candidate says about itself.
+  static Nvdisasm find(binary::Architecture arch, const base::Cache& cache);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const std::string& version() const { return version_; }
@@ -43,6 +45,12 @@ class Nvdisasm {
   [[nodiscard]] std::string list(base::Bytes cubin) const;
 
  private:
+  Nvdisasm(std::filesystem::path path, std::string_view description);
+
+  // Returns the version and the architectures, separated by spaces.
+  [[nodiscard]] std::string description() const;
+  static Nvdisasm remembered(const std::filesystem::path& path, const base::Cache& cache);
+
   std::filesystem::path path_;
   std::string version_;
   std::vector<binary::Architecture> archs_;

@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "base/hash.hpp"
+#include "sass/disasm/layouts.hpp"
 #include "sass/disasm/word_set.hpp"
 
 namespace assay::sass {
 namespace {
 
-constexpr int kFormatVersion = 1;
+// This must also change with the meaning of a shape's key or of a template.
+constexpr int kFormatVersion = 2;
 
 // A miss asks every table, so past this many the smaller ones are merged.
 constexpr std::size_t kMostTables = 8;
@@ -24,7 +26,7 @@ void sort_by_size(std::vector<std::unique_ptr<TextTable>>& tables) {
 TextCache::TextCache(base::Cache cache, binary::Architecture arch,
                      std::string_view nvdisasm_version)
     : cache_(std::move(cache)),
-      group_(fmt::format("sass-v{}/{}-{}", kFormatVersion, nvdisasm_version, arch.name())),
+      group_(fmt::format("sass-v{}-{:016x}/{}-{}", kFormatVersion, Layouts::fingerprint(), nvdisasm_version, arch.name())),
       identity_(base::hash(group_)) {
   for (const base::Cache::Entry& entry : cache_.entries(group_)) {
     try {
@@ -37,10 +39,7 @@ TextCache::TextCache(base::Cache cache, binary::Architecture arch,
   sort_by_size(tables_);
 }
 
-void TextCache::find_all(base::Bytes words, std::span<std::string_view> texts) const {
-  std::vector<Word> keys(texts.size());
-  for (std::size_t index = 0; index < keys.size(); ++index)
-    keys[index] = text_key(word_at(words, index));
+void TextCache::find_all(std::span<const Word> keys, std::span<std::string_view> texts) const {
   for (const auto& table : tables_) table->find_all(keys, texts);
 }
 
@@ -68,7 +67,7 @@ void TextCache::store(std::span<const TextTable::Entry> entries) {
 
 void TextCache::merge_small_and_damaged() {
   const bool crowded = tables_.size() >= kMostTables;
-  retired_.clear();
+  const std::size_t retired_before = retired_.size();
   std::size_t bytes = 0;
   for (std::size_t index = tables_.size(); index-- > 0;) {
     bytes += tables_[index]->size_bytes();
@@ -81,7 +80,7 @@ void TextCache::merge_small_and_damaged() {
 
   WordSet seen;
   std::vector<TextTable::Entry> entries;
-  for (const auto& table : retired_) {
+  for (const auto& table : std::span(retired_).subspan(retired_before)) {
     table->for_each([&](const TextTable::Entry& entry) {
       if (seen.insert(entry.key)) entries.push_back(entry);
     });

@@ -1,5 +1,5 @@
-// Caches the text of every word decoded so far, for one architecture and nvdisasm version. Each run
-// adds a table of its own and none is ever rewritten, so parallel runs need no lock.
+// Caches the templates and texts that are known so far, for one architecture and nvdisasm version.
+// Each run adds a table of its own and none is ever rewritten, so parallel runs need no lock.
 #pragma once
 
 #include <memory>
@@ -17,13 +17,17 @@ class TextCache {
  public:
   TextCache(base::Cache cache, binary::Architecture arch, std::string_view nvdisasm_version);
 
-  // Fills each empty text whose word is known. The texts stay valid through one further add().
+  [[nodiscard]] bool is_empty() const { return tables_.empty(); }
+
+  // Fills each empty text whose key is known. The texts stay valid until close_merged_tables().
   // Several threads may call this at once.
-  void find_all(base::Bytes words, std::span<std::string_view> texts) const;
+  void find_all(std::span<const Word> keys, std::span<std::string_view> texts) const;
 
   // Stores the entries. It also removes tables that lookups found damaged, but keeps their sound
   // records.
   void add(std::span<const TextTable::Entry> entries);
+
+  void close_merged_tables() { retired_.clear(); }
 
  private:
   void store(std::span<const TextTable::Entry> entries);
