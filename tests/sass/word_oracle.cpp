@@ -2,10 +2,13 @@
 // That costs a small part of what cuobjdump would take for them.
 #include <CLI/CLI.hpp>
 #include <random>
+#include <set>
 
 #include "binary/elf.hpp"
 #include "program/program.hpp"
 #include "sass/disasm/disassembler.hpp"
+#include "sass/disasm/probes.hpp"
+#include "sass/isa/syntax.hpp"
 
 namespace assay::sass {
 namespace {
@@ -17,9 +20,13 @@ struct Options {
   std::size_t most = SIZE_MAX;
   std::size_t random = 0;
   std::uint64_t seed = 1;
+  bool sweeps = false;
+  bool lists_gaps = false;
 };
 
 using Random = std::mt19937_64;
+
+constexpr int kFirstControlBit = 105;
 
 struct DistinctWords {
   WordSet keys;
@@ -95,28 +102,27 @@ std::uint64_t random_value(BitField bits, Random& random) {
 std::vector<Word> random_words(std::span<const Word> real, const Layouts& layouts,
                                std::size_t count, Random& random) {
   constexpr std::size_t kFamily = 50;
-  constexpr BitField kStallAndYield = {105, 5};
-  std::map<const void*, std::size_t> places;
+  std::map<std::size_t, std::size_t> places;
   std::vector<std::vector<Word>> by_opcode;
   for (const Word word : real) {
-    const auto [place, is_new] = places.try_emplace(&layouts.fields_of(word), by_opcode.size());
+    const auto [place, is_new] = places.try_emplace(Layouts::opcode_bits(word), by_opcode.size());
     if (is_new) by_opcode.emplace_back();
     by_opcode[place->second].push_back(word);
   }
   std::vector<Word> words;
   for (std::size_t family = 0; words.size() < count && !by_opcode.empty(); ++family) {
     const std::vector<Word>& models = by_opcode[family % by_opcode.size()];
-    WideWord model = kStallAndYield.with(widen(models[random() % models.size()]), 0x12);
+    WideWord model = ready_for_reuse(widen(models[random() % models.size()]));
     for (std::uint64_t flips = random() % 2 * (1 + random() % 2); flips > 0; --flips)
-      model ^= WideWord{1} << random() % kStallAndYield.first;
+      model ^= WideWord{1} << random() % kFirstControlBit;
     for (std::size_t member = 0; member < kFamily; ++member) {
       WideWord word = model;
       for (const Field& field : layouts.fields_of(narrow(model))) {
         // Most predicates stay PT, or each member would have a shape of its own.
         if (field.is_special_in(model) && random() % 16 != 0) continue;
         std::uint64_t value = random_value(field.bits, random);
-        // No function is long enough for a longer jump.
-        if (field.kind == FieldKind::kTarget) value = value % (1U << 30) - (1U << 29);
+        // Few jumps are to be longer than any function.
+        if (field.kind == FieldKind::kTarget && member > 0) value = value % (1U << 29) - (1U << 28);
         word = field.bits.with(word, value);
       }
       words.push_back(narrow(word));
@@ -125,10 +131,50 @@ std::vector<Word> random_words(std::span<const Word> real, const Layouts& layout
   return words;
 }
 
+// Returns every value of a narrow field. For a wide one, returns the small values and every run of
+// set bits, which is where defaults lie.
+std::set<std::uint64_t> swept_values(BitField bits) {
+  std::set<std::uint64_t> values;
+  for (std::uint64_t value = 0; value <= 256; ++value) values.insert(value & bits.ones());
+  for (int high = 0; high < std::min<int>(bits.width, 32); ++high) {
+    for (int low = 0; low <= high; ++low) values.insert((2ULL << high) - (1ULL << low));
+  }
+  return values;
+}
+
+// Takes the word of each opcode that has the fewest special values, and sweeps each of its fields.
+std::vector<Word> swept_words(std::span<const Word> real, const Layouts& layouts) {
+  const auto specials = [&](Word word) {
+    return std::ranges::count_if(layouts.fields_of(word), [&](const Field& field) {
+      return field.is_special_in(widen(word));
+    });
+  };
+  std::map<std::size_t, Word> models;
+  for (const Word word : real) {
+    Word& model = models.try_emplace(Layouts::opcode_bits(word), word).first->second;
+    if (specials(word) < specials(model)) model = word;
+  }
+  std::vector<Word> words;
+  for (const auto& [opcode, model] : models) {
+    for (const Field& field : layouts.fields_of(model)) {
+      for (const std::uint64_t value : swept_values(field.bits))
+        words.push_back(narrow(field.bits.with(ready_for_reuse(widen(model)), value)));
+    }
+  }
+  return words;
+}
+
+// Spells the opcode's bits as layouts.inc does.
+std::string opcode_in(Word word, std::string_view text) {
+  return fmt::format("{:x} {}", Layouts::opcode_bits(word), opcode_of(text));
+}
+
 struct Tally {
   std::size_t by_template = 0;
   std::size_t illegal = 0;
+  std::size_t declined = 0;  // Assay would have nvdisasm list the whole cubin
   std::size_t different = 0;
+  std::map<std::string, std::size_t> without_template;  // by the bits and the name of the opcode
 };
 
 Tally compare_words(binary::Architecture arch, std::span<const Word> words) {
@@ -155,7 +201,9 @@ Tally compare_words(binary::Architecture arch, std::span<const Word> words) {
           printer.print(stored, some[at], kAddress + static_cast<std::int64_t>(at * kWordBytes));
       tally.by_template += is_template(stored) ? 1 : 0;
       tally.illegal += theirs[at].empty() ? 1 : 0;
-      if (ours != theirs[at] && ++tally.different <= kMostShown)
+      if (!is_template(stored) && !ours.empty()) ++tally.without_template[opcode_in(some[at], ours)];
+      tally.declined += ours.empty() && !theirs[at].empty() ? 1 : 0;
+      if (!ours.empty() && ours != theirs[at] && ++tally.different <= kMostShown)
         fmt::print("  {:016x}{:016x}: Assay has '{}', NVIDIA '{}'\n", some[at].high, some[at].low,
                    ours, theirs[at]);
     }
@@ -172,14 +220,22 @@ bool is_exact(const Options& options) {
     const std::size_t distinct = found.words.size();
     std::vector<Word> words = std::move(found.words);
     const std::size_t shapes = put_shapes_first(words, layouts, random);
-    words.resize(std::min(distinct, std::max(shapes, options.most)));
-    if (options.random > 0) words = random_words(words, layouts, options.random, random);
+    if (options.random > 0) {
+      words = random_words(std::span(words).first(shapes), layouts, options.random, random);
+    } else if (options.sweeps) {
+      words = swept_words(std::span(words).first(shapes), layouts);
+    } else {
+      words.resize(std::min(distinct, std::max(shapes, options.most)));
+    }
     const Tally tally = compare_words(arch, words);
     fmt::print(
         "{}: {} instructions, {} distinct, {} shapes; {} compared, {} by template, {} illegal, {} "
-        "differ\n",
+        "declined, {} differ\n",
         arch.name(), found.instructions, distinct, shapes, words.size(), tally.by_template,
-        tally.illegal, tally.different);
+        tally.illegal, tally.declined, tally.different);
+    for (const auto& [opcode, count] : tally.without_template) {
+      if (options.lists_gaps) fmt::print("  {}: {} without a template\n", opcode, count);
+    }
     std::fflush(stdout);
     exact = exact && tally.different == 0;
   }
@@ -200,7 +256,9 @@ int main(int argc, char** argv) {
     app.add_option("--most", options.most,
                    "Take a sample of this size for each architecture, with a word of every shape");
     app.add_option("--random", options.random, "Compare this many words with random fields");
+    app.add_flag("--sweep", options.sweeps, "Compare the likely special values of every field");
     app.add_option("--seed", options.seed);
+    app.add_flag("--gaps", options.lists_gaps, "List the opcodes that got no template");
     CLI11_PARSE(app, argc, argv);
     return assay::sass::is_exact(options) ? 0 : 1;
   } catch (const std::exception& error) {

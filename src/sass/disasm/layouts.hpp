@@ -46,6 +46,9 @@ class Layouts {
   // Changes with the table of layouts, since that decides what the shapes in a cache mean.
   static std::uint64_t fingerprint();
 
+  // Returns bits 0 to 11, with bit 91 above them.
+  static std::size_t opcode_bits(Word word) { return (word.low & 0xfff) | (word.high >> 15 & 0x1000); }
+
   // Returns the fields of this word's opcode, or none if it has no layout.
   [[nodiscard]] const std::vector<Field>& fields_of(Word word) const { return of(word).fields; }
 
@@ -68,9 +71,7 @@ class Layouts {
     std::vector<std::pair<Field, Samples>> others;
   };
 
-  [[nodiscard]] const Layout& of(Word word) const {
-    return layouts_[by_opcode_[(word.low & 0xfff) | (word.high >> 15 & 0x1000)]];
-  }
+  [[nodiscard]] const Layout& of(Word word) const { return layouts_[by_opcode_[opcode_bits(word)]]; }
   void add(unsigned opcode, std::vector<Field> fields);
 
   std::vector<Layout> layouts_;  // the first is empty

@@ -15,8 +15,9 @@
 
 // Integers and moves
 {"*002 *013 *045", "R16 sI b"},                             // MOV IABS I2FP
-{"*003 *01a *01b *036", "R16 R24 sI a b"},                  // P2R SGXT BMSK VIADD
-{"*004", "R24 sI a"},                                       // R2P
+{"*01a *01b *036", "R16 R24 sI a b"},                       // SGXT BMSK VIADD
+{"803", "R16 R24! a"},                                      // P2R, which omits a mask of 0xff
+{"804", "R24 a"},                                           // R2P, likewise
 {"*007", "R16 R24 sI C87 a b"},                             // SEL
 {"*00c", "R24 sI C68 P81 P84 C87 a b"},                     // ISETP
 {"*00f *046", "R16 R24 sI R64 C87 a b c"},                  // VIMNMX3 VIADDMNMX
@@ -34,6 +35,7 @@
 {"402", "R16 I24:64", 100},                                 // MOV.64
 {"407", "R16 R24 C87 a", 100},                              // SEL.64
 {"607", "R16 R24 R32 C87 a b", 100},
+{"1e07", "R16 R24 U32 C87 a", 100},
 {"*100", "R16 sI P81"},                                     // FLO
 {"*101 *106 *109 *112", "R16 sI"},                          // BREV I2F POPC I2F.F64
 {"805 919", "R16"},                                         // CS2R S2R
@@ -49,6 +51,10 @@
 {"229", "R16 R24 R64 a c"},
 {"*023 *02b *043", "R16 R24 sF R64 a b c"},                 // FFMA DFMA F2IP
 {"*02a", "R24 sF P81 P84 C87 a c"},                         // DSETP
+{"*028 *029", "R16 R24 sF", 101},                           // Slow doubles have no reuse.
+{"229", "R16 R24 R64", 101},
+{"*02a", "R24 sF P81 P84 C87", 101},
+{"*02b", "R16 R24 sF R64", 101},
 {"*030", "R16 R24! sH c"},                                  // HADD2
 {"*031", "R16 R24 sH R64 a b c"},                           // HFMA2
 {"*035", "R16 R24 sH R64 a b c", 80, 90},                   // HFMA2.MMA
@@ -75,9 +81,10 @@
 // The uniform datapath
 {"*082 *0bd *0be *0bf", "U16 uI"},                          // UMOV UFLO UBREV UPOPC
 {"1482", "U16 I24:64", 100},                                // UMOV.64
-{"1883", "U16 U24 uI"},                                     // UP2UR
+{"1883", "U16 U24!"},                                       // UP2UR
 {"886", "U16! P81 C87"},                                    // VOTEU
 {"1287 1887 1c87", "U16 U24 uI C87"},                       // USEL
+{"1487", "U16 U24 C87", 100},                               // USEL.64
 {"*08c", "U24 uI C68 P81 P84 C87"},                         // UISETP
 {"*090 *097", "U16 U24 uI U64 C77 P81 P84 C87"},            // UIADD3 UIADD3.64
 {"*091", "U16 U24 uI U64! I75:5 P81 C87"},                  // ULEA
@@ -90,14 +97,17 @@
 {"*051", "U16 U24 uF C87", 120},                            // UFSEL
 {"*053", "U24 uF P81 P84 C87", 120},                        // UFSETP
 {"*054 *056", "U16 U24 uF", 120},                           // UFADD UFMUL
+{"1254", "U16 U24 U64", 120},
 {"*055", "U16 U24 uF U64", 120},                            // UFFMA
 {"*05a *05e", "U16 uI", 120},                               // UI2F UI2FP
 {"*05c", "U16 uF", 120},                                    // UF2I
 {"2ca 2cc 3c2 3c4", "U16 R24"},                             // R2UR CREDUX R2UR REDUX
+{"82f", "U16! P81 C87", 90},                                // ELECT
 {"8cb 9c3", "U16"},                                         // CS2UR S2UR
 
 // Memory
 {"ab9", "U16 I38:16"},                                      // ULDC
+{"1abb", "U16 U24!", 80, 90},
 {"b82", "R16 R24! O38:16"},                                 // LDC
 {"17ac", "U16 U24! O37:17", 100},                           // LDCU
 {"381 983 984 83b", "R16 R24! O40:24"},                     // LDG LDL LDS LDSM
@@ -106,16 +116,25 @@
 {"385", "R24! O32:32 R64"},                                 // ST
 {"386 387 388 844 98e", "R24! R32 O40:24"},                 // STG STL STS STSM RED
 {"1985 1986 1987 1988 1844 198e 19a6", "R24! R32 O40:24 U64!?"},
-{"38a 3a8", "R16 R24! R32 O40:24 P81"},                     // ATOM ATOMG
+{"38a 3a3 3a8", "R16 R24! R32 O40:24 P81"},                 // ATOM ATOMG
 {"198a 19a2 19a8", "R16 R24! R32 O40:24 U64!? P81"},
+{"198a 19a2 19a8", "R16 R24! R32 O40:23 U64!? P81", 100},
 {"38b 3a9", "R16 R24! R32 O40:24 R64 P81"},                 // ATOM.CAS ATOMG.CAS
 {"38c", "R16 R24! R32 O40:24"},                             // ATOMS
 {"198c", "R16 R24! R32 O40:24 U64!"},
 {"38d", "R16 R24! R32 O40:24 R64"},                         // ATOMS.CAS
+{"58d", "R24! R32 O40:24 R64 P81"},
+{"3aa", "R16 R24! O40:24 P81"},                             // QSPC
 {"19a3", "R16 R24! R32 O40:23 U64!? P81"},                  // ATOMG of floats
 {"1fae 1dae", "R16! R24! O32:12 O44:20 U64!? C87"},         // LDGSTS
 {"15a7", "R24! R32! O40:24 U64! P81", 90},                  // SYNCS
 {"19a7", "R16! R24! R32! O40:24 U64!", 90},
+{"15b2", "U16! U24! U32!", 90},
+{"13b4 15b4 13b5", "U24! U32! U40!? U64!?", 90},            // UTMALDG UTMASTG
+{"13ba", "U24! U32! U64!", 90},                             // UBLKCP
+{"13e9 15ea 19ea 1dea", "U24! U32! U64!?", 100},            // UTCBAR, UTCHMMA and its kin
+{"19ed", "R32 U64!", 100},                                  // STTM
+{"19ee", "R16 U32!", 100},                                  // LDTM
 {"389", "R16 R24 R32 R64 P81"},                             // SHFL
 {"589", "R16 R24 R32 I40:13 P81"},
 {"989", "R16 R24 I53:5 R64 P81"},
@@ -129,5 +148,7 @@
 {"944 947", "T34 C87"},                                     // CALL.REL BRA
 {"1947", "U24 T34 C87"},                                    // BRA.DIV
 {"1547", "C24 T34 C87", 100},                               // BRA.U
-{"344 949 950", "R24 T34 C87"},                             // CALL.REL BRX RET
+{"344 950", "R24 T34 C87"},                                 // CALL.REL RET
+{"949", "R24 C87"},                                         // BRX
 {"348", "R32", 70, 89},                                     // WARPSYNC
+{"348", "R24 T34?", 90},

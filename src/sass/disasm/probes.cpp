@@ -42,7 +42,7 @@ TrialValues trial_values(const Field& field, std::size_t place) {
       for (std::size_t trial = 0; trial < kTrials; ++trial) values.at(trial) = trial >> place;
       return values;
     }
-    default: return {1, ones, 0, top, top - 1, ~sample, 0x10, 2};
+    default: return {1, ones, 0, top, top - 1, ~sample, 0x10, 0xff};
   }
 }
 
@@ -69,10 +69,8 @@ std::vector<Field> free_fields_of(const Layouts& layouts, Word word) {
   return fields;
 }
 
-// nvdisasm refuses a reuse flag unless the yield bit is set and the stall is short.
 WideWord with_field(WideWord word, const Field& field, std::uint64_t value) {
-  constexpr BitField kStallAndYield = {105, 5};
-  if (field.kind == FieldKind::kReuse && (value & 1) != 0) word = kStallAndYield.with(word, 0x12);
+  if (field.kind == FieldKind::kReuse && (value & 1) != 0) word = ready_for_reuse(word);
   return field.bits.with(word, value);
 }
 

@@ -9,6 +9,12 @@
 
 namespace assay::sass {
 
+// nvdisasm refuses a reuse flag unless the yield bit is set and the stall is short.
+constexpr WideWord ready_for_reuse(WideWord word) {
+  constexpr BitField kStallAndYield = {105, 5};
+  return kStallAndYield.with(word, 0x12);
+}
+
 // Returns the words that nvdisasm must decode to give the template for the shape of `example`.
 std::vector<Word> probes_for(const Layouts& layouts, Word example);
 

@@ -41,6 +41,11 @@ std::optional<std::string> with_hole(std::string_view text, std::int64_t address
   return std::nullopt;
 }
 
+bool ends_with_wide_number(std::string_view text) {
+  const std::size_t at = text.rfind("0x");
+  return at != std::string_view::npos && base::parse_hex(text.substr(at + 2)) > UINT32_MAX;
+}
+
 std::int64_t address_of(std::int64_t start, std::size_t index) {
   return start + static_cast<std::int64_t>(index * kWordBytes);
 }
@@ -54,8 +59,11 @@ std::vector<std::string> decode_anywhere(const Nvdisasm& tool, binary::Architect
   std::vector<std::pair<std::size_t, std::string>> if_relative;
   for (std::size_t index = 0; index < texts.size(); ++index) {
     auto relative = with_hole(texts[index], address_of(kFarAddress, index));
-    if (!relative) continue;
-    if (base::has_item(kCertainlyRelative, opcode_of(texts[index]))) {
+    const bool is_jump = base::has_item(kCertainlyRelative, opcode_of(texts[index]));
+    if (!relative) {
+      // Its target is out of reach, so only its own cubin can give the text.
+      if (is_jump && ends_with_wide_number(texts[index])) texts[index].clear();
+    } else if (is_jump) {
       texts[index] = std::move(*relative);
     } else {
       doubtful.push_back(words[index]);

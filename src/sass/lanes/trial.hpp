@@ -48,9 +48,9 @@ struct Trial {
   // Comparisons of samples are computed, all made to give one order, or each given a random one.
   enum class Orders : std::uint8_t {
     kComputed = 0,
-    kLess = 1,
-    kEqual = 2,
-    kGreater = 4,
+    kAllLess = 1,
+    kAllEqual = 2,
+    kAllGreater = 4,
     kRandom = 8
   };
   enum class Loops : std::uint8_t { kShort, kLongInner, kLongOuter, kToTheirEnds };
