@@ -1,5 +1,7 @@
 #include "base/cache.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 
@@ -103,6 +105,7 @@ void Cache::trim() const {
   for (const Entry& entry : all) {
     if (kept + entry.bytes > limit_bytes_) {
       remove(entry.path);
+      ::rmdir(entry.path.parent_path().c_str());  // if that was the last entry of its group
     } else {
       kept += entry.bytes;
     }

@@ -11,7 +11,8 @@ namespace assay::base {
 
 class CacheSlot {
  public:
-  // `kind` names the format of the value and its version. `key` holds all that the value depends on.
+  // `kind` names the format of the value and its version. `key` holds all that the value depends
+  // on.
   CacheSlot(Cache cache, std::string_view kind, Bytes key);
 
   // Returns null if there is no value, or only a damaged one.

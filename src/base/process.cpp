@@ -96,16 +96,19 @@ std::optional<std::string> environment(const char* name) {
   return value;
 }
 
-std::filesystem::path own_prefix() {
+std::filesystem::path own_file() {
   static const char kAnchor = 0;
   Dl_info info = {};
   link_map* module = nullptr;
   ::dladdr1(&kAnchor, &info, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP);
   const bool is_library = module != nullptr && *module->l_name != '\0';
+  return is_library ? module->l_name : "/proc/self/exe";
+}
+
+std::filesystem::path own_prefix() {
   std::error_code ignored;
   const std::filesystem::path folder =
-      std::filesystem::canonical(is_library ? module->l_name : "/proc/self/exe", ignored)
-          .parent_path();
+      std::filesystem::canonical(own_file(), ignored).parent_path();
   // Programs and libraries lie one level down, and the Python module at the top.
   return std::filesystem::exists(folder / "lib/assay", ignored) ? folder : folder.parent_path();
 }

@@ -25,6 +25,9 @@ std::string command_text(const std::vector<std::string>& command);
 // Returns the value of an environment variable, if it is set and not empty.
 std::optional<std::string> environment(const char* name);
 
+// Returns the program or the library that holds this code.
+std::filesystem::path own_file();
+
 // Returns the root of the installed tree, build folder or Python package that holds this code.
 std::filesystem::path own_prefix();
 

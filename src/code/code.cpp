@@ -7,6 +7,11 @@
 namespace assay::code {
 
 std::optional<Index> Code::index_at(std::int64_t offset) const {
+  // Where all instructions have the size of a Word, no search is needed.
+  const auto guess = static_cast<std::uint64_t>(offset) / sizeof(Word);
+  if (guess > 0 && guess < instructions.size() && instructions[guess].offset == offset &&
+      instructions[guess - 1].offset < offset)
+    return static_cast<Index>(guess);
   const auto found = std::ranges::lower_bound(
       instructions, offset, {}, [](const Instruction& at) { return std::int64_t{at.offset}; });
   if (found == instructions.end() || found->offset != offset) return std::nullopt;
@@ -33,10 +38,7 @@ std::string Code::remarked_text(Index instruction) const {
 std::optional<Index> Code::first_unknown() const {
   const Vocabulary& known = set->vocabulary();
   for (Index index = 0; index < size(); ++index) {
-    // Unrolled code repeats one opcode many times, and comparing is cheaper than hashing.
-    const std::string_view opcode = instructions[index].opcode;
-    if (index > 0 && opcode == instructions[index - 1].opcode) continue;
-    if (!known.has_opcode(opcode)) return index;
+    if (!known.has_opcode(instructions[index].opcode)) return index;
   }
   return std::nullopt;
 }

@@ -6,6 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "code/opcode_map.hpp"
+
 namespace assay::code {
 
 class Vocabulary {
@@ -14,10 +16,12 @@ class Vocabulary {
 
   // Each row is an opcode with its space-separated modifiers. The row "_" holds the words that
   // appear within operands.
-  explicit Vocabulary(Rows rows);
+  explicit Vocabulary(const Rows& rows);
   Vocabulary(std::initializer_list<Rows::value_type> rows) : Vocabulary(Rows(rows)) {}
 
-  [[nodiscard]] bool has_opcode(std::string_view opcode) const { return rows_.contains(opcode); }
+  [[nodiscard]] bool has_opcode(std::string_view opcode) const {
+    return modifiers_.find(opcode) != nullptr;
+  }
   [[nodiscard]] bool has_modifier(std::string_view opcode, std::string_view modifier) const;
 
   // Returns the opcodes, sorted.
@@ -28,7 +32,8 @@ class Vocabulary {
   [[nodiscard]] std::vector<std::string_view> operand_words() const;
 
  private:
-  Rows rows_;
+  std::vector<std::string_view> opcodes_;
+  OpcodeMap<std::string_view> modifiers_;
   std::string_view operand_words_;
 };
 

@@ -123,7 +123,7 @@ const code::Vocabulary& vocabulary() {
     for (const std::string_view opcode :
          base::split("brc brd break call calla cont endif halt illegal jmpi join nop ret while"))
       rows[opcode] = "";
-    return code::Vocabulary(std::move(rows));
+    return code::Vocabulary(rows);
   }();
   return kVocabulary;
 }

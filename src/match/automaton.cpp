@@ -180,10 +180,11 @@ const StateTests& Automaton::tests_for(const code::InstructionSet& set) const {
 }
 
 StateTests::StateTests(const std::vector<State>& states, const code::InstructionSet& set) {
-  for (const std::string_view opcode : set.vocabulary().opcodes()) states_by_opcode_[opcode];
+  std::unordered_map<std::string_view, std::vector<StateId>> by_opcode;
+  for (const std::string_view opcode : set.vocabulary().opcodes()) by_opcode[opcode];
   for (const State& state : states) {
     matchers_.push_back(&version_for(*state.matcher, set));
-    for (const std::string_view opcode : matchers_.back()->opcodes()) states_by_opcode_[opcode];
+    for (const std::string_view opcode : matchers_.back()->opcodes()) by_opcode[opcode];
   }
   for (StateId id = 0; id < states.size(); ++id) {
     const InstructionMatcher& matcher = of(id);
@@ -193,16 +194,17 @@ StateTests::StateTests(const std::vector<State>& states, const code::Instruction
       return opcodes.empty() || std::ranges::binary_search(opcodes, opcode) ||
              matcher.may_be_stand_in(opcode);
     };
-    for (auto& [opcode, relevant] : states_by_opcode_) {
+    for (auto& [opcode, relevant] : by_opcode) {
       if (is_relevant(opcode)) relevant.push_back(id);
     }
     if (is_relevant({})) states_for_unknown_.push_back(id);
   }
+  for (auto& [opcode, relevant] : by_opcode) states_by_opcode_.add(opcode, std::move(relevant));
 }
 
 const std::vector<StateId>& StateTests::states_for(std::string_view opcode) const {
-  const auto found = states_by_opcode_.find(opcode);
-  return found == states_by_opcode_.end() ? states_for_unknown_ : found->second;
+  const auto* found = states_by_opcode_.find(opcode);
+  return found == nullptr ? states_for_unknown_ : *found;
 }
 
 bool Automaton::uses(Link link) const {

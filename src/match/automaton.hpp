@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "code/opcode_map.hpp"
 #include "match/pattern.hpp"
 
 namespace assay::match {
@@ -55,7 +56,7 @@ class StateTests {
 
  private:
   std::vector<const InstructionMatcher*> matchers_;
-  std::unordered_map<std::string_view, std::vector<StateId>> states_by_opcode_;
+  code::OpcodeMap<std::vector<StateId>> states_by_opcode_;
   std::vector<StateId> states_for_unknown_;
 };
 

@@ -113,10 +113,9 @@ class Search::Walk {
     if (steps_ % 4096 == 0) base::stop_if_asked();
     const std::size_t bound_before = bindings_.size();
     bool go_on = true;
-    if (bind(candidate) &&
-        (arrival == nullptr || (search_.shares_scope(tuple_.back(), *arrival, candidate.index) &&
-                                !search_.forbidden_between(tuple_.back(), *arrival, candidate.index,
-                                                           bindings_, false)))) {
+    if (bind(candidate) && (arrival == nullptr ||
+                            (search_.shares_scope(tuple_.back(), *arrival, candidate.index) &&
+                             is_clear_between(tuple_.back(), *arrival, candidate.index, false)))) {
       arrivals_.push_back(arrival);
       tuple_.push_back(candidate.index);
       go_on = has_been_at(id) || extend(search_.automaton_.states()[id], candidate.index);
@@ -127,15 +126,20 @@ class Search::Walk {
     return go_on;
   }
 
+  [[nodiscard]] bool is_clear_between(Index from, const Transition& transition, Index to,
+                                      bool bindings_are_final) const {
+    return transition.absent_between.empty() ||
+           !search_.forbidden_between(from, transition, to, bindings_, bindings_are_final);
+  }
+
   // A variable within not() may have been bound only by a later step.
   [[nodiscard]] bool stays_clear(const State& last) const {
     for (std::size_t step = 1; step < tuple_.size(); ++step) {
-      if (search_.forbidden_between(tuple_[step - 1], *arrivals_[step], tuple_[step], bindings_,
-                                    true))
-        return false;
+      if (!is_clear_between(tuple_[step - 1], *arrivals_[step], tuple_[step], true)) return false;
     }
-    return !search_.forbidden_beside(*start_, Side::kBefore, tuple_.front(), bindings_) &&
-           !search_.forbidden_beside(last, Side::kAfter, tuple_.back(), bindings_);
+    return !search_.automaton_.has_not_at_an_end() ||
+           (!search_.forbidden_beside(*start_, Side::kBefore, tuple_.front(), bindings_) &&
+            !search_.forbidden_beside(last, Side::kAfter, tuple_.back(), bindings_));
   }
 
   bool extend(const State& state, Index at) {

@@ -65,9 +65,11 @@ Program::Program(const std::filesystem::path& path, base::Progress progress,
       for (const auto& file : collection_->files) collected_files_[file->bytes().data()] = &*file;
       return;
     }
+    index_ = FileIndex(path);
     file_ = std::make_unique<base::MappedFile>(path);
     if (binary::is_container(file_->bytes())) {
-      images_ = binary::find_images(*file_, path.stem().string());
+      images_ = index_.images(file_->bytes(),
+                              [&] { return binary::find_images(*file_, path.stem().string()); });
     } else {
       listed_ = read_any_listing(file_->bytes());
     }
@@ -123,20 +125,21 @@ FunctionList Program::functions(std::span<const Architecture> archs) {
     if (reads(images_[image]) && binary::any_selects(archs, images_[image].arch))
       selected.push_back(image);
   }
-  base::parallel_for(selected.size(), progress_, "Reading cubins", [&](std::size_t index) {
-    const std::size_t image = selected[index];
-    if (functions_by_image_[image]) return;
-    with_image(image, [&](base::Bytes bytes) {
-      Architecture arch = images_[image].arch;
-      if (reads_ptx()) arch.isa = binary::Isa::kPtx;
-      std::vector<Function> found = format_for(arch.isa).functions_in(bytes);
-      for (Function& function : found) {
-        function.image = image;
-        function.arch = arch;
-      }
-      functions_by_image_[image] = std::move(found);
-    });
+  std::vector<std::size_t> unread = selected;
+  std::erase_if(unread, [&](std::size_t image) { return functions_by_image_[image].has_value(); });
+  auto by_image = index_.functions(images_, unread, progress_, [&](std::size_t image) {
+    Architecture arch = images_[image].arch;
+    if (reads_ptx()) arch.isa = binary::Isa::kPtx;
+    std::vector<Function> found;
+    with_image(image, [&](base::Bytes bytes) { found = format_for(arch.isa).functions_in(bytes); });
+    for (Function& function : found) {
+      function.image = image;
+      function.arch = arch;
+    }
+    return found;
   });
+  for (std::size_t place = 0; place < unread.size(); ++place)
+    functions_by_image_[unread[place]] = std::move(by_image[place]);
 
   FunctionList list;
   for (const std::size_t image : selected) {

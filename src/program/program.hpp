@@ -14,6 +14,7 @@
 #include "binary/image.hpp"
 #include "binary/line_table.hpp"
 #include "program/collection.hpp"
+#include "program/file_index.hpp"
 #include "program/formats.hpp"
 
 namespace assay::program {
@@ -99,6 +100,7 @@ class Program final : public code::ImageFile {
   std::string name_;
   CodeChoice choice_;
   base::Progress progress_;
+  FileIndex index_;
   std::unique_ptr<base::MappedFile> file_;
   // Either of these two may take the place of the file.
   std::optional<Collection> collection_;

@@ -79,21 +79,30 @@ std::size_t put_shapes_first(std::vector<Word>& words, const Layouts& layouts, R
 
 // Half of the values are of the kinds that might be special.
 std::uint64_t random_value(BitField bits, Random& random) {
-  constexpr std::array<std::uint64_t, 12> kReals = {
-      0x3f800000, 0x7f800000, 0x7fc00000, 0x4e6e6b28, 0x38d1b717, 0x3ff00000,
-      0x7ff00000, 0x41cdcd65, 0x3c00,     0x7c00,     0x7f80,     0x4e6e};
+  constexpr std::array<std::uint64_t, 12> kReals = {0x3f800000, 0x7f800000, 0x7fc00000, 0x4e6e6b28,
+                                                    0x38d1b717, 0x3ff00000, 0x7ff00000, 0x41cdcd65,
+                                                    0x3c00,     0x7c00,     0x7f80,     0x4e6e};
   const std::uint64_t power = std::uint64_t{1} << random() % bits.width;
   const std::uint64_t near = random() % 3 - 1;
   switch (random() % 12) {
-    case 0: return near;
-    case 1: return power;
-    case 2: return power + near;
-    case 3: return -power;
-    case 4: return random() % 300;
-    case 5: return (kReals.at(random() % kReals.size()) + near) ^ (random() & bits.top_bit());
-    case 6: return random() % power;
-    case 7: return -(random() % power);
-    default: return random();
+    case 0:
+      return near;
+    case 1:
+      return power;
+    case 2:
+      return power + near;
+    case 3:
+      return -power;
+    case 4:
+      return random() % 300;
+    case 5:
+      return (kReals.at(random() % kReals.size()) + near) ^ (random() & bits.top_bit());
+    case 6:
+      return random() % power;
+    case 7:
+      return -(random() % power);
+    default:
+      return random();
   }
 }
 
@@ -201,7 +210,8 @@ Tally compare_words(binary::Architecture arch, std::span<const Word> words) {
           printer.print(stored, some[at], kAddress + static_cast<std::int64_t>(at * kWordBytes));
       tally.by_template += is_template(stored) ? 1 : 0;
       tally.illegal += theirs[at].empty() ? 1 : 0;
-      if (!is_template(stored) && !ours.empty()) ++tally.without_template[opcode_in(some[at], ours)];
+      if (!is_template(stored) && !ours.empty())
+        ++tally.without_template[opcode_in(some[at], ours)];
       tally.declined += ours.empty() && !theirs[at].empty() ? 1 : 0;
       if (!ours.empty() && ours != theirs[at] && ++tally.different <= kMostShown)
         fmt::print("  {:016x}{:016x}: Assay has '{}', NVIDIA '{}'\n", some[at].high, some[at].low,

@@ -54,7 +54,7 @@ void print_by_library(const Json& value, std::string& text) {
   text += value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-void print_string(const std::string& value, std::string& text) {
+void print_string(std::string_view value, std::string& text) {
   if (needs_no_escape(value)) {
     text.append(1, '"').append(value) += '"';
   } else {
@@ -92,6 +92,8 @@ void print_value(const Json& value, std::string& text) {
 }
 
 }  // namespace
+
+void dump_string(std::string_view value, std::string& text) { print_string(value, text); }
 
 std::string dump(const Json& value) {
   std::string text;

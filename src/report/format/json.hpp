@@ -18,6 +18,9 @@ using Json = nlohmann::ordered_json;
 // Prints JSON on one line, with invalid UTF-8 replaced.
 std::string dump(const Json& value);
 
+// Appends a JSON string to `text`, as dump() would print it.
+void dump_string(std::string_view value, std::string& text);
+
 // Returns the line that a command prints for this result.
 inline std::string json_line(const Json& value) { return dump(value) + "\n"; }
 

@@ -54,6 +54,14 @@ void JsonWriter::finish(std::string_view ending) {
 
 void write_function_lists(std::size_t count, const std::function<bool(std::size_t)>& is_kernel,
                           const std::function<Json(std::size_t)>& describe, JsonWriter& writer) {
+  write_function_lists(
+      count, is_kernel,
+      [&](std::size_t index, std::string& text) { text += dump(describe(index)); }, writer);
+}
+
+void write_function_lists(std::size_t count, const std::function<bool(std::size_t)>& is_kernel,
+                          const std::function<void(std::size_t, std::string&)>& print,
+                          JsonWriter& writer) {
   constexpr std::size_t kPiece = 256;
   for (const bool kernels : {true, false}) {
     writer.open_list(kernels ? "kernels" : "device_functions");
@@ -61,14 +69,14 @@ void write_function_lists(std::size_t count, const std::function<bool(std::size_
     for (std::size_t index = 0; index < count; ++index) {
       if (is_kernel(index) == kernels) members.push_back(index);
     }
-    base::InOrder<std::vector<std::string>> output([&](const std::vector<std::string>& items) {
-      for (const std::string& item : items) writer.add_printed(item);
-    });
+    base::InOrder<std::string> output([&](const std::string& items) { writer.add_printed(items); });
     base::parallel_for(base::round_up(members.size(), kPiece) / kPiece, [&](std::size_t piece) {
-      std::vector<std::string> items;
+      std::string items;
       const std::size_t end = std::min((piece + 1) * kPiece, members.size());
-      for (std::size_t at = piece * kPiece; at < end; ++at)
-        items.push_back(dump(describe(members[at])));
+      for (std::size_t at = piece * kPiece; at < end; ++at) {
+        if (!items.empty()) items += ',';
+        print(members[at], items);
+      }
       output.put(piece, std::move(items));
     });
     writer.close();

@@ -48,4 +48,9 @@ class JsonWriter {
 void write_function_lists(std::size_t count, const std::function<bool(std::size_t)>& is_kernel,
                           const std::function<Json(std::size_t)>& describe, JsonWriter& writer);
 
+// Does the same where `print` appends the printed object to a text.
+void write_function_lists(std::size_t count, const std::function<bool(std::size_t)>& is_kernel,
+                          const std::function<void(std::size_t, std::string&)>& print,
+                          JsonWriter& writer);
+
 }  // namespace assay::report

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "binary/names.hpp"
 #include "binary/short_names.hpp"
@@ -41,39 +42,56 @@ class DemangledNames {
   std::vector<std::string> names_;
 };
 
-Json summary_json(const KernelView& view, std::size_t index, const std::string& name) {
-  constexpr std::size_t kMostMembers = 16;
+// Calls put(key, value) for each member of a function's summary.
+template <class Put>
+void put_summary(const KernelView& view, std::size_t index, const std::string& name,
+                 const Put& put) {
   const Function& function = *view.functions[index];
   const std::optional<binary::Resources>& resources = function.resources;
-  Json json = Json::object();
-  // An object that grows copies all its members.
-  json.get_ref<Json::object_t&>().reserve(kMostMembers);
-  json["name"] = name;
-  json["mangled"] = function.mangled;
-  json["arch"] = function.arch.name();
-  json["registers"] = resources ? Json(resources->registers) : Json();
-  json["stack_bytes"] = resources ? or_null(resources->stack_bytes) : Json();
-  json["shared_bytes"] = resources ? Json(resources->shared_bytes) : Json();
-  json["local_bytes"] = resources ? Json(resources->local_bytes) : Json();
+  put("name", name);
+  put("mangled", function.mangled);
+  put("arch", function.arch.name());
+  put("registers", resources ? Json(resources->registers) : Json());
+  put("stack_bytes", resources ? or_null(resources->stack_bytes) : Json());
+  put("shared_bytes", resources ? Json(resources->shared_bytes) : Json());
+  put("local_bytes", resources ? Json(resources->local_bytes) : Json());
   if (resources && resources->scalar_registers) {
-    json["scalar_registers"] = or_null(resources->scalar_registers);
-    json["accumulator_registers"] = or_null(resources->accumulator_registers);
-    json["spilled_registers"] = or_null(resources->spilled_registers);
-    json["spilled_scalar_registers"] = or_null(resources->spilled_scalar_registers);
-    json["warp_size"] = function.warp_size;
+    put("scalar_registers", or_null(resources->scalar_registers));
+    put("accumulator_registers", or_null(resources->accumulator_registers));
+    put("spilled_registers", or_null(resources->spilled_registers));
+    put("spilled_scalar_registers", or_null(resources->spilled_scalar_registers));
   }
-  if (resources && function.arch.isa == binary::Isa::kIntel) json["warp_size"] = function.warp_size;
-  json["code_bytes"] = function.code_bytes;
-  json["cubin"] = or_null(std::string(view.program.cubin_name(function)));
-  json["file"] = view.program.file_of(function);
-  if (view.occupancy.empty()) return json;
+  if (resources && (resources->scalar_registers || function.arch.isa == binary::Isa::kIntel))
+    put("warp_size", Json(function.warp_size));
+  put("code_bytes", Json(function.code_bytes));
+  if (const std::string_view cubin = view.program.cubin_name(function); !cubin.empty()) {
+    put("cubin", cubin);
+  } else {
+    put("cubin", Json());
+  }
+  put("file", view.program.file_of(function));
+  if (view.occupancy.empty()) return;
   const auto& occupancy = view.occupancy[index];
-  json["occupancy"] = !occupancy ? Json()
-                                 : Json{{"percent", occupancy->percent()},
-                                        {"blocks", occupancy->blocks},
-                                        {"warps", occupancy->warps},
-                                        {"limiters", occupancy->limiters}};
-  return json;
+  put("occupancy", !occupancy ? Json()
+                              : Json{{"percent", occupancy->percent()},
+                                     {"blocks", occupancy->blocks},
+                                     {"warps", occupancy->warps},
+                                     {"limiters", occupancy->limiters}});
+}
+
+// Building an object for each function would take longer than all the rest of a cached listing.
+void print_summary(const KernelView& view, std::size_t index, const std::string& name,
+                   std::string& text) {
+  std::string_view opening = "{\"";
+  put_summary(view, index, name, [&]<class Value>(std::string_view key, const Value& value) {
+    text.append(std::exchange(opening, ",\"")).append(key).append("\":");
+    if constexpr (std::is_same_v<Value, Json>) {
+      text += dump(value);
+    } else {
+      dump_string(value, text);
+    }
+  });
+  text += '}';
 }
 
 bool has_twins(const program::FunctionList& functions) {
@@ -169,7 +187,9 @@ void add_resource_details(const Function& function, Json& json) {
 
 Json details_json(const KernelView& view, std::size_t index) {
   const Function& function = *view.functions[index];
-  Json json = summary_json(view, index, binary::name_of(function.mangled));
+  Json json = Json::object();
+  put_summary(view, index, binary::name_of(function.mangled),
+              [&](const char* key, const auto& value) { json[key] = value; });
   json["signature"] = binary::signature_of(function.mangled);
   json["kind"] = function.is_kernel ? "kernel" : "device_function";
   json["linked"] = function.is_linked;
@@ -201,7 +221,10 @@ void write_kernels(const KernelView& view, const Format& format, bool full_names
   writer.open_object();
   write_function_lists(
       view.functions.size(), [&](std::size_t index) { return view.functions[index]->is_kernel; },
-      [&](std::size_t index) { return summary_json(view, index, names.of(index)); }, writer);
+      [&](std::size_t index, std::string& text) {
+        print_summary(view, index, names.of(index), text);
+      },
+      writer);
   writer.finish();
 }
 

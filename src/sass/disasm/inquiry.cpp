@@ -17,7 +17,8 @@ void Inquiry::add_shape_of(Word word) {
   const std::size_t number = shape_keys_.number_of(key);
   if (number == shapes_.size()) shapes_.push_back({key});
   std::vector<Word>& examples = shapes_[number].examples;
-  if (examples.size() < kMostExamples && std::ranges::count(examples, text_key(word), text_key) == 0)
+  if (examples.size() < kMostExamples &&
+      std::ranges::count(examples, text_key(word), text_key) == 0)
     examples.push_back(word);
 }
 

@@ -44,16 +44,24 @@ bool can_be_special(const Field& field) {
 
 std::uint8_t usual_width(FieldKind kind, int arch) {
   switch (kind) {
-    case FieldKind::kRegister: return 8;
-    case FieldKind::kUniformRegister: return arch < 100 ? 6 : 8;
-    case FieldKind::kPredicate: return 3;
+    case FieldKind::kRegister:
+      return 8;
+    case FieldKind::kUniformRegister:
+      return arch < 100 ? 6 : 8;
+    case FieldKind::kPredicate:
+      return 3;
     case FieldKind::kGuard:
     case FieldKind::kCondition:
-    case FieldKind::kBarrier: return 4;
-    case FieldKind::kHalf: return 16;
-    case FieldKind::kTarget: return arch < 90 ? 48 : 56;
-    case FieldKind::kReuse: return 1;
-    default: return 32;
+    case FieldKind::kBarrier:
+      return 4;
+    case FieldKind::kHalf:
+      return 16;
+    case FieldKind::kTarget:
+      return arch < 90 ? 48 : 56;
+    case FieldKind::kReuse:
+      return 1;
+    default:
+      return 32;
   }
 }
 
@@ -120,16 +128,25 @@ class FieldReader {
   std::uint64_t sample_for(FieldKind kind, BitField bits) {
     const std::uint64_t place = fields_.size();
     switch (kind) {
-      case FieldKind::kGuard: return 6;
+      case FieldKind::kGuard:
+        return 6;
       case FieldKind::kPredicate:
-      case FieldKind::kCondition: return predicates_++;
-      case FieldKind::kRegister: return 170 + 7 * place;
-      case FieldKind::kUniformRegister: return 40 + 3 * place;
-      case FieldKind::kFloat: return 0xd1234567;
-      case FieldKind::kHalf: return 0xc123 + 0x111 * place;
-      case FieldKind::kTarget: return -std::uint64_t{0x1234};
-      case FieldKind::kReuse: return 0;
-      default: return bits.top_bit() | (0x1357'9bdf'1357'9bd3 + 2 * place);
+      case FieldKind::kCondition:
+        return predicates_++;
+      case FieldKind::kRegister:
+        return 170 + 7 * place;
+      case FieldKind::kUniformRegister:
+        return 40 + 3 * place;
+      case FieldKind::kFloat:
+        return 0xd1234567;
+      case FieldKind::kHalf:
+        return 0xc123 + 0x111 * place;
+      case FieldKind::kTarget:
+        return -std::uint64_t{0x1234};
+      case FieldKind::kReuse:
+        return 0;
+      default:
+        return bits.top_bit() | (0x1357'9bdf'1357'9bd3 + 2 * place);
     }
   }
 
@@ -147,17 +164,24 @@ bool Field::is_special_in(WideWord word) const {
   switch (kind) {
     // The text omits a predicate that has its default value.
     case FieldKind::kPredicate:
-    case FieldKind::kCondition: return (value & 7) == 7;
+    case FieldKind::kCondition:
+      return (value & 7) == 7;
     // These make it IMAD.MOV, IMAD.IADD or IMAD.SHL, though 0x10000 does not.
     case FieldKind::kFactor:
       return value <= 1 || (std::has_single_bit(value) && is_zero_register_at(word, 64));
-    case FieldKind::kOffset: return value == 0 && is_zero_register_at(word, 24);
+    case FieldKind::kOffset:
+      return value == 0 && is_zero_register_at(word, 24);
     // Minus zero, infinities and NaNs have spellings of their own. The masks cover both formats.
-    case FieldKind::kFloat: return value == 0x80000000 || (~value & 0x7f800000) == 0;
-    case FieldKind::kHalf: return value == 0x8000 || (~value & 0x7c00) == 0;
-    case FieldKind::kTarget: return std::abs(bits.read_signed(word)) > kFarthestJump;
-    case FieldKind::kReuse: return has_other_use_of_reuse_bits(word);
-    default: return zero_register_is_special && value == bits.ones();
+    case FieldKind::kFloat:
+      return value == 0x80000000 || (~value & 0x7f800000) == 0;
+    case FieldKind::kHalf:
+      return value == 0x8000 || (~value & 0x7c00) == 0;
+    case FieldKind::kTarget:
+      return std::abs(bits.read_signed(word)) > kFarthestJump;
+    case FieldKind::kReuse:
+      return has_other_use_of_reuse_bits(word);
+    default:
+      return zero_register_is_special && value == bits.ones();
   }
 }
 
@@ -197,7 +221,8 @@ void Layouts::add(unsigned opcode, std::vector<Field> fields) {
 std::uint64_t Layouts::fingerprint() {
   std::uint64_t hash = 0;
   for (const auto& [opcodes, fields, first, last] : kLayoutRows) {
-    hash = base::hash(fields, base::hash(opcodes, hash + static_cast<unsigned>(first << 16 | last)));
+    hash =
+        base::hash(fields, base::hash(opcodes, hash + static_cast<unsigned>(first << 16 | last)));
   }
   return hash;
 }

@@ -47,7 +47,9 @@ class Layouts {
   static std::uint64_t fingerprint();
 
   // Returns bits 0 to 11, with bit 91 above them.
-  static std::size_t opcode_bits(Word word) { return (word.low & 0xfff) | (word.high >> 15 & 0x1000); }
+  static std::size_t opcode_bits(Word word) {
+    return (word.low & 0xfff) | (word.high >> 15 & 0x1000);
+  }
 
   // Returns the fields of this word's opcode, or none if it has no layout.
   [[nodiscard]] const std::vector<Field>& fields_of(Word word) const { return of(word).fields; }
@@ -71,7 +73,9 @@ class Layouts {
     std::vector<std::pair<Field, Samples>> others;
   };
 
-  [[nodiscard]] const Layout& of(Word word) const { return layouts_[by_opcode_[opcode_bits(word)]]; }
+  [[nodiscard]] const Layout& of(Word word) const {
+    return layouts_[by_opcode_[opcode_bits(word)]];
+  }
   void add(unsigned opcode, std::vector<Field> fields);
 
   std::vector<Layout> layouts_;  // the first is empty

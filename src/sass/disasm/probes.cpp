@@ -21,7 +21,8 @@ TrialValues trial_values(const Field& field, std::size_t place) {
   const std::uint64_t top = field.bits.top_bit();
   const std::uint64_t sample = field.sample;
   switch (field.kind) {
-    case FieldKind::kGuard: return {7, 15, 0, 8, 1, 10, 4, 11};
+    case FieldKind::kGuard:
+      return {7, 15, 0, 8, 1, 10, 4, 11};
     case FieldKind::kPredicate:
     case FieldKind::kCondition:
       return {0, 14, 8 + sample, 6 - sample, 1, 10, 3 + 8 * (place % 2), 13 - sample};
@@ -35,31 +36,44 @@ TrialValues trial_values(const Field& field, std::size_t place) {
     // The pairs lie on both sides of 10^9, in either format.
     case FieldKind::kFloat:
       return {0x3f800000, 1, 0, 0xb8d1b717, 0xce6e6b27, 0x4e6e6b28, 0x41cdcd64, 0xc1cdcd65};
-    case FieldKind::kHalf: return {0x3c00, 1, 0, 0x8001, 0xce6e, 0x4e6f, 0x7bff, 0x3f80 * place};
-    case FieldKind::kTarget: return {0, ones, 4, ones - 3, 1 << 28, -(1ULL << 28), ~sample, 0x100};
+    case FieldKind::kHalf:
+      return {0x3c00, 1, 0, 0x8001, 0xce6e, 0x4e6f, 0x7bff, 0x3f80 * place};
+    case FieldKind::kTarget:
+      return {0, ones, 4, ones - 3, 1 << 28, -(1ULL << 28), ~sample, 0x100};
     case FieldKind::kReuse: {
       TrialValues values = {};
       for (std::size_t trial = 0; trial < kTrials; ++trial) values.at(trial) = trial >> place;
       return values;
     }
-    default: return {1, ones, 0, top, top - 1, ~sample, 0x10, 0xff};
+    default:
+      return {1, ones, 0, top, top - 1, ~sample, 0x10, 0xff};
   }
 }
 
-std::vector<Spelling> spellings_of(FieldKind kind) {
+std::vector<Spelling> spellings_of(const Field& field) {
   using enum Spelling;
-  switch (kind) {
-    case FieldKind::kGuard: return {kGuard, kUniformGuard};
-    case FieldKind::kRegister: return {kRegister};
-    case FieldKind::kUniformRegister: return {kUniformRegister};
+  switch (field.kind) {
+    case FieldKind::kGuard:
+      return {kGuard, kUniformGuard};
+    case FieldKind::kRegister:
+      return {kRegister};
+    case FieldKind::kUniformRegister:
+      return {field.bits.width < 8 ? kNarrowUniformRegister : kUniformRegister};
     case FieldKind::kPredicate:
-    case FieldKind::kCondition: return {kPredicate, kUniformPredicate};
-    case FieldKind::kBarrier: return {kBarrier};
-    case FieldKind::kOffset: return {kAddedSigned, kAddedUnsigned, kSigned, kUnsigned};
-    case FieldKind::kFloat: return {kFloat, kUpperHalfOfDouble};
-    case FieldKind::kHalf: return {kHalf, kBfloat};
-    case FieldKind::kTarget: return {kTarget, kSigned};
-    default: return {kSigned, kUnsigned};
+    case FieldKind::kCondition:
+      return {kPredicate, kUniformPredicate};
+    case FieldKind::kBarrier:
+      return {kBarrier};
+    case FieldKind::kOffset:
+      return {kAddedSigned, kAddedUnsigned, kSigned, kUnsigned};
+    case FieldKind::kFloat:
+      return {kFloat, kUpperHalfOfDouble};
+    case FieldKind::kHalf:
+      return {kHalf, kBfloat};
+    case FieldKind::kTarget:
+      return {kTarget, kSigned};
+    default:
+      return {kSigned, kUnsigned};
   }
 }
 
@@ -91,7 +105,7 @@ std::optional<std::size_t> only_place_of(std::string_view part, std::string_view
 
 std::optional<PlacedBlank> find_field(const Field& field, Word word, std::int64_t address,
                                       std::string_view text) {
-  for (const Spelling spelling : spellings_of(field.kind)) {
+  for (const Spelling spelling : spellings_of(field)) {
     const Blank blank = {field.bits, spelling};
     const std::string part = blank.text_for(word, address);
     if (const auto at = only_place_of(part, text)) return {{*at, *at + part.size(), blank}};

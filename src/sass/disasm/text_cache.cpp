@@ -26,7 +26,8 @@ void sort_by_size(std::vector<std::unique_ptr<TextTable>>& tables) {
 TextCache::TextCache(base::Cache cache, binary::Architecture arch,
                      std::string_view nvdisasm_version)
     : cache_(std::move(cache)),
-      group_(fmt::format("sass-v{}-{:016x}/{}-{}", kFormatVersion, Layouts::fingerprint(), nvdisasm_version, arch.name())),
+      group_(fmt::format("sass-v{}-{:016x}/{}-{}", kFormatVersion, Layouts::fingerprint(),
+                         nvdisasm_version, arch.name())),
       identity_(base::hash(group_)) {
   for (const base::Cache::Entry& entry : cache_.entries(group_)) {
     try {

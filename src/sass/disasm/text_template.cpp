@@ -9,8 +9,8 @@
 namespace assay::sass {
 namespace {
 
-// A template consists of the mark, the number of blanks, a StoredBlank for each, and the text
-// without the blanks.
+// A template consists of the mark, the number of blanks, a StoredBlank for each, the text
+// without the blanks, and padding.
 struct StoredBlank {
   Blank blank;
   std::uint8_t text_before = 0;
@@ -20,21 +20,67 @@ constexpr std::size_t kTemplateHeader = 2;
 constexpr std::size_t kLongestFixedText = 255;
 constexpr std::size_t kMostBlanks = 16;
 constexpr std::size_t kLongestBlank = 32;
-static_assert(kLongestFixedText + kMostBlanks * kLongestBlank <= sizeof(TextBuffer));
+// Text is copied in pieces of this size, whatever its length, since branches would cost more. So a
+// template ends with as much padding.
+constexpr std::size_t kPiece = 16;
+static_assert(kLongestFixedText + kMostBlanks * kLongestBlank + kPiece <= sizeof(TextBuffer));
 
 char* put_text(char* out, std::string_view text) { return std::ranges::copy(text, out).out; }
 
-char* put_register_number(char* out, std::uint64_t value, std::uint64_t zero_register) {
-  if (value == zero_register) return put_text(out, "Z");
-  return std::to_chars(out, out + 3, static_cast<std::uint8_t>(value)).ptr;
+char* put_padded_text(char* out, std::string_view text) {
+  std::memcpy(out, text.data(), kPiece);  // NOLINT(*-stringview-data-usage): padding follows
+  return text.size() <= kPiece ? out + text.size() : put_text(out, text);
 }
 
-char* put_predicate(char* out, std::uint64_t value, bool is_uniform) {
-  if ((value & 8) != 0) *out++ = '!';
-  if (is_uniform) *out++ = 'U';
-  *out++ = 'P';
-  *out++ = "0123456T"[value & 7];
-  return out;
+std::string name_for(Spelling spelling, unsigned value) {
+  const auto numbered = [&](std::string_view prefix, unsigned zero_register) {
+    return std::string(prefix) + (value == zero_register ? "Z" : std::to_string(value));
+  };
+  const auto predicate = [&](std::string_view prefix) {
+    return std::string((value & 8) != 0 ? "!" : "").append(prefix) + "0123456T"[value & 7];
+  };
+  switch (spelling) {
+    case Spelling::kGuard:
+      return value == 7 ? "" : "@" + predicate("P") + " ";
+    case Spelling::kUniformGuard:
+      return value == 7 ? "" : "@" + predicate("UP") + " ";
+    case Spelling::kRegister:
+      return numbered("R", 255);
+    case Spelling::kUniformRegister:
+      return numbered("UR", 255);
+    case Spelling::kNarrowUniformRegister:
+      return numbered("UR", 63);
+    case Spelling::kPredicate:
+      return predicate("P");
+    case Spelling::kUniformPredicate:
+      return predicate("UP");
+    case Spelling::kBarrier:
+      return "B" + std::to_string(value);
+    default:
+      return value == 0 ? "" : ".reuse";
+  }
+}
+
+struct ShortName {
+  std::array<char, 7> letters;
+  std::uint8_t size;
+};
+using ShortNames = std::array<std::array<ShortName, 256>, static_cast<int>(Spelling::kReuse) + 1>;
+
+// Returns the text of every value of each narrow spelling.
+const ShortNames& short_names() {
+  static const ShortNames kNames = [] {
+    ShortNames names = {};
+    for (std::size_t spelling = 0; spelling < names.size(); ++spelling) {
+      for (unsigned value = 0; value < 256; ++value) {
+        auto& [letters, size] = names.at(spelling).at(value);
+        size = static_cast<std::uint8_t>(
+            name_for(static_cast<Spelling>(spelling), value).copy(letters.data(), letters.size()));
+      }
+    }
+    return names;
+  }();
+  return kNames;
 }
 
 char* put_unsigned(char* out, std::uint64_t value) {
@@ -64,45 +110,50 @@ double from_float(std::uint64_t bits) {
   return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
 }
 
-char* put_blank(char* out, Blank blank, WideWord word, std::int64_t address) {
+char* put_number(char* out, Blank blank, WideWord word, std::int64_t address) {
   const auto [bits, spelling] = blank;
   const std::uint64_t value = bits.read(word);
   const auto scaled = [&, bits = bits] {
     return static_cast<std::uint64_t>(bits.read_signed(word)) << (bits.unit_bits & 63);
   };
   switch (spelling) {
-    case Spelling::kGuard:
-    case Spelling::kUniformGuard:
-      if (value == 7) return out;
-      out = put_predicate(put_text(out, "@"), value, spelling == Spelling::kUniformGuard);
-      return put_text(out, " ");
-    case Spelling::kRegister: return put_register_number(put_text(out, "R"), value, bits.ones());
-    case Spelling::kUniformRegister:
-      return put_register_number(put_text(out, "UR"), value, bits.ones());
-    case Spelling::kPredicate: return put_predicate(out, value, false);
-    case Spelling::kUniformPredicate: return put_predicate(out, value, true);
-    case Spelling::kBarrier: return put_register_number(put_text(out, "B"), value, 0xff);
-    case Spelling::kUnsigned: return put_unsigned(out, value << (bits.unit_bits & 63));
-    case Spelling::kSigned: return put_signed(out, scaled());
+    case Spelling::kUnsigned:
+      return put_unsigned(out, value << (bits.unit_bits & 63));
+    case Spelling::kSigned:
+      return put_signed(out, scaled());
     case Spelling::kAddedUnsigned:
       return value == 0 ? out : put_unsigned(put_text(out, "+"), value);
-    case Spelling::kAddedSigned: return value == 0 ? out : put_signed(put_text(out, "+"), scaled());
-    case Spelling::kFloat: return put_real(out, from_float(value));
-    case Spelling::kUpperHalfOfDouble: return put_real(out, std::bit_cast<double>(value << 32));
-    case Spelling::kHalf: return put_real(out, from_half(value));
-    case Spelling::kBfloat: return put_real(out, from_float(value << 16));
+    case Spelling::kAddedSigned:
+      return value == 0 ? out : put_signed(put_text(out, "+"), scaled());
+    case Spelling::kFloat:
+      return put_real(out, from_float(value));
+    case Spelling::kUpperHalfOfDouble:
+      return put_real(out, std::bit_cast<double>(value << 32));
+    case Spelling::kHalf:
+      return put_real(out, from_half(value));
+    case Spelling::kBfloat:
+      return put_real(out, from_float(value << 16));
     case Spelling::kTarget:
       return put_signed(out, static_cast<std::uint64_t>(address) + kWordBytes + scaled());
-    case Spelling::kReuse: return value == 0 ? out : put_text(out, ".reuse");
+    default:
+      return out;
   }
-  return out;
+}
+
+inline char* put_blank(char* out, Blank blank, WideWord word, std::int64_t address,
+                       const ShortNames& names) {
+  if (blank.spelling > Spelling::kReuse) return put_number(out, blank, word, address);
+  const ShortName& name =
+      names[static_cast<std::size_t>(blank.spelling)][blank.bits.read(word) & 0xff];
+  std::memcpy(out, &name, sizeof name);
+  return out + name.size;
 }
 
 }  // namespace
 
 std::string Blank::text_for(Word word, std::int64_t address) const {
   std::array<char, kLongestBlank> buffer = {};
-  return {buffer.data(), put_blank(buffer.data(), *this, widen(word), address)};
+  return {buffer.data(), put_blank(buffer.data(), *this, widen(word), address, short_names())};
 }
 
 std::string make_template(std::string_view text, std::vector<PlacedBlank> blanks) {
@@ -117,27 +168,28 @@ std::string make_template(std::string_view text, std::vector<PlacedBlank> blanks
     fixed += text.substr(done, begin - done);
     done = end;
   }
-  return stored.append(fixed).append(text.substr(done));
+  return stored.append(fixed).append(text.substr(done)).append(kPiece, '\0');
 }
 
 std::string_view fill_template(std::string_view stored, Word word, std::int64_t address,
                                TextBuffer& buffer) {
   const std::size_t count = base::load<std::uint8_t>(stored, 1, "a cached template");
   const std::size_t text_at = kTemplateHeader + count * sizeof(StoredBlank);
-  if (count > kMostBlanks || text_at > stored.size() || stored.size() - text_at > kLongestFixedText)
+  const std::size_t fixed_size = stored.size() - text_at - kPiece;
+  if (count > kMostBlanks || fixed_size > kLongestFixedText)
     base::fail("damaged: a cached template; run `assay cache clear`");
-  std::string_view fixed = stored.substr(text_at);
+  std::string_view fixed = stored.substr(text_at, fixed_size);
+  const ShortNames& names = short_names();
   char* out = buffer.data();
   for (std::size_t at = kTemplateHeader; at < text_at; at += sizeof(StoredBlank)) {
     StoredBlank next;
     std::memcpy(&next, &stored[at], sizeof next);
-    const std::string_view before = fixed.substr(0, next.text_before);
-    // These pieces are a few letters long, so that a call of memcpy would cost more than the copy.
-    for (const char letter : before) *out++ = letter;
-    fixed.remove_prefix(before.size());
-    out = put_blank(out, next.blank, widen(word), address);
+    const std::size_t before = std::min<std::size_t>(next.text_before, fixed.size());
+    out = put_padded_text(out, {fixed.data(), before});
+    fixed.remove_prefix(before);
+    out = put_blank(out, next.blank, widen(word), address, names);
   }
-  return {buffer.data(), put_text(out, fixed)};
+  return {buffer.data(), put_padded_text(out, fixed)};
 }
 
 }  // namespace assay::sass

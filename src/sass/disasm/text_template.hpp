@@ -15,9 +15,11 @@ enum class Spelling : std::uint8_t {
   kUniformGuard,
   kRegister,
   kUniformRegister,
+  kNarrowUniformRegister,  // before sm_100, 63 is URZ
   kPredicate,
   kUniformPredicate,
   kBarrier,
+  kReuse,  // the last whose field has at most 8 bits
   kUnsigned,
   kSigned,
   kAddedUnsigned,  // "+0x10", or nothing for 0
@@ -27,7 +29,6 @@ enum class Spelling : std::uint8_t {
   kHalf,
   kBfloat,
   kTarget,
-  kReuse,
 };
 
 struct Blank {
@@ -50,7 +51,7 @@ std::string make_template(std::string_view text, std::vector<PlacedBlank> blanks
 constexpr char kTemplateMark = '\2';
 inline bool is_template(std::string_view text) { return text.starts_with(kTemplateMark); }
 
-using TextBuffer = std::array<char, 768>;
+using TextBuffer = std::array<char, 832>;
 
 // Returns the text of `word` at `address`. The result points into `buffer`.
 std::string_view fill_template(std::string_view stored, Word word, std::int64_t address,
