@@ -19,15 +19,34 @@ namespace {
 // Large sections are searched in steps of this size, each released afterwards, to keep memory low.
 constexpr std::size_t kSearchStep = std::size_t{8} << 20;
 
-struct Signature {
-  std::string_view bytes;
-  std::size_t rarest;  // the place of the byte that real data holds least often
-};
+using Signature = std::string_view;
 
-constexpr Signature kFatbinStart = {kFatbinSignature, 3};
-constexpr Signature kElfStart = {"\177ELF\2\1", 0};
-constexpr Signature kBundleStart = {kCompressedBundleMagic, 2};
-constexpr Signature kPtxStart = {".version ", 1};
+constexpr Signature kFatbinStart = kFatbinSignature;
+constexpr Signature kElfStart = "\177ELF\2\1";
+constexpr Signature kBundleStart = kCompressedBundleMagic;
+constexpr Signature kPtxStart = ".version ";
+
+// memchr would stop every few hundred bytes in compressed data. This looks for two bytes of the
+// signature at once, in blocks of a fixed size, so that compilers turn it into vector code.
+void find_in(base::Bytes data, Signature signature, std::vector<const char*>& found) {
+  constexpr std::size_t kBlock = 128;
+  constexpr std::size_t kSecond = 3;
+  const char first = signature[0];
+  const char second = signature[kSecond];
+  for (; !data.empty(); data.remove_prefix(std::min(kBlock, data.size()))) {
+    if (data.size() >= kBlock + kSecond) {
+      const char* block = data.data();
+      std::uint8_t hits = 0;
+      for (std::size_t at = 0; at < kBlock; ++at)
+        hits |= (block[at] == first ? 0xff : 0) & (block[at + kSecond] == second ? 0xff : 0);
+      if (hits == 0) continue;
+    }
+    const base::Bytes near = data.substr(0, kBlock + signature.size() - 1);
+    for (std::size_t at = near.find(signature); at != base::Bytes::npos;
+         at = near.find(signature, at + 1))
+      found.push_back(&near[at]);
+  }
+}
 
 // Returns where the signatures start in any of `parts`, in order.
 std::vector<const char*> find_all(const std::vector<base::Bytes>& parts,
@@ -42,13 +61,7 @@ std::vector<const char*> find_all(const std::vector<base::Bytes>& parts,
   std::vector<std::vector<const char*>> by_step(steps.size());
   base::parallel_for(steps.size(), [&](std::size_t index) {
     const base::Bytes step = steps[index];
-    for (const auto& [bytes, rarest] : signatures) {
-      for (std::size_t at = step.find(bytes[rarest], rarest); at != base::Bytes::npos;
-           at = step.find(bytes[rarest], at + 1)) {
-        if (step.substr(at - rarest).starts_with(bytes))
-          by_step[index].push_back(&step[at - rarest]);
-      }
-    }
+    for (const Signature& signature : signatures) find_in(step, signature, by_step[index]);
     file.release(step);
   });
   std::vector<const char*> starts;

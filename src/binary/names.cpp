@@ -147,8 +147,9 @@ std::string signature_of(const std::string& mangled) {
 std::string name_of(const std::string& mangled) {
   // SYCL gives a kernel the symbol of its type's name.
   constexpr std::string_view kOfType = "typeinfo name for ";
-  const std::string name = demangle(mangled, 0);
-  return name.starts_with(kOfType) ? name.substr(kOfType.size()) : name;
+  std::string name = demangle(mangled, 0);
+  if (name.starts_with(kOfType)) name.erase(0, kOfType.size());
+  return name;
 }
 
 std::string_view without_signature(std::string_view name) {

@@ -6,7 +6,6 @@
 #include <map>
 
 #include "base/file_stamp.hpp"
-#include "base/packing.hpp"
 #include "base/process.hpp"
 #include "binary/packed.hpp"
 
@@ -37,6 +36,23 @@ std::vector<CubinGroup> cubin_groups(std::span<const binary::Image> images,
   groups.reserve(by_arch.size());
   for (auto& [arch, group] : by_arch) groups.push_back(std::move(group));
   return groups;
+}
+
+// An entry holds the size and the packed functions of each cubin.
+std::string entry_for(const CubinGroup& group, std::span<const FileIndex::Functions> found) {
+  constexpr std::size_t kUsualRest = 256;
+  std::size_t room = 0;
+  for (const std::size_t place : group.places) {
+    for (const binary::Function& function : found[place])
+      room += function.mangled.size() + function.attributes.size() + kUsualRest;
+  }
+  std::string entry;
+  entry.reserve(room);
+  for (const std::size_t place : group.places) {
+    const std::string packed = binary::pack_cubin_functions(found[place]);
+    entry.append(base::bytes_of(std::uint64_t{packed.size()})).append(packed);
+  }
+  return entry;
 }
 
 bool lies_within(base::Bytes part, base::Bytes whole) {
@@ -93,8 +109,12 @@ std::vector<FileIndex::Functions> FileIndex::functions(
     CubinGroup& group = groups[index];
     group.entry = slot(group.name).read();
     if (!group.entry) return;
-    base::Unpacker parts(group.entry->bytes());
-    for (const std::size_t place : group.places) packed[place] = parts.text();
+    base::Bytes rest = group.entry->bytes();
+    for (const std::size_t place : group.places) {
+      const auto size = base::load<std::uint64_t>(rest, 0, "a cached index");
+      packed[place] = base::slice(rest, sizeof size, size, "a cached index");
+      rest.remove_prefix(sizeof size + size);
+    }
   });
 
   std::vector<Functions> found(wanted.size());
@@ -106,10 +126,7 @@ std::vector<FileIndex::Functions> FileIndex::functions(
   std::erase_if(groups, [](const CubinGroup& group) { return group.entry != nullptr; });
   if (groups.empty() || !is_in_use()) return found;
   base::parallel_for(groups.size(), [&](std::size_t index) {
-    base::Packer parts;
-    for (const std::size_t place : groups[index].places)
-      parts.add(binary::pack_cubin_functions(found[place]));
-    slot(groups[index].name).write(parts.bytes());
+    slot(groups[index].name).write(entry_for(groups[index], found));
   });
   return found;
 }

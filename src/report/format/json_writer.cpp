@@ -1,9 +1,13 @@
 #include "report/format/json_writer.hpp"
 
+#include <utility>
+
 #include "base/in_order.hpp"
 #include "base/parallel.hpp"
 
 namespace assay::report {
+
+constexpr std::size_t kPieceBytes = std::size_t{64} << 10;
 
 std::string JsonWriter::printed_members(const Json& object) {
   const std::string text = dump(object);
@@ -11,7 +15,6 @@ std::string JsonWriter::printed_members(const Json& object) {
 }
 
 void JsonWriter::start_value() {
-  constexpr std::size_t kPieceBytes = std::size_t{64} << 10;
   if (text_.size() >= kPieceBytes) {
     write_(text_);
     text_.clear();
@@ -36,7 +39,12 @@ void JsonWriter::open_list(std::string_view key) {
 void JsonWriter::add_printed(std::string_view text) {
   if (text.empty()) return;
   start_value();
-  text_ += text;
+  if (text.size() >= kPieceBytes) {
+    write_(std::exchange(text_, {}));
+    write_(text);
+  } else {
+    text_ += text;
+  }
   needs_comma_ = true;
 }
 
@@ -72,6 +80,7 @@ void write_function_lists(std::size_t count, const std::function<bool(std::size_
     base::InOrder<std::string> output([&](const std::string& items) { writer.add_printed(items); });
     base::parallel_for(base::round_up(members.size(), kPiece) / kPiece, [&](std::size_t piece) {
       std::string items;
+      items.reserve(4 * kPieceBytes);
       const std::size_t end = std::min((piece + 1) * kPiece, members.size());
       for (std::size_t at = piece * kPiece; at < end; ++at) {
         if (!items.empty()) items += ',';

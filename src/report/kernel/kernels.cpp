@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/hash.hpp"
 #include "binary/names.hpp"
 #include "binary/short_names.hpp"
 #include "report/format/json_writer.hpp"
@@ -21,7 +22,8 @@ namespace {
 class DemangledNames {
  public:
   explicit DemangledNames(const program::FunctionList& functions) {
-    std::unordered_map<std::string_view, std::size_t> places(functions.size());
+    const auto hash = [](std::string_view name) { return base::hash(name); };
+    std::unordered_map<std::string_view, std::size_t, decltype(hash)> places(functions.size());
     std::vector<const std::string*> distinct;
     for (const Function* function : functions) {
       const auto [entry, is_new] = places.try_emplace(function->mangled, distinct.size());
