@@ -16,6 +16,25 @@ BIN = Path(__file__).parent.parent / "build/bin"
 PEER = [sys.executable, str(Path(__file__).parent / "peer_reprospect.py")]
 KERNEL = "_Z11scal_kernelIffLi1ELb1ELi6ELi5ELi5ELi3EEv21cublasTransposeParamsIT0_EPKT_PS3_PKS1_"
 PATTERN = "load(global) ... store(global)"
+CHECKS = """[[check]]
+binary = "k.cubin"
+contains = ["in_loop(load(shared) -> fma(f32))"]
+absent = ["spill()"]
+"""
+# Each edit of edited_kernel.cu replaces the first text by the second.
+EDITS = [
+    ("0.01f", "0.2f"),
+    ("kTile = 16", "kTile = 32"),
+    ("[kTile][kTile];", "[kTile][kTile + 1];"),
+    ("float* c, int n", "float* c, float beta, int n"),
+    ("= activated(value);", "= activated(value) + beta * c[at];"),
+    ("kRows = 2", "kRows = 4"),
+    ("#pragma unroll 4", "#pragma unroll"),
+    ("const float* a, const float* b", "const float* __restrict__ a, const float* __restrict__ b"),
+    ("+ bias[column]", "* 0.5f + bias[column]"),
+    ("__launch_bounds__(1024)", "__launch_bounds__(1024, 2)"),
+    ("x > 0 ? x : 0.2f * x", "x / (1 + __expf(-x))"),
+]
 
 Command = list[str | Path]
 
@@ -36,14 +55,22 @@ def run_once(command: Command) -> Timing:
     return Timing(seconds, usage.ru_maxrss / 1024)
 
 
-def measure(command: Command, runs: int, cold: bool = False) -> Timing:
+def summary(timings: list[Timing]) -> Timing:
     """The median time, and the peak memory of the largest process."""
+    return Timing(statistics.median(t.seconds for t in timings), max(t.mebibytes for t in timings))
+
+
+def measure(command: Command, runs: int, cold: bool = False) -> Timing:
     timings = []
     for _ in range(runs):
         if cold:
             run_once([BIN / "assay", "cache", "clear"])
         timings.append(run_once(command))
-    return Timing(statistics.median(t.seconds for t in timings), max(t.mebibytes for t in timings))
+    return summary(timings)
+
+
+def cached_files() -> set[Path]:
+    return set(Path(os.environ["ASSAY_CACHE_DIR"]).rglob("*.entry"))
 
 
 def row(work: str, ours: Timing, peer_name: str, peer: Timing, target: str) -> None:
@@ -65,7 +92,7 @@ def all_sass(name: str, library: Path, peer_runs: int, target: str) -> tuple[Tim
 
 def cublas(folder: Path) -> None:
     library = folder / "libcublas.so.13"
-    _, dump = all_sass("cuBLAS", library, 1, "15x, under 1 GiB")
+    _, dump = all_sass("cuBLAS", library, 1, "80x, under 500 MiB")
     both = Timing(2 * dump.seconds, dump.mebibytes)
     diff = measure([BIN / "assay", "diff", library, library, "--arch", "sm_90"], 5, cold=True)
     row("Diff of sm_90 cuBLAS with itself, empty cache", diff, "twice that dump", both, "100x")
@@ -73,7 +100,7 @@ def cublas(folder: Path) -> None:
 
 def curand(folder: Path) -> None:
     library = folder / "libcurand.so.10"
-    cold, _ = all_sass("cuRAND", library, 3, "7x")
+    cold, _ = all_sass("cuRAND", library, 3, "15x")
     row("The same, empty cache", cold, "ReProspect", measure([*PEER, "decode", library], 1), "-")
 
 
@@ -90,8 +117,36 @@ def one_kernel(folder: Path) -> None:
 def resources(folder: Path) -> None:
     library = folder / "libcublasLt.so.13"
     peer = measure(["cuobjdump", "-res-usage", library], 5)
-    ours = measure([BIN / "assay", "kernels", library, "--json"], 5)
-    row("Kernels and resources of all cuBLASLt", ours, "cuobjdump", peer, "3x, under 500 MiB")
+    ours: Command = [BIN / "assay", "kernels", library, "--json"]
+    cold = measure(ours, 5, cold=True)
+    row("Kernels and resources of all cuBLASLt, empty cache", cold, "cuobjdump", peer, "4x")
+    row("The same, warm", measure(ours, 9), "cuobjdump", peer, "30x")
+
+
+def edited_kernel(_: Path) -> None:
+    """Edit a kernel step by step, and check each build with the cache that the earlier ones left."""
+    source = (Path(__file__).parent / "edited_kernel.cu").read_text()
+    timings, peers, starts = [], [], 0
+    with tempfile.TemporaryDirectory() as folder:
+        path, cubin, checks = (Path(folder, name) for name in ("k.cu", "k.cubin", "assay.toml"))
+        checks.write_text(CHECKS)
+        run_once([BIN / "assay", "cache", "clear"])
+        for old, new in [("", ""), *EDITS]:
+            if old not in source:
+                sys.exit(f"the kernel has no '{old}' to edit")
+            source = source.replace(old, new)
+            path.write_text(source)
+            run_once(["nvcc", "-cubin", "-arch=sm_90", path, "-o", cubin])
+            before = cached_files()
+            timing = run_once([BIN / "assay", "check", checks])
+            if old:
+                timings.append(timing)
+                peers.append(run_once(["cuobjdump", "-sass", cubin]))
+                starts += cached_files() != before
+    work = (
+        f"An edited kernel, from cubin to verdict ({starts} of {len(EDITS)} edits start nvdisasm)"
+    )
+    row(work, summary(timings), "cuobjdump", summary(peers), "10x")
 
 
 def matching(folder: Path) -> None:
@@ -125,7 +180,8 @@ def importing(_: Path) -> None:
 
 
 JOBS: dict[str, Callable[[Path], None]] = {
-    job.__name__: job for job in (cublas, curand, one_kernel, resources, matching, importing)
+    job.__name__: job
+    for job in (cublas, curand, one_kernel, edited_kernel, resources, matching, importing)
 }
 
 

@@ -1,7 +1,6 @@
 #include "binary/image.hpp"
 
 #include <lz4.h>
-#include <sys/mman.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -17,13 +16,6 @@ namespace assay::binary {
 namespace {
 
 constexpr std::uint64_t kRoomyBuffer = std::uint64_t{64} << 20;
-
-// Decompression copies from all over its buffer, so it gains from fewer misses of the TLB.
-void ask_for_huge_pages(void* start, std::size_t size) {
-  constexpr std::size_t kHugePage = std::size_t{2} << 20;
-  if (std::align(kHugePage, kHugePage, start, size) != nullptr)
-    ::madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE);
-}
 
 bool decompress(const Image& image, char* out, std::uint64_t out_size) {
   const base::Bytes in = image.stored;
@@ -115,7 +107,6 @@ base::Bytes ImageBuffer::load(const Image& image) {
       capacity_ = 0;
       storage_ = std::make_unique_for_overwrite<char[]>(wanted);  // NOLINT(*-avoid-c-arrays)
       capacity_ = wanted;
-      ask_for_huge_pages(storage_.get(), wanted);
     }
     if (!is_held && !decompress(image, storage_.get(), size)) {
       base::fail("damaged: its {} data does not decompress", name_of(image.compression));

@@ -7,8 +7,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from oracle import ASSAY
-from support import TOOLS, assay, assay_json, cubin
+from oracle import ASSAY, listed_functions, output
+from support import TOOLS, assay, assay_json, compile_cuda, cubin
 
 
 @pytest.fixture
@@ -49,6 +49,22 @@ def cache(tmp_path):
 def test_a_warm_run_decodes_nothing(cache, expected):
     assert cache.sass(cubin("control")) == (expected, True)
     assert cache.sass(cubin("control")) == (expected, False)
+
+
+def test_an_edited_kernel_is_filled_into_the_cached_templates(cache, tmp_path):
+    source = """__global__ void k(float* x, int n) {{
+      for (int i = threadIdx.x * {stride}; i < n; i += {step}) x[i + {shift}] = x[i] * {factor};
+    }}"""
+    edits = [
+        {"stride": 4, "step": 100, "shift": 3, "factor": "1.5f"},
+        {"stride": 32, "step": 100, "shift": -77, "factor": "-3e12f"},
+    ]
+    for edit, needs_nvdisasm in zip(edits, (True, False), strict=True):
+        path = tmp_path / "k.cubin"
+        compile_cuda(path, "-cubin", "-arch=sm_90", source=source.format(**edit))
+        text, has_decoded = cache.sass(path)
+        assert has_decoded == needs_nvdisasm
+        assert listed_functions(text) == listed_functions(output("cuobjdump", "-sass", path))
 
 
 def flip_bytes(data):

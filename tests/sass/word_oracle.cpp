@@ -223,8 +223,15 @@ Tally compare_words(binary::Architecture arch, std::span<const Word> words) {
 
 bool is_exact(const Options& options) {
   auto by_arch = read_words(options);
-  bool exact = !by_arch.empty();
+  bool exact = true;
+  std::size_t compared = 0;
   for (auto& [arch, found] : by_arch) {
+    try {
+      Nvdisasm::find(arch, base::Cache({}, 0));
+    } catch (const Error& error) {
+      fmt::print("{}: not compared: {}\n", arch.name(), error.what());
+      continue;
+    }
     Random random(options.seed);
     const Layouts layouts(arch);
     const std::size_t distinct = found.words.size();
@@ -248,8 +255,9 @@ bool is_exact(const Options& options) {
     }
     std::fflush(stdout);
     exact = exact && tally.different == 0;
+    compared += words.size();
   }
-  return exact;
+  return exact && compared > 0;
 }
 
 }  // namespace

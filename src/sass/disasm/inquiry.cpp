@@ -6,7 +6,23 @@
 
 namespace assay::sass {
 
+constexpr std::uint64_t kLargestLikelyFactor = 4096;
+
 void Inquiry::add_shape_of(Word word) {
+  const std::size_t known = shapes_.size();
+  add_example(word);
+  if (shapes_.size() == known) return;
+  // Each shift by IMAD is a shape of its own, and a new tile size should not need nvdisasm.
+  for (const Field& field : layouts_->fields_of(word)) {
+    if (field.kind != FieldKind::kFactor || !field.is_special_in(widen(word)) ||
+        field.bits.read(widen(word)) <= 1)
+      continue;
+    for (std::uint64_t factor = 2; factor <= kLargestLikelyFactor; factor *= 2)
+      add_example(narrow(field.bits.with(widen(word), factor)));
+  }
+}
+
+void Inquiry::add_example(Word word) {
   // A shape with no more words than this needs no second round, even if it gets no template.
   constexpr std::size_t kMostExamples = 3;
   const Word key = layouts_->key_of(word);

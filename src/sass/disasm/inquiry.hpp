@@ -34,11 +34,13 @@ class Inquiry {
  private:
   struct Shape {
     Word key;
-    std::vector<Word> examples;  // a few real words, which its template must also get right
+    std::vector<Word> examples;  // a few words, which its template must also get right
     std::size_t begin = 0;       // its probes and then its examples are [begin, end) of words_
     std::size_t end = 0;
     std::string stored;
   };
+
+  void add_example(Word word);
 
   const Layouts* layouts_;
   WordSet shape_keys_;
