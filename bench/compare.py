@@ -124,7 +124,7 @@ def resources(folder: Path) -> None:
 
 
 def edited_kernel(_: Path) -> None:
-    """Edit a kernel step by step, and check each build with the cache that the earlier ones left."""
+    """Edit a kernel step by step, and check each build with the cache of the earlier ones."""
     source = (Path(__file__).parent / "edited_kernel.cu").read_text()
     timings, peers, starts = [], [], 0
     with tempfile.TemporaryDirectory() as folder:

@@ -52,12 +52,12 @@ def test_a_warm_run_decodes_nothing(cache, expected):
 
 
 def test_an_edited_kernel_is_filled_into_the_cached_templates(cache, tmp_path):
-    source = """__global__ void k(float* x, int n) {{
-      for (int i = threadIdx.x * {stride}; i < n; i += {step}) x[i + {shift}] = x[i] * {factor};
+    source = """__global__ void k(float* x) {{
+      if (threadIdx.x < {limit}) x[threadIdx.x + {shift}] = x[threadIdx.x] * {factor};
     }}"""
     edits = [
-        {"stride": 4, "step": 100, "shift": 3, "factor": "1.5f"},
-        {"stride": 32, "step": 100, "shift": -77, "factor": "-3e12f"},
+        {"limit": 100, "shift": 3, "factor": "1.5f"},
+        {"limit": 333, "shift": 77, "factor": "-3e12f"},
     ]
     for edit, needs_nvdisasm in zip(edits, (True, False), strict=True):
         path = tmp_path / "k.cubin"

@@ -27,7 +27,7 @@ def rewriting(folder, expression):
     """The environment in which sed rewrites what nvdisasm prints."""
     tool = folder / "nvdisasm"
     real = shlex.quote(TOOLS["nvdisasm"])
-    tool.write_text(f'#!/bin/sh\n{real} "$@" | sed {shlex.quote(expression)}\n')
+    tool.write_text(f'#!/bin/bash\nset -o pipefail\n{real} "$@" | sed {shlex.quote(expression)}\n')
     tool.chmod(0o755)
     return {"ASSAY_NVDISASM": str(tool), "ASSAY_CACHE_DIR": str(folder / "cache")}
 

@@ -41,9 +41,11 @@ std::optional<std::string> with_hole(std::string_view text, std::int64_t address
   return std::nullopt;
 }
 
-bool ends_with_wide_number(std::string_view text) {
+// A target out of reach gets no hole. Apart from it, only a move ends with so wide a number.
+bool may_end_with_farther_target(std::string_view text) {
   const std::size_t at = text.rfind("0x");
-  return at != std::string_view::npos && base::parse_hex(text.substr(at + 2)) > UINT32_MAX;
+  return at != std::string_view::npos && base::parse_hex(text.substr(at + 2)) > UINT32_MAX &&
+         !base::has_item("MOV UMOV", opcode_of(text));
 }
 
 std::int64_t address_of(std::int64_t start, std::size_t index) {
@@ -59,15 +61,12 @@ std::vector<std::string> decode_anywhere(const Nvdisasm& tool, binary::Architect
   std::vector<std::pair<std::size_t, std::string>> if_relative;
   for (std::size_t index = 0; index < texts.size(); ++index) {
     auto relative = with_hole(texts[index], address_of(kFarAddress, index));
-    const bool is_jump = base::has_item(kCertainlyRelative, opcode_of(texts[index]));
-    if (!relative) {
-      // Its target is out of reach, so only its own cubin can give the text.
-      if (is_jump && ends_with_wide_number(texts[index])) texts[index].clear();
-    } else if (is_jump) {
+    if (!relative && !may_end_with_farther_target(texts[index])) continue;
+    if (relative && base::has_item(kCertainlyRelative, opcode_of(texts[index]))) {
       texts[index] = std::move(*relative);
     } else {
       doubtful.push_back(words[index]);
-      if_relative.emplace_back(index, std::move(*relative));
+      if_relative.emplace_back(index, relative.value_or(""));
     }
   }
   if (doubtful.empty()) return texts;
