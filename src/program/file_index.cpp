@@ -7,7 +7,7 @@
 
 #include "base/file_stamp.hpp"
 #include "base/process.hpp"
-#include "binary/packed.hpp"
+#include "program/packed.hpp"
 
 namespace assay::program {
 namespace {
@@ -49,7 +49,7 @@ std::string entry_for(const CubinGroup& group, std::span<const FileIndex::Functi
   std::string entry;
   entry.reserve(room);
   for (const std::size_t place : group.places) {
-    const std::string packed = binary::pack_cubin_functions(found[place]);
+    const std::string packed = pack_cubin_functions(found[place]);
     entry.append(base::bytes_of(std::uint64_t{packed.size()})).append(packed);
   }
   return entry;
@@ -89,13 +89,12 @@ std::vector<binary::Image> FileIndex::images(
   if (!is_in_use()) return find();
   // Images are named after the file.
   const base::CacheSlot cached = slot("images of " + path_.filename().string());
-  if (const auto entry = cached.read()) return binary::unpack_images(entry->bytes(), file);
+  if (const auto entry = cached.read()) return unpack_images(entry->bytes(), file);
   std::vector<binary::Image> found = find();
   const auto is_in_file = [&](const binary::Image& image) {
     return lies_within(image.stored, file);
   };
-  if (std::ranges::all_of(found, is_in_file) && is_in_use())
-    cached.write(binary::pack_images(found, file));
+  if (std::ranges::all_of(found, is_in_file) && is_in_use()) cached.write(pack_images(found, file));
   return found;
 }
 
@@ -120,7 +119,7 @@ std::vector<FileIndex::Functions> FileIndex::functions(
   std::vector<Functions> found(wanted.size());
   base::parallel_for(wanted.size(), progress, "Reading cubins", [&](std::size_t place) {
     found[place] =
-        packed[place].empty() ? read(wanted[place]) : binary::unpack_cubin_functions(packed[place]);
+        packed[place].empty() ? read(wanted[place]) : unpack_cubin_functions(packed[place]);
   });
 
   std::erase_if(groups, [](const CubinGroup& group) { return group.entry != nullptr; });

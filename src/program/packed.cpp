@@ -1,10 +1,14 @@
-#include "binary/packed.hpp"
+#include "program/packed.hpp"
 
 #include <map>
 
 #include "base/packing.hpp"
 
-namespace assay::binary {
+namespace assay::program {
+
+using binary::Function;
+using binary::Image;
+
 namespace {
 
 // Each of these hands the members of a record to `use`. They name every member, so that a new one
@@ -12,7 +16,7 @@ namespace {
 template <class Record, class Use>
 void use_members(Record& record, Use& use) {
   using Type = std::remove_const_t<Record>;
-  if constexpr (std::is_same_v<Type, Architecture>) {
+  if constexpr (std::is_same_v<Type, binary::Architecture>) {
     auto& [number, variant, isa] = record;
     use(number, variant, isa);
   } else if constexpr (std::is_same_v<Type, Image>) {
@@ -30,11 +34,11 @@ void use_members(Record& record, Use& use) {
     use(mangled, arch, toolkit, virtual_arch, is_kernel, is_linked, image, index, code_bytes,
         code_start, instructions, entry_offset, warp_size, spans_two_units, resources, frame_bytes,
         calls_itself, has_dynamic_stack, barriers, attributes, subroutines, references, callees);
-  } else if constexpr (std::is_same_v<Type, Resources>) {
+  } else if constexpr (std::is_same_v<Type, binary::Resources>) {
     auto& [registers, stack, shared, local, constants, amd_scalar, amd_accumulator, amd_spilled,
            amd_spilled_scalar, intel_stack] = record;
     use(registers, stack, shared, local, constants);
-  } else if constexpr (std::is_same_v<Type, Subroutine>) {
+  } else if constexpr (std::is_same_v<Type, binary::Subroutine>) {
     auto& [mangled, offset] = record;
     use(mangled, offset);
   } else {
@@ -151,7 +155,7 @@ std::vector<Image> unpack_images(base::Bytes packed, base::Bytes file) {
   for (Image& image : images) {
     if (image.block_id != 0)
       image.block_id =
-          ids_in_this_process.try_emplace(image.block_id, new_block_id()).first->second;
+          ids_in_this_process.try_emplace(image.block_id, binary::new_block_id()).first->second;
   }
   return images;
 }
@@ -166,4 +170,4 @@ std::vector<Function> unpack_cubin_functions(base::Bytes packed) {
   return functions;
 }
 
-}  // namespace assay::binary
+}  // namespace assay::program
