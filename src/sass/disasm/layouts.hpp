@@ -28,7 +28,7 @@ enum class FieldKind : char {
 };
 
 struct Field {
-  FieldKind kind = {};
+  FieldKind kind = FieldKind::kGuard;
   BitField bits;
   bool zero_register_is_special = false;
   bool may_be_hidden = false;  // the text need not show it
