@@ -111,12 +111,12 @@ double from_float(std::uint64_t bits) {
 }
 
 char* put_number(char* out, Blank blank, WideWord word, std::int64_t address) {
-  const auto [bits, spelling] = blank;
+  const BitField bits = blank.bits;
   const std::uint64_t value = bits.read(word);
-  const auto scaled = [&, bits = bits] {
+  const auto scaled = [&] {
     return static_cast<std::uint64_t>(bits.read_signed(word)) << (bits.unit_bits & 63);
   };
-  switch (spelling) {
+  switch (blank.spelling) {
     case Spelling::kUnsigned:
       return put_unsigned(out, value << (bits.unit_bits & 63));
     case Spelling::kSigned:
