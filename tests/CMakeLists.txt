@@ -88,6 +88,10 @@ target_compile_options(opencl PRIVATE -g -fno-sanitize=all)
 target_link_options(opencl PRIVATE -fno-sanitize=all)
 set_target_properties(opencl PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/programs")
 add_custom_target(programs DEPENDS ${programs} opencl)
+add_custom_target(programs DEPENDS ${programs})
+add_executable(assay_word_oracle EXCLUDE_FROM_ALL sass/word_oracle.cpp)
+target_link_libraries(assay_word_oracle PRIVATE assay_program CLI11::CLI11)
+add_dependencies(programs assay_word_oracle)
 add_custom_target(fixtures DEPENDS ${cubins} "${fatbin}" "${newer_ptx}" "${amd_bundle}")
 
 # The public API is tested through the shared library alone.
