@@ -24,8 +24,11 @@ double probability_within(double angle, std::size_t degrees) {
 }  // namespace
 
 double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return (*middle +
+          (values.size() % 2 == 1 ? *middle : *std::max_element(values.begin(), middle))) /
+         2;
 }
 
 double t_quantile(double confidence, std::size_t degrees_of_freedom) {
