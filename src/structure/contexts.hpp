@@ -18,7 +18,10 @@ class Contexts {
  public:
   Contexts();
 
+  void reserve(std::size_t nodes);
+
   FrameId intern(const Frame& frame);
+  FrameId intern(Frame&& frame);
 
   // Each of these returns the node for the given frames, and adds any node that is missing.
   NodeId child(NodeId parent, FrameId frame);
@@ -51,14 +54,19 @@ class Contexts {
     FrameId frame;
     NodeId first_child = kRoot;  // most nodes have at most one, and so need no hashing
   };
-  struct FrameHash {
-    std::size_t operator()(const Frame& frame) const;
-  };
+  template <class AnyFrame>
+  FrameId intern_hashed(AnyFrame&& frame, std::uint64_t hash);
+  NodeId& child_slot(NodeId parent, FrameId frame);
+  void make_child_slots(std::size_t count);
 
   std::vector<Node> nodes_;
   std::vector<Frame> frames_;
-  std::unordered_map<Frame, FrameId, FrameHash> frame_ids_;
-  std::unordered_map<std::uint64_t, NodeId> later_children_;
+  std::vector<std::uint64_t> frame_hashes_;
+  // These two are hash tables with linear probing, at most half full. A merge builds a tree for
+  // each rank, and an allocation for each entry would take much of its time.
+  std::vector<FrameId> frame_slots_;  // a frame's id plus one, or 0
+  std::vector<NodeId> child_slots_;   // a node that is not its parent's first, or the root
+  std::size_t later_children_ = 0;
 };
 
 }  // namespace assay::structure
