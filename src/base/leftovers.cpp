@@ -12,6 +12,8 @@
 #include <csignal>
 #include <list>
 
+#include "base/progress.hpp"
+
 namespace assay::base {
 namespace {
 
@@ -71,6 +73,11 @@ void remove_in_handler(int parent, const char* name) {
 void remove_leftovers_and_die(int signal) {
   lock_leftovers();
   for (const std::string& path : *leftovers) remove_in_handler(AT_FDCWD, path.c_str());
+  if (is_progress_shown) {
+    constexpr std::string_view kEraseLine = "\r\x1b[K";
+    [[maybe_unused]] const ssize_t ignored =
+        ::write(STDERR_FILENO, kEraseLine.data(), kEraseLine.size());
+  }
   ::signal(signal, SIG_DFL);
   sigset_t only;
   ::sigemptyset(&only);

@@ -39,6 +39,7 @@ int CommandLine::run(std::span<char*> words) {
   for (const char* word : verbatim) verbatim_.at(name)->emplace_back(word);
   Console console(json_, colour_);
   try {
+    console.show_tasks();
     const int status = actions_.at(name)(console);
     console.finish();
     return status;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <mutex>
 #include <string>
+#include <thread>
 
 #include "base/parallel.hpp"
 #include "report/format/json_writer.hpp"
@@ -14,6 +15,12 @@ class Console {
  public:
   // `colour` is "auto", "always" or "never".
   Console(bool json, const std::string& colour);
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console();
+
+  // From now on, a terminal shows the current base::Task of any command that has proved long.
+  void show_tasks();
 
   [[nodiscard]] const report::Format& format() const { return format_; }
 
@@ -41,15 +48,19 @@ class Console {
 
  private:
   void draw_bar(std::string_view task, std::size_t done, std::size_t total);
+  void draw_task();
   void erase_bar();
 
   report::Format format_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::chrono::steady_clock::time_point last_drawn_;
   std::mutex mutex_;
-  bool bar_is_shown_ = false;
+  bool has_open_bar_ = false;  // of progress()
+  bool has_status_ = false;
+  bool has_told_ = false;
   std::optional<report::JsonWriter> open_list_;
   bool has_printed_ = false;
+  std::jthread ticker_;
 };
 
 }  // namespace assay::cli

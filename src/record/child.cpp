@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "base/descriptor.hpp"
+#include "base/progress.hpp"
 #include "base/search_paths.hpp"
 #include "base/stop.hpp"
 #include "base/text.hpp"
@@ -31,6 +32,8 @@ void relay(int signal, siginfo_t* info, void* /*context*/) {
   const bool has_it = (info->si_code == SI_KERNEL && signal != SIGHUP) || info->si_pid == child;
   if (child == 0) {
     early_signal = signal;
+    // Someone who sees how long the conversion takes means to stop that, and not the program.
+    if (signal == SIGINT && base::is_progress_shown) base::was_interrupted = true;
   } else if (!has_it) {
     ::kill(child, signal);
   }
@@ -189,6 +192,7 @@ Exit run_child(const Launch& launch, const std::function<void()>& meanwhile) {
 
 Exit run_child(const Launch& launch, bool has_keeper, const std::function<void(pid_t)>& meanwhile) {
   base::stop_if_asked();
+  const base::Quiet quiet;
   const std::unique_ptr<Pipe> reports = has_keeper ? std::make_unique<Pipe>() : nullptr;
   const pid_t child = start(launch, reports.get());
   try {
