@@ -30,6 +30,8 @@ assay_add_layer(program assay_intel PRIVATE PkgConfig::MINIZIP PkgConfig::ZLIB)
 assay_add_layer(match assay_program)
 assay_add_layer(structure assay_match PRIVATE PkgConfig::DW PkgConfig::CAPSTONE)
 assay_add_layer(run assay_structure PRIVATE SQLite::SQLite3 PkgConfig::ZSTD)
+include("${PROJECT_SOURCE_DIR}/cmake/SourceDigest.cmake")
+assay_add_source_digest(assay_run)
 assay_add_layer(import assay_run PRIVATE PkgConfig::RE2 PkgConfig::ZLIB PkgConfig::ZSTD)
 target_include_directories(assay_import SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR}
   ${RAPIDJSON_INCLUDE_DIR})

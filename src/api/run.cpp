@@ -1,4 +1,5 @@
 #include "analysis/kernel/stored_code.hpp"
+#include "analysis/summaries/summarise.hpp"
 #include "analysis/trace/trace_summary.hpp"
 #include "api/internal.hpp"
 #include "api/run_internal.hpp"
@@ -56,7 +57,9 @@ void add_counters(RecordingPlan& plan, const ProfileOptions& options) {
 }
 
 Run Internals::recorded(const RecordingPlan& plan) {
-  record::TraceResult result = record::trace(plan.request, plan.output);
+  record::TraceRequest request = plan.request;
+  if (!plan.output.empty()) request.finisher = analysis::summariser();
+  record::TraceResult result = record::trace(request, plan.output);
   if (plan.request.uses_cache) result.notes.push_back(result.cache_note());
   return Run(Run::Source{result.run, plan.exit_status, result.notes, result.is_cached});
 }
@@ -145,7 +148,7 @@ std::vector<std::string> Run::notes() const { return impl_->shared->notes; }
 void Run::save(const std::filesystem::path& path) const {
   const std::scoped_lock lock(impl_->shared->mutex);
   importer::require_replaceable(path);
-  impl_->subject.run().database().save_as(path);
+  impl_->subject.run().database().save_as(path, analysis::summariser());
   importer::remove_stale_chunks(path);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/recording.hpp"
 
+#include "analysis/summaries/summarise.hpp"
 #include "import/chunks/chunk_folder.hpp"
 #include "report/run/trace.hpp"
 
@@ -53,6 +54,7 @@ int record_program(RecordingOptions options, Console& console) {
     request.kept_chunks =
         importer::chunk_folder_of(record::make_rank_path(request.kept_chunks, *request.rank));
   }
+  request.finisher = analysis::summariser();
   const record::SignalRelay relay;
   const record::TraceResult result = record::trace(request, options.output);
   report_recording(result, request.uses_cache, console);

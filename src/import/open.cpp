@@ -102,19 +102,23 @@ void require_replaceable(const fs::path& path) {
     base::fail("{}: is not a run file, so it is not overwritten", path.string());
 }
 
-void write_run(const fs::path& path, const std::function<void(run::Writer&)>& fill) {
+void write_run(const fs::path& path, const std::function<void(run::Writer&)>& fill,
+               const run::Finisher& finisher) {
   base::Draft draft(path);
   fill_database(Database::create(draft.path(), path), fill);
+  if (finisher) finisher(draft.path(), path);
   draft.commit();
 }
 
-void convert_run(const fs::path& source, const fs::path& target, std::optional<Decimal> decimal) {
+void convert_run(const fs::path& source, const fs::path& target, std::optional<Decimal> decimal,
+                 const run::Finisher& finisher) {
   require_replaceable(target);
   const fs::path newest = newest_form_of(source);
   if (is_run_file(newest)) {
-    open_run_file(newest, newest)->database().save_as(target);
+    open_run_file(newest, newest)->database().save_as(target, finisher);
   } else {
-    write_run(target, [&](run::Writer& writer) { import_foreign(newest, writer, decimal); });
+    write_run(
+        target, [&](run::Writer& writer) { import_foreign(newest, writer, decimal); }, finisher);
   }
   remove_stale_chunks(target);
 }

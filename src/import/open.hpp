@@ -22,10 +22,11 @@ std::shared_ptr<const run::Run> open_run_file(const std::filesystem::path& path,
 void require_replaceable(const std::filesystem::path& path);
 
 // Writes a run file, atomically.
-void write_run(const std::filesystem::path& path, const std::function<void(run::Writer&)>& fill);
+void write_run(const std::filesystem::path& path, const std::function<void(run::Writer&)>& fill,
+               const run::Finisher& finisher = {});
 
 // Converts a run of any format that Assay reads into a run file.
 void convert_run(const std::filesystem::path& source, const std::filesystem::path& target,
-                 std::optional<Decimal> decimal = {});
+                 std::optional<Decimal> decimal = {}, const run::Finisher& finisher = {});
 
 }  // namespace assay::importer

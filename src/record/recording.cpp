@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/file.hpp"
+#include "base/parallel.hpp"
 #include "base/process.hpp"
 #include "base/search_paths.hpp"
 #include "base/text.hpp"
@@ -81,6 +82,12 @@ Facts settings_for(const TraceRequest& request) {
   return settings;
 }
 
+// Converting must not take a core from the program, nor disturb its samples.
+bool can_convert_early(const TraceRequest& request) {
+  constexpr std::size_t kFewestCores = 4;
+  return !request.profile && !request.sampling.is_wanted() && base::worker_count() >= kFewestCores;
+}
+
 Facts facts_of(const TreeUsage& usage) {
   Facts facts = {{importer::kUserTimeKey, std::to_string(usage.user_ns)},
                  {importer::kSystemTimeKey, std::to_string(usage.system_ns)}};
@@ -125,6 +132,7 @@ Recording::Recording(const fs::path& output, const TraceRequest& request)
       claim_(output),
       leftover_(folder_) {
   try {
+    converts_early_ = can_convert_early(request);
     const auto put = [&](const char* name, base::Bytes content) {
       base::write_atomically(folder_ / name, content, base::Durability::kUnsynced);
     };
@@ -161,6 +169,7 @@ Exit Recording::run(Launch launch) {
       has_started = true;
       watch = std::make_unique<EscapeWatch>(child, !preloads_, for_cuda);
       add_facts(describe_executable(executable));
+      if (converts_early_) early_.emplace(folder_, output_);
     });
     for (const std::string& process : watch->finish())
       add_facts({{importer::kUnrecordedKey, process}});
@@ -193,12 +202,19 @@ void Recording::add_facts(const Facts& facts) {
 
 std::set<std::string> Recording::write_trace(const TraceRequest& request) {
   std::set<std::string> libraries;
+  const auto fill = [&](run::Writer& writer) {
+    libraries = importer::import_chunks(folder_, writer);
+    if (!request.omits_sources) keep_python_sources(writer, request.launch.folder);
+  };
   try {
-    importer::write_run(output_, [&](run::Writer& writer) {
-      libraries = importer::import_chunks(folder_, writer);
-      if (!request.omits_sources) keep_python_sources(writer, request.launch.folder);
-    });
+    if (early_) {
+      early_->finish(fill, request.finisher);
+      early_.reset();
+    } else {
+      importer::write_run(output_, fill, request.finisher);
+    }
   } catch (const Error& error) {
+    early_.reset();
     const std::string kept = importer::chunk_folder_of(output_);
     base::fail("{}\nthe records are kept in {}; `assay import {} -o RUN` converts them",
                error.what(), kept, base::command_text({kept}));

@@ -6,6 +6,7 @@
 #include "base/descriptor.hpp"
 #include "base/leftovers.hpp"
 #include "import/chunks/chunk_folder.hpp"
+#include "import/chunks/early_conversion.hpp"
 #include "record/request.hpp"
 
 namespace assay::record {
@@ -48,6 +49,8 @@ class Recording {
   importer::ChunkFolderClaim claim_;
   base::Leftover leftover_;  // `assay trace` relays signals instead, and writes the run
   std::optional<base::Descriptor> manifest_;
+  bool converts_early_ = false;
+  std::optional<importer::EarlyConversion> early_;
 };
 
 }  // namespace assay::record

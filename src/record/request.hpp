@@ -9,6 +9,7 @@
 #include "record/rank.hpp"
 #include "record/sampling.hpp"
 #include "run/metrics/expression.hpp"
+#include "run/sqlite.hpp"
 
 namespace assay::record {
 
@@ -62,6 +63,7 @@ struct TraceRequest {
   bool is_distinct = false;
   bool flushes_caches = false;
   Listener listener;
+  run::Finisher finisher;  // adds the summaries of a trace, which a higher layer works out
 
   // Raises on options that do not go together.
   void validate() const;

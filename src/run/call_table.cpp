@@ -1,10 +1,15 @@
 #include "run/call_table.hpp"
 
+#include "base/search_near.hpp"
+
 namespace assay::run {
 
-void CallTable::add(std::uint32_t correlation, Tid tid, RangeNumber range, Awaited awaited) {
-  is_sorted_ = is_sorted_ && (entries_.empty() || entries_.back().correlation <= correlation);
-  entries_.push_back({correlation, static_cast<std::uint32_t>(entries_.size()), tid, range});
+void CallTable::add(const CallRecord& call, RangeNumber range, Awaited awaited) {
+  is_sorted_ = is_sorted_ && (entries_.empty() || entries_.back().correlation <= call.correlation);
+  entries_.push_back(
+      {call.correlation, static_cast<std::uint32_t>(awaited_.size()), call.tid, range});
+  starts_.push_back(call.start);
+  paths_.push_back(call.path);
   awaited_.push_back(awaited);
 }
 
@@ -15,7 +20,9 @@ std::deque<CallTable::Entry>::const_iterator CallTable::first_from(std::uint32_t
     });
     is_sorted_ = true;
   }
-  return std::ranges::lower_bound(entries_, correlation, {}, &Entry::correlation);
+  last_found_ = base::partition_point_near(
+      entries_, last_found_, [&](const Entry& entry) { return entry.correlation < correlation; });
+  return entries_.cbegin() + static_cast<std::ptrdiff_t>(last_found_);
 }
 
 const CallTable::Entry* CallTable::find(std::uint32_t correlation) {

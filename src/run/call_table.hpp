@@ -1,11 +1,11 @@
-// Finds the calls of the process being written by their correlation id, at 17 bytes a call.
+// Finds the calls of the process being written by their correlation id, at 29 bytes a call.
 #pragma once
 
 #include <deque>
 #include <optional>
 #include <vector>
 
-#include "run/ranges.hpp"
+#include "run/records.hpp"
 
 namespace assay::run {
 
@@ -20,7 +20,7 @@ class CallTable {
     RangeNumber range;
   };
 
-  void add(std::uint32_t correlation, Tid tid, RangeNumber range, Awaited awaited);
+  void add(const CallRecord& call, RangeNumber range, Awaited awaited);
 
   [[nodiscard]] const Entry* find(std::uint32_t correlation);
 
@@ -29,6 +29,8 @@ class CallTable {
 
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
   [[nodiscard]] Awaited awaited(std::size_t number) const { return awaited_[number]; }
+  [[nodiscard]] Time start(std::size_t number) const { return starts_[number]; }
+  [[nodiscard]] PathId path(std::size_t number) const { return paths_[number]; }
   void got_work(const Entry& call) { awaited_[call.number] = Awaited::kNothing; }
 
  private:
@@ -36,6 +38,9 @@ class CallTable {
 
   std::deque<Entry> entries_;  // a vector would need twice the memory while it grows
   std::vector<Awaited> awaited_;
+  std::deque<Time> starts_;
+  std::deque<PathId> paths_;
+  std::size_t last_found_ = 0;
   bool is_sorted_ = true;
 };
 

@@ -7,6 +7,7 @@
 #include "base/file.hpp"
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
+#include "base/progress.hpp"
 
 namespace assay::run {
 namespace {
@@ -33,10 +34,12 @@ std::string sealed_header(const base::MappedFile& file) {
 
   const base::Bytes body = file.bytes().substr(kDatabaseHeaderSize);
   std::vector<std::uint64_t> hashes((body.size() + kPart - 1) / kPart);
+  base::Task task("Summing the file", hashes.size());
   base::parallel_for(hashes.size(), [&](std::size_t index) {
     const base::Bytes part = body.substr(index * kPart, kPart);
     hashes[index] = base::hash(part);
-    file.release(part);
+    if (hashes.size() > 1) file.release(part);
+    task.advance();
   });
   std::uint64_t sum = base::hash(header);
   for (const std::uint64_t hash : hashes) sum = base::hash(base::bytes_of(hash), sum);
@@ -55,14 +58,26 @@ void add_checksum(const Database& database) {
   if (!(file << header).flush()) base::fail("{}: cannot write its checksum", database.name());
 }
 
+// This asks SQLite for the header, since the path may name another file by now.
+bool is_sealed(const Database& database) {
+  if (file_of(database).empty()) return true;  // no one else can reach a private database
+  sqlite3_file* file = nullptr;
+  ::sqlite3_file_control(database.handle(), "main", SQLITE_FCNTL_FILE_POINTER,
+                         static_cast<void*>(&file));
+  std::array<char, kSealMark.size()> mark = {};
+  return file != nullptr && file->pMethods != nullptr &&
+         file->pMethods->xRead(file, mark.data(), mark.size(), kChangeCounterAt) == SQLITE_OK &&
+         std::ranges::equal(mark, kSealMark);
+}
+
 void require_matching_checksum(const Database& database) {
   if (file_of(database).empty()) return;
   base::about(database.name(), [&] {
     const base::MappedFile file(file_of(database));
     const base::Bytes header = base::slice(file.bytes(), 0, kDatabaseHeaderSize, "the header");
-    const bool is_sealed = header.substr(kChangeCounterAt).starts_with(kSealMark) ||
-                           header.substr(kCounterCopyAt).starts_with(kSealMark);
-    if (is_sealed && header != sealed_header(file))
+    const bool has_mark = header.substr(kChangeCounterAt).starts_with(kSealMark) ||
+                          header.substr(kCounterCopyAt).starts_with(kSealMark);
+    if (has_mark && header != sealed_header(file))
       base::fail("damaged: its bytes do not match its checksum; copy or record it again");
   });
 }

@@ -15,4 +15,8 @@ void add_checksum(const Database& database);
 // Raises if the database's file has a checksum that its bytes do not match.
 void require_matching_checksum(const Database& database);
 
+// Whether the database is still as Assay wrote it, provided that its checksum matches. Only then
+// do its packed rows and its summaries count.
+bool is_sealed(const Database& database);
+
 }  // namespace assay::run

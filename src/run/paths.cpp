@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "run/counter_samples.hpp"
 #include "run/operators.hpp"
+#include "run/packed/packed_rows.hpp"
 #include "run/range_loss.hpp"
 #include "run/ranks.hpp"
 #include "run/writer.hpp"
@@ -28,6 +29,7 @@ bool is_path_loss(std::string_view name) {
 Contexts read_paths(const Run& run) {
   Contexts paths;
   if (!run.has_paths()) return paths;
+  paths.reserve(run.path_count() + 1);
   std::vector<structure::FrameId> frames;
   SqlStatement frame = run.database().query(
       "SELECT kind, name, module, file, line, estimate FROM frame_rows ORDER BY id");
@@ -39,15 +41,14 @@ Contexts read_paths(const Run& run) {
          {std::string(frame.text(3)), frame.integer(4)},
          frame.integer(5) != 0}));
   }
-  SqlStatement row =
-      run.database().query("SELECT id, parent_id, frame_id FROM path_rows ORDER BY id");
-  while (row.next()) {
-    const auto parent = static_cast<std::uint64_t>(row.integer(1));
+  using P = PathCells;
+  run.rows().for_each<P>(Source::kPaths, std::nullopt, [&](const std::int64_t* row) {
+    const auto parent = static_cast<std::uint64_t>(row[P::kParent]);
     if (parent >= paths.size() ||
         paths.child(static_cast<structure::NodeId>(parent),
-                    frames[run.place_of(row.integer(2), frames.size(), "frame")]) != row.integer(0))
-      base::fail("{}: damaged: path {} is out of order", run.name(), row.integer(0));
-  }
+                    frames[run.place_of(row[P::kFrame], frames.size(), "frame")]) != row[P::kId])
+      base::fail("{}: damaged: path {} is out of order", run.name(), row[P::kId]);
+  });
   return paths;
 }
 
@@ -71,15 +72,14 @@ Time cpu_period_of(const Run& run) {
 
 void for_each_cpu_sample(const Run& run, const std::function<void(const CpuSample&)>& visit) {
   if (!run.fact(kCpuPeriodKey)) return;
-  SqlStatement row = run.database().query(
-      "SELECT pid, tid, time_ns, clock = 'real', weight_ns, path_id, range_id FROM cpu_samples");
-  while (row.next()) {
-    visit({{static_cast<Pid>(row.integer(0)), static_cast<Tid>(row.integer(1)), row.integer(2)},
-           row.integer(3) != 0,
-           row.integer(4),
-           run.path_at(row, 5),
-           run.range_at(row, 6)});
-  }
+  using S = SampleCells;
+  run.rows().for_each<S>(Source::kCpuSamples, std::nullopt, [&](const std::int64_t* row) {
+    visit({{static_cast<Pid>(row[S::kPid]), static_cast<Tid>(row[S::kTid]), row[S::kTime]},
+           row[S::kIsReal] != 0,
+           row[S::kWeight],
+           run.path_of(row[S::kPath]),
+           run.range_of(row[S::kRange])});
+  });
 }
 
 GpuSamples::GpuSamples(const Run& run) : run_(run) {

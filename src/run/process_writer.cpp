@@ -2,6 +2,7 @@
 
 #include "binary/names.hpp"
 #include "run/api.hpp"
+#include "run/packed/packed_rows.hpp"
 
 namespace assay::run {
 namespace {
@@ -29,9 +30,6 @@ ProcessWriter::ProcessWriter(Writer& writer, Process process, RangeList ranges,
       index_(ranges_.ranges, Threads::kOwn),
       first_range_id_(writer.range_count_ + 1),
       first_call_id_(writer.call_count_ + 1),
-      call_rows_(writer.table("call_rows")),
-      launch_rows_(writer.table("launch_rows")),
-      call_start_(writer.database_, "SELECT start_ns FROM call_rows WHERE id = ?"),
       knows_graph_nodes_(!graph_nodes.empty()) {
   write_ranges();
   // A cloned node is reported twice: once as created, and once as cloned.
@@ -115,14 +113,15 @@ bool ProcessWriter::add_call(const CallRecord& call) {
   const CallFacts& facts = name.facts;
   const RangeNumber range = index_.innermost({process_.pid, call.tid, call.start});
   const std::int64_t id = ++writer_.call_count_;
-  call_rows_.add(id, name.id, process_.pid, call.tid, call.start, call.end, range_id(range),
-                 call.result, unless_zero(call.path));
+  writer_.add_call_row(std::array<std::int64_t, CallCells::kCount>{
+      id, name.id, process_.pid, call.tid, call.start, call.end, call.result,
+      range_id(range).value_or(0), call.path});
   if (call.result == 0 && facts.is(Role::kOpensCapture)) ++open_captures_;
   if (call.result == 0 && facts.is(Role::kClosesCapture) && open_captures_ > 0) --open_captures_;
   // A call on a stream that is being captured runs nothing, and only its node shows that.
   const bool went_into_graph =
       claim_graph_nodes(call, id) || (open_captures_ > 0 && !knows_graph_nodes_);
-  calls_.add(call.correlation, call.tid, range,
+  calls_.add(call, range,
              call.result == 0 && !went_into_graph ? work_awaited_of(facts) : Awaited::kNothing);
   if (facts.is(Role::kStartsUnrecordedWork) && call.result == 0) {
     writer_.add_loss({std::string(kUnseenWork), 1, process_.pid, call.start, call.start,
@@ -148,17 +147,9 @@ void ProcessWriter::write_graph_node(const GraphNodeRecord& node,
            range_id(index_.innermost({process_.pid, node.tid, node.time})));
 }
 
-Time ProcessWriter::start_of_call(std::size_t number) {
-  call_rows_.flush();
-  call_start_.bind({to_value(first_call_id_ + number)});
-  const Time start = call_start_.next() ? call_start_.integer(0) : 0;
-  call_start_.bind({});
-  return start;
-}
-
 void ProcessWriter::lose_at_call(std::string name, const CallTable::Entry* call,
                                  std::string detail) {
-  const std::optional<Time> time = call == nullptr ? kNull : start_of_call(call->number);
+  const std::optional<Time> time = call == nullptr ? kNull : calls_.start(call->number);
   writer_.add_loss({std::move(name), 1, process_.pid, time, time, std::move(detail)});
 }
 
@@ -174,15 +165,13 @@ void ProcessWriter::note_work_without_call(const WorkRecord& work) {
     return;
   }
   const CallTable::Entry* earlier = calls_.before(work.correlation);
-  const std::optional<Time> since = earlier == nullptr ? kNull : start_of_call(earlier->number);
+  const std::optional<Time> since = earlier == nullptr ? kNull : calls_.start(earlier->number);
   writer_.add_loss({"work_without_call", 1, process_.pid, since,
                     std::max(work.start, since.value_or(work.start)),
                     "the call that started this GPU work is missing, so it has no range"});
 }
 
-template <class... Args>
-bool ProcessWriter::add_work(Inserter& table, const WorkRecord& work, const Args&... rest) {
-  const CallTable::Entry* call = calls_.find(work.correlation);
+bool ProcessWriter::accept_work(const WorkRecord& work, const CallTable::Entry* call) {
   if (call != nullptr) calls_.got_work(*call);
   if (!work.has_times || work.end < work.start) {
     lose_at_call("invalid_times", call,
@@ -192,31 +181,44 @@ bool ProcessWriter::add_work(Inserter& table, const WorkRecord& work, const Args
     return false;
   }
   if (call == nullptr && !work.was_called_earlier) note_work_without_call(work);
+  return true;
+}
+
+template <class... Args>
+void ProcessWriter::add_work(Inserter& table, const WorkRecord& work, const Args&... rest) {
+  const CallTable::Entry* call = calls_.find(work.correlation);
+  if (!accept_work(work, call)) return;
   table.add(kNull, process_.pid, call == nullptr ? kNull : call->tid, work.device, work.stream,
             work.start, work.end, call_id(call), range_id(call), unless_zero(work.graph_node),
             rest...);
-  return true;
 }
 
 void ProcessWriter::add_launch(const WorkRecord& work, std::string_view symbol, const Shape& shape,
                                std::optional<std::int64_t> partition) {
   const std::int64_t kernel = writer_.kernel_id(symbol);
   collectives_.add_other_launch();
-  if (!add_work(launch_rows_, work, kernel,
-                partition ? shape_id_in(*partition, shape) : writer_.shape_id(shape)))
-    return;
-  ++writer_.launch_count_;
+  const std::int64_t shape_id =
+      partition ? shape_id_in(*partition, shape) : writer_.shape_id(shape);
+  const CallTable::Entry* call = calls_.find(work.correlation);
+  if (!accept_work(work, call)) return;
+  const bool has_call = call != nullptr;
+  writer_.add_launch_row(std::array<std::int64_t, LaunchCells::kCount>{
+      ++writer_.launch_count_, call_id(call).value_or(0), process_.pid, has_call ? call->tid : 0,
+      has_call ? calls_.start(call->number) : 0, work.start, work.end, range_id(call).value_or(0),
+      work.device, work.stream, has_call ? calls_.path(call->number) : 0,
+      static_cast<std::int64_t>(work.graph_node), kernel, shape_id});
   note_collective(work, kernel, symbol);
 }
 
 void ProcessWriter::note_collective(const WorkRecord& work, std::int64_t kernel,
                                     std::string_view symbol) {
-  const auto [known, is_new] = is_communication_.try_emplace(kernel);
-  if (is_new) known->second = is_communication_kernel(symbol);
-  if (!known->second) return;
+  if (std::ssize(is_communication_) <= kernel) is_communication_.resize(kernel + 1);
+  std::optional<bool>& communicates = is_communication_[kernel];
+  if (!communicates) communicates = is_communication_kernel(symbol);
+  if (!*communicates) return;
   std::optional<Moment> called;
   if (const CallTable::Entry* call = calls_.find(work.correlation))
-    called = {process_.pid, call->tid, start_of_call(call->number)};
+    called = {process_.pid, call->tid, calls_.start(call->number)};
   collectives_.add_launch(writer_.launch_count_, binary::name_of(std::string(symbol)), called);
 }
 
@@ -234,9 +236,10 @@ std::int64_t ProcessWriter::shape_id_in(std::int64_t partition, const Shape& sha
 void ProcessWriter::add_profiled_launch(const WorkRecord& work, Tid tid, std::string_view symbol,
                                         const Shape& shape) {
   ++writer_.launch_count_;
-  launch_rows_.add(kNull, process_.pid, tid, work.device, work.stream, work.start, work.end, kNull,
-                   range_id(index_.innermost({process_.pid, tid, work.start})), kNull,
-                   writer_.kernel_id(symbol), writer_.shape_id(shape));
+  writer_.table("launch_rows")
+      .add(kNull, process_.pid, tid, work.device, work.stream, work.start, work.end, kNull,
+           range_id(index_.innermost({process_.pid, tid, work.start})), kNull,
+           writer_.kernel_id(symbol), writer_.shape_id(shape));
 }
 
 void ProcessWriter::add_copy(const WorkRecord& work, std::string_view kind, std::uint64_t bytes,
@@ -301,7 +304,7 @@ void ProcessWriter::finish() {
     if (calls_.awaited(number) == Awaited::kOtherWork)
       writer_.table("silent_call_rows").add(first_call_id_ + number);
     if (calls_.awaited(number) != Awaited::kKernel) continue;
-    const Time start = start_of_call(number);
+    const Time start = calls_.start(number);
     writer_.add_loss({"call_without_work", 1, process_.pid, start, start,
                       "a call succeeded, but its GPU work was not recorded; synchronise before the "
                       "capture ends"});

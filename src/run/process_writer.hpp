@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <unordered_map>
 
 #include "run/call_table.hpp"
 #include "run/frameworks/collectives.hpp"
@@ -70,8 +69,9 @@ class ProcessWriter {
 
  private:
   // Returns false if the work has no valid times, and so became a loss.
+  bool accept_work(const WorkRecord& work, const CallTable::Entry* call);
   template <class... Args>
-  bool add_work(Inserter& table, const WorkRecord& work, const Args&... rest);
+  void add_work(Inserter& table, const WorkRecord& work, const Args&... rest);
 
   void write_ranges();
   void write_graph_node(const GraphNodeRecord& node, std::optional<std::int64_t> call);
@@ -83,7 +83,6 @@ class ProcessWriter {
   [[nodiscard]] std::optional<std::int64_t> call_id(const CallTable::Entry* call) const;
   [[nodiscard]] std::optional<std::int64_t> range_id(const CallTable::Entry* call) const;
   std::int64_t shape_id_in(std::int64_t partition, const Shape& shape);
-  Time start_of_call(std::size_t number);
 
   Writer& writer_;
   Process process_;
@@ -91,13 +90,10 @@ class ProcessWriter {
   RangeIndex index_;
   std::int64_t first_range_id_;
   std::int64_t first_call_id_;
-  Inserter& call_rows_;
-  Inserter& launch_rows_;
-  SqlStatement call_start_;
   CallTable calls_;
   CollectiveWriter collectives_;
-  std::unordered_map<std::int64_t, bool> is_communication_;  // by kernel
-  std::unordered_map<Tid, CallRecord> last_calls_;
+  std::vector<std::optional<bool>> is_communication_;  // by kernel
+  std::map<Tid, CallRecord> last_calls_;
   std::multimap<std::pair<Tid, Time>, GraphNodeRecord> unclaimed_nodes_;
   std::map<std::pair<std::int64_t, Shape>, std::int64_t> partition_shapes_;
   std::string other_cause_of_invalid_times_;

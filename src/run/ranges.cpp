@@ -114,8 +114,48 @@ RangeNumber RangeIndex::last_before(RangeNumber limit, const Moment& moment, Tim
   return last;
 }
 
-RangeNumber RangeIndex::innermost(const Moment& moment) const {
-  return last_before(kNoRange, moment, moment.time + 1);
+// Adds the lane's ranges around `time` in the order of search(), and ends the stretch at the
+// nearest times at which one of the lane's ranges starts or ends.
+void RangeIndex::narrow(Stretch& stretch, const Lane& lane, Time time) const {
+  const auto start_of = [&](const Entry& entry) { return (*ranges_)[entry.range].start; };
+  const auto later = std::ranges::upper_bound(lane, time, {}, start_of);
+  if (later != lane.end()) stretch.end = std::min(stretch.end, start_of(*later));
+  if (later != lane.begin()) stretch.start = std::max(stretch.start, start_of(*std::prev(later)));
+  bool is_first = true;
+  for (std::ptrdiff_t at = later - lane.begin() - 1; at >= 0;) {
+    const RangeNumber range = lane[at].range;
+    const Time end = (*ranges_)[range].end;
+    if (end <= time) {
+      stretch.start = std::max(stretch.start, end);
+      at = lane[at].outlasted_by;
+      continue;
+    }
+    stretch.end = std::min(stretch.end, end);
+    if (is_first && (stretch.innermost == kNoRange || range > stretch.innermost))
+      stretch.innermost = range;
+    is_first = false;
+    // The ranges further out cannot change which is the innermost.
+    if (++stretch.count > kMostRemembered) return;
+    stretch.around.at(stretch.count - 1) = range;
+    --at;
+  }
+}
+
+const RangeIndex::Stretch& RangeIndex::find_stretch(const Moment& moment) const {
+  Stretch stretch = {moment.pid, moment.tid, INT64_MIN, INT64_MAX};
+  for (const std::int64_t owner : {std::int64_t{moment.tid}, kWholeProcess, kHelpers}) {
+    if (owner == kHelpers) {
+      if (!thread_ranges_) continue;
+      const Stretch& own = thread_ranges_->stretch_at(moment);
+      stretch.start = std::max(stretch.start, own.start);
+      stretch.end = std::min(stretch.end, own.end);
+      if (own.innermost != kNoRange) continue;
+    }
+    if (const auto lane = lanes_.find({moment.pid, owner}); lane != lanes_.end())
+      narrow(stretch, lane->second, moment.time);
+  }
+  std::ranges::copy_backward(std::span(stretches_).first(stretches_.size() - 1), stretches_.end());
+  return stretches_.front() = stretch;
 }
 
 RangeNumber RangeIndex::parent_of(RangeNumber child) const {

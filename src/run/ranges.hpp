@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <limits>
@@ -94,7 +95,8 @@ enum class Threads : std::uint8_t { kOwn, kAny, kOwnAndHelpers };
 Threads threads_chosen(bool any_thread, bool own_thread);
 
 // Finds the ranges around a moment. Ranges need not nest: start/end ranges and ranges of different
-// domains may overlap.
+// domains may overlap. An index remembers its last answers, so only one thread may use it at a
+// time.
 class RangeIndex {
  public:
   // `members` are indexes into `ranges`, which must outlive this index. Another index of the
@@ -106,6 +108,12 @@ class RangeIndex {
   // Calls `visit` with each range around `moment`.
   template <class Visit>
   void for_each_around(const Moment& moment, const Visit& visit) const {
+    if (const Stretch& stretch = stretch_at(moment); stretch.count <= kMostRemembered) {
+      // `visit` may ask this index too.
+      const auto around = stretch.around;
+      for (const RangeNumber range : std::span(around).first(stretch.count)) visit(range);
+      return;
+    }
     search(moment, moment.time + 1, [&](RangeNumber range) {
       visit(range);
       return true;
@@ -113,7 +121,9 @@ class RangeIndex {
   }
 
   // Returns the range around `moment` that started last, or kNoRange.
-  [[nodiscard]] RangeNumber innermost(const Moment& moment) const;
+  [[nodiscard]] RangeNumber innermost(const Moment& moment) const {
+    return stretch_at(moment).innermost;
+  }
 
   // Returns the last to start of the earlier ranges that contain all of `child`, or kNoRange.
   [[nodiscard]] RangeNumber parent_of(RangeNumber child) const;
@@ -126,6 +136,31 @@ class RangeIndex {
   using Lane = std::vector<Entry>;
   static constexpr std::int64_t kWholeProcess = -1;
   static constexpr std::int64_t kHelpers = -2;
+
+  static constexpr std::size_t kMostRemembered = 8;
+
+  // A time in which the same ranges lie around the calls of a thread.
+  struct Stretch {
+    Pid pid = 0;
+    Tid tid = 0;
+    Time start = 0;
+    Time end = 0;
+    RangeNumber innermost = kNoRange;
+    std::uint32_t count = 0;  // over kMostRemembered if `around` does not hold them all
+    std::array<RangeNumber, kMostRemembered> around = {};
+  };
+
+  // Events come nearly in order, so most lie in the stretch of one just before.
+  const Stretch& stretch_at(const Moment& moment) const {
+    for (const Stretch& stretch : stretches_) {
+      if (moment.time < stretch.end && moment.time >= stretch.start && moment.tid == stretch.tid &&
+          moment.pid == stretch.pid)
+        return stretch;
+    }
+    return find_stretch(moment);
+  }
+  const Stretch& find_stretch(const Moment& moment) const;
+  void narrow(Stretch& stretch, const Lane& lane, Time time) const;
 
   // Visits, latest first, the ranges that began by `moment` and last until `end`. When `visit`
   // returns false, the search moves on to the next lane.
@@ -153,6 +188,7 @@ class RangeIndex {
 
   const std::vector<Range>* ranges_;
   std::map<std::pair<Pid, std::int64_t>, Lane> lanes_;
+  mutable std::array<Stretch, 4> stretches_;         // the newest first
   std::shared_ptr<const RangeIndex> thread_ranges_;  // the threads' own tasks, if helpers count
 };
 

@@ -2,6 +2,9 @@
 
 #include <zstd.h>
 
+#include <numeric>
+#include <utility>
+
 #include "base/text.hpp"
 #include "run/writer.hpp"
 
@@ -15,8 +18,8 @@ constexpr auto kSpanKinds =
 constexpr std::uint32_t kHasCause = 8;
 
 std::string compress(base::Bytes bytes) {
-  const std::unique_ptr<ZSTD_CCtx, std::size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
-                                                                        ZSTD_freeCCtx);
+  thread_local const std::unique_ptr<ZSTD_CCtx, std::size_t (*)(ZSTD_CCtx*)> context(
+      ZSTD_createCCtx(), ZSTD_freeCCtx);
   if (!context) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
@@ -44,6 +47,69 @@ std::int64_t plus(std::int64_t a, std::int64_t b) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
 }
 
+// Writes what a base::Packer does, but into room that was made beforehand.
+class RoomyPacker {
+ public:
+  explicit RoomyPacker(std::size_t most_numbers, std::size_t other_bytes = 0)
+      : room_(std::make_unique_for_overwrite<char[]>(  // NOLINT(*-avoid-c-arrays)
+            most_numbers * kLongestNumber + other_bytes)) {}
+
+  void add(std::int64_t number) {
+    auto rest = static_cast<std::uint64_t>(number) << 1 ^ static_cast<std::uint64_t>(number >> 63);
+    char* at = end_;
+    for (; rest >= 0x80; rest >>= 7) *at++ = static_cast<char>(rest | 0x80);
+    *at = static_cast<char>(rest);
+    end_ = at + 1;
+  }
+
+  void add_bytes(base::Bytes bytes) { end_ = std::ranges::copy(bytes, end_).out; }
+
+  [[nodiscard]] base::Bytes bytes() const { return {room_.get(), end_}; }
+
+ private:
+  static constexpr std::size_t kLongestNumber = 10;
+
+  std::unique_ptr<char[]> room_;  // NOLINT(*-avoid-c-arrays)
+  char* end_ = room_.get();
+};
+
+constexpr std::size_t kNumbersOfSpan = 7;
+
+// Adds the numbers of a span that come before its node.
+void add_span_head(RoomyPacker& out, const Span& span, const Span& last) {
+  out.add(static_cast<std::int64_t>(span.kind) + (span.cause == kNoSpan ? 0 : kHasCause));
+  out.add(std::int64_t{span.pid} - last.pid);
+  out.add(std::int64_t{span.lane} - last.lane);
+  out.add(span.start - last.end);
+  out.add(span.end - span.start);
+}
+
+RoomyPacker room_for(const std::vector<SparseColumn>& columns) {
+  std::size_t numbers = 0;
+  std::size_t names = 0;
+  for (const auto& [metric, values] : columns) {
+    numbers += 2 + 2 * values.size();
+    names += metric.size();
+  }
+  return RoomyPacker(numbers, names);
+}
+
+// Sorts by the digits of the nodes, which is several times faster than comparing them.
+void sort_by_node(std::vector<std::pair<structure::NodeId, std::int64_t>>& values) {
+  constexpr int kBits = 9;
+  std::uint64_t used_bits = 0;
+  for (const auto& entry : values) used_bits |= entry.first;
+  auto sorted = values;
+  for (int shift = 0; used_bits >> shift != 0; shift += kBits) {
+    const auto digit = [&](const auto& entry) { return entry.first >> shift & ((1 << kBits) - 1); };
+    std::array<std::uint32_t, 1 << kBits> places = {};
+    for (const auto& entry : values) ++places[digit(entry)];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+    for (const auto& entry : values) sorted[places[digit(entry)]++] = entry;
+    values.swap(sorted);
+  }
+}
+
 template <class Unpack>
 auto unpack_rank(const Run& run, std::int64_t rank, std::string_view column, const Unpack& unpack) {
   SqlStatement row =
@@ -58,9 +124,10 @@ auto unpack_rank(const Run& run, std::int64_t rank, std::string_view column, con
 std::string_view name_of(SpanKind kind) { return kSpanKinds.at(static_cast<std::size_t>(kind)); }
 
 std::string pack_values(const std::vector<SparseColumn>& columns) {
-  base::Packer out;
+  RoomyPacker out = room_for(columns);
   for (const auto& [metric, values] : columns) {
-    out.add(metric);
+    out.add(std::ssize(metric));
+    out.add_bytes(metric);
     out.add(std::ssize(values));
     structure::NodeId last = 0;
     for (const auto& [node, value] : values) {
@@ -87,14 +154,10 @@ std::vector<SparseColumn> unpack_values(base::Bytes packed, std::size_t node_cou
 }
 
 std::string pack_spans(const std::vector<Span>& spans) {
-  base::Packer out;
+  RoomyPacker out(kNumbersOfSpan * spans.size());
   Span last;
   for (const Span& span : spans) {
-    out.add(static_cast<std::int64_t>(span.kind) + (span.cause == kNoSpan ? 0 : kHasCause));
-    out.add(std::int64_t{span.pid} - last.pid);
-    out.add(std::int64_t{span.lane} - last.lane);
-    out.add(span.start - last.end);
-    out.add(span.end - span.start);
+    add_span_head(out, span, last);
     out.add(span.node);
     if (span.cause != kNoSpan) out.add(span.cause);
     last = span;
@@ -118,6 +181,70 @@ std::vector<Span> unpack_spans(base::Bytes packed, std::size_t node_count) {
     span.cause = code < kHasCause ? kNoSpan : in.place(spans.size());
   }
   return spans;
+}
+
+std::string draft_values(const std::vector<SparseColumn>& columns,
+                         const std::vector<structure::NodeId>& nodes) {
+  RoomyPacker out = room_for(columns);
+  for (const auto& [metric, values] : columns) {
+    out.add(std::ssize(metric));
+    out.add_bytes(metric);
+    out.add(std::ssize(values));
+    for (const auto& [node, value] : values) {
+      out.add(nodes[node]);
+      out.add(value);
+    }
+  }
+  return std::string(out.bytes());
+}
+
+std::string pack_drafted_values(base::Bytes draft, const std::vector<structure::NodeId>& nodes) {
+  std::vector<SparseColumn> columns;
+  for (base::Unpacker in(draft); !in.is_done();) {
+    SparseColumn& column = columns.emplace_back(SparseColumn{std::string(in.text())});
+    column.values.resize(in.count());
+    for (auto& [node, value] : column.values) {
+      node = nodes[in.place(nodes.size())];
+      value = in.number();
+    }
+    sort_by_node(column.values);
+  }
+  return pack_values(columns);
+}
+
+// A draft is the packed spans without their nodes, and then each node with the place of its gap.
+std::string draft_spans(const std::vector<Span>& spans,
+                        const std::vector<structure::NodeId>& nodes) {
+  RoomyPacker rest(kNumbersOfSpan * spans.size());
+  RoomyPacker gaps(2 * spans.size());
+  std::int64_t last_gap = 0;
+  const Span none;
+  const Span* last = &none;
+  for (const Span& span : spans) {
+    add_span_head(rest, span, *std::exchange(last, &span));
+    const std::int64_t gap = std::ssize(rest.bytes());
+    gaps.add(gap - std::exchange(last_gap, gap));
+    gaps.add(nodes[span.node]);
+    if (span.cause != kNoSpan) rest.add(span.cause);
+  }
+  base::Packer out;
+  out.add(rest.bytes());
+  return std::string(out.bytes()).append(gaps.bytes());
+}
+
+std::string pack_drafted_spans(base::Bytes draft, const std::vector<structure::NodeId>& nodes) {
+  base::Unpacker in(draft);
+  base::Bytes rest = in.text();
+  // Each gap takes two bytes or more of the draft.
+  RoomyPacker out((draft.size() - rest.size()) / 2, rest.size());
+  while (!in.is_done()) {
+    const std::size_t before = in.place(rest.size() + 1);
+    out.add_bytes(rest.substr(0, before));
+    rest.remove_prefix(before);
+    out.add(nodes[in.place(nodes.size())]);
+  }
+  out.add_bytes(rest);
+  return compress(out.bytes());
 }
 
 std::vector<std::int64_t> ranks_of(const Run& run) {

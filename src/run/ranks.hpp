@@ -46,6 +46,17 @@ std::vector<SparseColumn> unpack_values(base::Bytes packed, std::size_t node_cou
 std::string pack_spans(const std::vector<Span>& spans);
 std::vector<Span> unpack_spans(base::Bytes packed, std::size_t node_count);
 
+// These hold a rank's values and spans on their way into a merged run, before their nodes have
+// their final numbers. `nodes` gives each node's number for the time being.
+std::string draft_values(const std::vector<SparseColumn>& columns,
+                         const std::vector<structure::NodeId>& nodes);
+std::string draft_spans(const std::vector<Span>& spans,
+                        const std::vector<structure::NodeId>& nodes);
+
+// These return what pack_values() and pack_spans() give once `nodes` has renumbered a draft.
+std::string pack_drafted_values(base::Bytes draft, const std::vector<structure::NodeId>& nodes);
+std::string pack_drafted_spans(base::Bytes draft, const std::vector<structure::NodeId>& nodes);
+
 std::vector<std::int64_t> ranks_of(const Run& run);
 
 // Returns a rank's exclusive values, in which a node does not include its children.

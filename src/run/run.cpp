@@ -6,6 +6,8 @@
 #include "run/checksum.hpp"
 #include "run/frameworks/omissions.hpp"
 #include "run/operators.hpp"
+#include "run/packed/packed_rows.hpp"
+#include "run/packed/summaries.hpp"
 #include "run/profile.hpp"
 #include "run/ranks.hpp"
 #include "run/schema.hpp"
@@ -43,6 +45,9 @@ std::string_view name_of(WorkKind kind) {
 Run::Run(Database database) : database_(std::move(database)) {
   require_matching_checksum(database_);
   require_known_version(database_);
+  const bool is_intact = is_sealed(database_);
+  rows_ = std::make_shared<const RowReader>(database_, is_intact);
+  summaries_ = std::make_shared<Summaries>(database_, is_intact);
   call_facts_ = class_calls_again(database_);
   const auto read = [&](std::string_view sql, const auto& take) {
     for (SqlStatement row = database_.query(sql); row.next();) take(row);
@@ -102,20 +107,29 @@ bool Run::is_merged() const { return fact(kKindKey) == kMergedKind; }
 
 bool Run::has_timeline() const { return !first_omission(*this, {Omission::kTimeline}); }
 
-std::size_t Run::place_of(std::int64_t id, std::size_t count, std::string_view what) const {
-  if (id < 1 || static_cast<std::size_t>(id) > count)
-    base::fail("{}: damaged: it refers to {} {}, which it lacks", name(), what, id);
-  return static_cast<std::size_t>(id - 1);
+void Run::fail_as_lacking(std::string_view what, std::int64_t id) const {
+  base::fail("{}: damaged: it refers to {} {}, which it lacks", name(), what, id);
 }
 
-RangeNumber Run::range_at(const SqlStatement& row, int column) const {
-  const std::int64_t id = row.integer(column);
-  return id == 0 ? kNoRange : static_cast<RangeNumber>(place_of(id, range_count_, "range"));
-}
-
-PathId Run::path_at(const SqlStatement& row, int column) const {
-  const std::int64_t id = row.integer(column);
-  return id == 0 ? 0 : static_cast<PathId>(place_of(id, path_count_, "path") + 1);
+std::string Run::synchronisations() const {
+  if (rows_->packed_size(Source::kCalls) == 0) return "synchronisations";
+  if (!has_listed_waiting_calls_) {
+    database_.execute(
+        "CREATE TEMP TABLE IF NOT EXISTS waiting_call_rows(call_id INTEGER, reason TEXT);"
+        "DELETE FROM temp.waiting_call_rows");
+    Inserter waiting(database_, "temp.waiting_call_rows");
+    const auto waits = [](const CallFacts& facts) { return !facts.waits.empty(); };
+    if (std::ranges::any_of(call_facts_, waits)) {
+      rows_->for_each<CallCells>(Source::kCalls, std::nullopt, [&](const std::int64_t* row) {
+        const CallFacts& facts =
+            call_facts_[place_of(row[CallCells::kName], call_facts_.size(), "call name")];
+        if (waits(facts)) waiting.add(row[CallCells::kId], facts.waits);
+      });
+    }
+    waiting.flush();
+    has_listed_waiting_calls_ = true;
+  }
+  return fmt::format("({})", synchronisations_among("SELECT * FROM temp.waiting_call_rows"));
 }
 
 const RangeList& Run::ranges() const {
@@ -142,8 +156,12 @@ const RangeList& Run::ranges() const {
 }
 
 const RangeList& Run::ranges_with_helpers() const {
-  if (ranges_with_helpers_) return *ranges_with_helpers_;
-  if (std::ranges::none_of(ranges().ranges, &Range::is_helpers)) return ranges();
+  if (ranges_with_helpers_)
+    return ranges_with_helpers_->ranges.empty() ? ranges() : *ranges_with_helpers_;
+  if (std::ranges::none_of(ranges().ranges, &Range::is_helpers)) {
+    ranges_with_helpers_.emplace();  // An empty list stands for ranges() itself.
+    return ranges();
+  }
   return ranges_with_helpers_.emplace(ranges().with_helpers_nested());
 }
 
@@ -161,13 +179,16 @@ std::int64_t Run::gpu_of(Pid pid, std::uint32_t device) const {
 }
 
 Shape Run::shape(std::int64_t id) const {
+  constexpr std::size_t kMostRemembered = 100'000;
+  if (const auto known = shapes_.find(id); known != shapes_.end()) return known->second;
+  if (shapes_.size() == kMostRemembered) shapes_.clear();
   SqlStatement row = database_.query("SELECT * FROM shape_rows WHERE id = ?", id);
   if (!row.next()) base::fail("{}: damaged: it refers to shape {}, which it lacks", name(), id);
   const auto three = [&](int first) {
     return Dimensions{small(row, first), small(row, first + 1), small(row, first + 2)};
   };
-  return {three(1),       three(4),       three(7),       small(row, 10),
-          small(row, 11), small(row, 12), small(row, 13), row.integer(14) != 0};
+  return shapes_[id] = {three(1),       three(4),       three(7),       small(row, 10),
+                        small(row, 11), small(row, 12), small(row, 13), row.integer(14) != 0};
 }
 
 std::string Run::name_of(const Work& work) const {
@@ -203,21 +224,19 @@ std::optional<CallSpan> Run::calls_between(Pid pid, Time start, Time end) const 
 
 void Run::for_each_call(std::optional<CallSpan> span,
                         const std::function<void(const Call&)>& visit) const {
-  const CallSpan ids = span.value_or(CallSpan{0, std::numeric_limits<std::int64_t>::max()});
-  SqlStatement row = database_.query(
-      "SELECT id, name_id, pid, tid, start_ns, end_ns, result, range_id, path_id FROM call_rows "
-      "WHERE id BETWEEN ? AND ? ORDER BY id",
-      ids.first, ids.last);
-  while (row.next()) {
-    visit({row.integer(0),
-           place_of(row.integer(1), call_names_.size(), "call name"),
-           {small(row, 2), small(row, 3), row.integer(4)},
-           row.integer(5),
-           row.integer(6),
-           range_at(row, 7),
-           path_at(row, 8),
-           range_at(row, 7)});
-  }
+  using C = CallCells;
+  rows_->for_each<C>(Source::kCalls, span, [&](const std::int64_t* row) {
+    if (row[C::kId] < 0) return;
+    const RangeNumber range = range_of(row[C::kRange]);
+    visit({row[C::kId],
+           place_of(row[C::kName], call_names_.size(), "call name"),
+           {static_cast<Pid>(row[C::kPid]), static_cast<Tid>(row[C::kTid]), row[C::kStart]},
+           row[C::kEnd],
+           row[C::kResult],
+           range,
+           path_of(row[C::kPath]),
+           range});
+  });
 }
 
 std::optional<Call> Run::call(std::int64_t id) const {
@@ -226,15 +245,40 @@ std::optional<Call> Run::call(std::int64_t id) const {
   return found;
 }
 
+void Run::for_each_launch(std::optional<CallSpan> span,
+                          const std::function<void(const Work&)>& visit) const {
+  using L = LaunchCells;
+  const std::size_t moment = is_profile() ? L::kStart : L::kCallStart;
+  Work work;
+  rows_->for_each<L>(Source::kLaunches, span, [&](const std::int64_t* row) {
+    work.id = row[L::kId];
+    work.call_id = row[L::kCall];
+    work.moment = {static_cast<Pid>(row[L::kPid]), static_cast<Tid>(row[L::kTid]), row[moment]};
+    work.range = work.stored_range = range_of(row[L::kRange]);
+    work.device = static_cast<std::uint32_t>(row[L::kDevice]);
+    work.stream = static_cast<std::uint32_t>(row[L::kStream]);
+    work.start = row[L::kStart];
+    work.end = row[L::kEnd];
+    work.path = path_of(row[L::kPath]);
+    work.graph_node = row[L::kGraphNode];
+    work.kernel = place_of(row[L::kName], kernels_.size(), "kernel");
+    work.shape_id = row[L::kShape];
+    visit(work);
+  });
+}
+
 void Run::for_each_work(WorkKind kind, std::optional<CallSpan> span,
                         const std::function<void(const Work&)>& visit) const {
-  constexpr std::array<std::string_view, 4> kSources = {
-      "w.name_id, shape_id FROM launch_rows", "bytes, kind FROM copies", "bytes, '' FROM memsets",
-      "0, '' FROM graph_runs"};
+  if (kind == WorkKind::kLaunch) {
+    for_each_launch(span, visit);
+    return;
+  }
+  constexpr std::array<std::string_view, 3> kSources = {
+      "bytes, kind FROM copies", "bytes, '' FROM memsets", "0, '' FROM graph_runs"};
   SqlStatement row = database_.query(fmt::format(
       "SELECT w.id, call_id, w.pid, w.tid, {}.start_ns, w.range_id, device, stream, w.start_ns, "
       "w.end_ns, path_id, graph_node, {} w LEFT JOIN call_rows c ON c.id = call_id {}",
-      is_profile() ? 'w' : 'c', kSources.at(static_cast<std::size_t>(kind)),
+      is_profile() ? 'w' : 'c', kSources.at(static_cast<std::size_t>(kind) - 1),
       span ? fmt::format("WHERE call_id BETWEEN {} AND {} ORDER BY call_id, w.id", span->first,
                          span->last)
            : "ORDER BY w.id"));
@@ -246,16 +290,11 @@ void Run::for_each_work(WorkKind kind, std::optional<CallSpan> span,
     work.device = small(row, 6);
     work.stream = small(row, 7);
     work.start = row.integer(8);
-    work.end = row.maybe_integer(9).value_or(work.start);  // a profile may lack a duration
+    work.end = row.maybe_integer(9).value_or(work.start);
     work.path = path_at(row, 10);
     work.graph_node = row.integer(11);
-    if (kind == WorkKind::kLaunch) {
-      work.kernel = place_of(row.integer(12), kernels_.size(), "kernel");
-      work.shape_id = row.integer(13);
-    } else {
-      work.bytes = row.integer(12);
-      work.direction = row.text(13);
-    }
+    work.bytes = row.integer(12);
+    work.direction = row.text(13);
   }
 }
 

@@ -57,12 +57,20 @@ struct CallSpan {
   std::int64_t last = 0;
 };
 
+class RowReader;
+class Summaries;
+
 class Run {
  public:
   explicit Run(Database database);
 
   [[nodiscard]] const std::string& name() const { return database_.name(); }
   [[nodiscard]] const Database& database() const { return database_; }
+  [[nodiscard]] const RowReader& rows() const { return *rows_; }
+  [[nodiscard]] Summaries& summaries() const { return *summaries_; }
+
+  // Returns SQL that stands for the view `synchronisations`, and need not scan the table of calls.
+  [[nodiscard]] std::string synchronisations() const;
   [[nodiscard]] const std::vector<std::pair<std::string, std::string>>& provenance() const {
     return provenance_;
   }
@@ -125,16 +133,34 @@ class Run {
                      const std::function<void(const Work&)>& visit) const;
   [[nodiscard]] std::optional<Call> call(std::int64_t id) const;
 
-  // These three convert an id in the file to an index in memory, and raise if the run lacks the id.
+  // These convert an id in the file to an index in memory, and raise if the run lacks the id.
   [[nodiscard]] std::size_t place_of(std::int64_t id, std::size_t count,
-                                     std::string_view what) const;
-  [[nodiscard]] RangeNumber range_at(const SqlStatement& row, int column) const;
-  [[nodiscard]] PathId path_at(const SqlStatement& row, int column) const;
+                                     std::string_view what) const {
+    if (id < 1 || static_cast<std::size_t>(id) > count) fail_as_lacking(what, id);
+    return static_cast<std::size_t>(id - 1);
+  }
+  [[nodiscard]] RangeNumber range_of(std::int64_t id) const {
+    return id == 0 ? kNoRange : static_cast<RangeNumber>(place_of(id, range_count_, "range"));
+  }
+  [[nodiscard]] PathId path_of(std::int64_t id) const {
+    return id == 0 ? 0 : static_cast<PathId>(place_of(id, path_count_, "path") + 1);
+  }
+  [[nodiscard]] RangeNumber range_at(const SqlStatement& row, int column) const {
+    return range_of(row.integer(column));
+  }
+  [[nodiscard]] PathId path_at(const SqlStatement& row, int column) const {
+    return path_of(row.integer(column));
+  }
 
  private:
+  [[noreturn]] void fail_as_lacking(std::string_view what, std::int64_t id) const;
+  void for_each_launch(std::optional<CallSpan> span,
+                       const std::function<void(const Work&)>& visit) const;
   [[nodiscard]] std::int64_t first_call_from(CallSpan span, Time time) const;
 
   Database database_;
+  std::shared_ptr<const RowReader> rows_;
+  std::shared_ptr<Summaries> summaries_;
   std::vector<std::pair<std::string, std::string>> provenance_;
   std::vector<Loss> losses_;
   std::vector<Loss> path_losses_;
@@ -146,6 +172,8 @@ class Run {
   std::size_t range_count_ = 0;
   std::size_t path_count_ = 0;
   bool used_cuda_ = false;
+  mutable bool has_listed_waiting_calls_ = false;
+  mutable std::map<std::int64_t, Shape> shapes_;
   mutable std::optional<RangeList> ranges_;
   mutable std::optional<RangeList> ranges_with_helpers_;
   mutable std::optional<RangeIndex> helped_;

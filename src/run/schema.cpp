@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "run/counter_samples.hpp"
+#include "run/packed/packed_rows.hpp"
 
 namespace assay::run {
 namespace {
@@ -73,12 +74,15 @@ CREATE VIEW payloads AS
 )";
 
 // {names} stands for a table with the columns `id` and `waits` of call_names.
+constexpr std::string_view kWaitingCalls =
+    R"(SELECT c.id AS call_id, waits AS reason FROM call_rows c JOIN {names} n ON n.id = name_id
+      WHERE name_id IN (SELECT id FROM {names} WHERE waits IS NOT NULL))";
+
 constexpr std::string_view kSynchronisations = R"(
   SELECT call_id, name, reason, pid, tid, start_ns, end_ns, range_id,
     (SELECT min(stream) FROM wait_rows w WHERE w.call_id = found.call_id) AS stream
   FROM (SELECT call_id, min(reason) AS reason FROM (
-    SELECT c.id AS call_id, waits AS reason FROM call_rows c JOIN {names} n ON n.id = name_id
-      WHERE name_id IN (SELECT id FROM {names} WHERE waits IS NOT NULL)
+    {}
     UNION ALL SELECT call_id, 'copy of pageable memory' FROM copies
       WHERE 'pageable' IN (source_memory, target_memory) OR kind = 'host_to_host'
     UNION ALL SELECT call_id, 'memset of host memory' FROM memsets JOIN calls ON calls.id = call_id
@@ -168,7 +172,11 @@ std::int64_t pragma(const Database& database, std::string_view name) {
 }  // namespace
 
 std::string synchronisations_query(std::string_view names) {
-  return fmt::format(fmt::runtime(kSynchronisations), fmt::arg("names", names));
+  return synchronisations_among(fmt::format(fmt::runtime(kWaitingCalls), fmt::arg("names", names)));
+}
+
+std::string synchronisations_among(std::string_view waiting_calls) {
+  return fmt::format(fmt::runtime(kSynchronisations), waiting_calls);
 }
 
 void create_tables(const Database& database) {
@@ -181,13 +189,19 @@ void create_tables(const Database& database) {
   database.execute(std::string(kOperators));
   database.execute(counter_schema());
   database.execute(std::string(kCollectivesAndTotals));
+  create_packed_table(database);
 }
 
 void create_rank_tables(const Database& database) { database.execute(std::string(kRanks)); }
 
+void create_index_of_launches(const Database& database) {
+  database.execute("CREATE INDEX IF NOT EXISTS launch_rows_by_call ON launch_rows(call_id)");
+}
+
 void create_indexes(const Database& database) {
+  create_index_of_launches(database);
   for (const std::string_view table :
-       {"launch_rows", "copies", "memsets", "graph_runs", "allocations", "wait_rows"})
+       {"copies", "memsets", "graph_runs", "allocations", "wait_rows"})
     database.execute(fmt::format("CREATE INDEX {0}_by_call ON {0}(call_id)", table));
   database.execute("CREATE INDEX details_by_launch ON detail_rows(launch_id, name_id)");
 }

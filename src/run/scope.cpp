@@ -95,8 +95,13 @@ std::optional<CallSpan> Scope::call_span() const {
 void Scope::for_each_call(const std::function<void(std::size_t, const Call&)>& visit) const {
   run_->for_each_call(call_span(), [&](const Call& call) {
     for_each_instance_at(call.moment, [&](std::size_t index) {
+      const RangeNumber range = range_at(call.moment, call.range);
+      if (range == call.range) {
+        visit(index, call);
+        return;
+      }
       Call placed = call;
-      placed.range = range_at(call.moment, call.range);
+      placed.range = range;
       visit(index, placed);
     });
   });

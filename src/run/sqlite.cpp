@@ -1,8 +1,10 @@
 #include "run/sqlite.hpp"
 
+#include <fcntl.h>
 #include <fmt/ranges.h>
 #include <sqlite3.h>
 
+#include <fstream>
 #include <span>
 #include <system_error>
 
@@ -10,6 +12,7 @@
 #include "base/stop.hpp"
 #include "base/text.hpp"
 #include "run/checksum.hpp"
+#include "run/packed/packed_rows.hpp"
 
 namespace assay::run {
 
@@ -26,6 +29,14 @@ std::string uri_of(const fs::path& path) {
   return uri;
 }
 
+// With a write-ahead log, an edit does not advance the change counter, and so would not break the
+// seal. A copy has its source's mode, which two bytes of the header give.
+void leave_wal_mode(const fs::path& copy, const std::string& name) {
+  constexpr std::streamoff kModeAt = 18;
+  std::fstream file(copy, std::ios::in | std::ios::out | std::ios::binary);
+  if (!file.seekp(kModeAt).write("\1\1", 2).flush()) base::fail("{}: cannot write", name);
+}
+
 }  // namespace
 
 Database::Database(const std::string& location, int flags, std::string name)
@@ -39,10 +50,21 @@ Database::Database(const std::string& location, int flags, std::string name)
   ::sqlite3_db_config(handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
   // Without this setting, SQLite silently takes a misspelt "column" for a string.
   ::sqlite3_db_config(handle, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
+  heed_stop(true);
+}
+
+void Database::heed_stop(bool heeds) const {
   constexpr int kStepsBetweenLooks = 20'000;
   ::sqlite3_progress_handler(
-      handle, kStepsBetweenLooks,
+      handle(), heeds ? kStepsBetweenLooks : 0,
       [](void*) { return base::own_stop_token().stop_requested() ? 1 : 0; }, nullptr);
+}
+
+void Database::start_writing_back() const {
+  if (::sqlite3_db_cacheflush(handle()) != SQLITE_OK) base::fail("{}: cannot write", name_);
+  const base::Descriptor file(::open(::sqlite3_db_filename(handle(), "main"), O_RDONLY | O_CLOEXEC),
+                              "open");
+  ::sync_file_range(file.number(), 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 Database Database::open_for_reading(const fs::path& path, std::string name) {
@@ -93,7 +115,12 @@ std::vector<std::string> Database::columns_of(std::string_view table) const {
   return names;
 }
 
-void Database::save_as(const fs::path& path) const {
+bool Database::has_table(const std::string& table) const {
+  return ::sqlite3_table_column_metadata(handle(), "main", table.c_str(), nullptr, nullptr, nullptr,
+                                         nullptr, nullptr, nullptr) == SQLITE_OK;
+}
+
+void Database::save_as(const fs::path& path, const Finisher& finisher) const {
   base::Draft draft(path);
   {
     const Database copy = create(draft.path(), path.string());
@@ -101,8 +128,14 @@ void Database::save_as(const fs::path& path) const {
     if (backup == nullptr) copy.fail();
     ::sqlite3_backup_step(backup, -1);
     if (::sqlite3_backup_finish(backup) != SQLITE_OK) copy.fail();
+  }
+  leave_wal_mode(draft.path(), path);
+  {
+    const Database copy = create(draft.path(), path.string());
+    if (!is_sealed(*this)) derive_again(copy);
     add_checksum(copy);
   }
+  if (finisher) finisher(draft.path(), path);
   draft.commit();
 }
 
@@ -157,8 +190,16 @@ std::optional<std::int64_t> SqlStatement::maybe_integer(int column) const {
   return is_null(column) ? std::nullopt : std::optional(integer(column));
 }
 
+// Without a mutex, any value may be read directly, which spares finding the column twice.
 std::string_view SqlStatement::text(int column) const {
-  const auto* bytes = reinterpret_cast<const char*>(::sqlite3_column_text(handle(), column));
+  sqlite3_value* value = ::sqlite3_column_value(handle(), column);
+  const auto* bytes = reinterpret_cast<const char*>(::sqlite3_value_text(value));
+  if (bytes == nullptr) return {};
+  return {bytes, static_cast<std::size_t>(::sqlite3_value_bytes(value))};
+}
+
+std::string_view SqlStatement::blob(int column) const {
+  const auto* bytes = static_cast<const char*>(::sqlite3_column_blob(handle(), column));
   if (bytes == nullptr) return {};
   return {bytes, static_cast<std::size_t>(::sqlite3_column_bytes(handle(), column))};
 }

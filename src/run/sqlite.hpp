@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,6 +36,9 @@ Value to_value(const T& item) {
   }
 }
 
+// Adds to the sealed draft of a run file, which messages call `name`, before that takes its place.
+using Finisher = std::function<void(const std::filesystem::path& draft, const std::string& name)>;
+
 class SqlStatement;
 
 class Database {
@@ -57,8 +61,16 @@ class Database {
   // Returns the names of the columns, or none if there is no such table or view.
   [[nodiscard]] std::vector<std::string> columns_of(std::string_view table) const;
 
+  [[nodiscard]] bool has_table(const std::string& table) const;
+
+  // Says whether a statement ends early when its thread is asked to stop, as it does at first.
+  void heed_stop(bool heeds) const;
+
+  // Has the system start to put on disk what was written so far, so that a later sync is short.
+  void start_writing_back() const;
+
   // Writes the whole database to `path`, atomically.
-  void save_as(const std::filesystem::path& path) const;
+  void save_as(const std::filesystem::path& path, const Finisher& finisher = {}) const;
 
   [[noreturn]] void fail() const;
 
@@ -85,6 +97,7 @@ class SqlStatement {
   [[nodiscard]] std::int64_t integer(int column) const;
   [[nodiscard]] std::optional<std::int64_t> maybe_integer(int column) const;
   [[nodiscard]] std::string_view text(int column) const;  // valid until the next row
+  [[nodiscard]] std::string_view blob(int column) const;  // the same
   [[nodiscard]] Value value(int column) const;            // a blob as hexadecimal text
   [[nodiscard]] sqlite3_stmt* handle() const { return handle_.get(); }
 

@@ -35,9 +35,12 @@ inline std::optional<std::uint64_t> unless_zero(std::uint64_t id) {
   return id == 0 ? std::nullopt : std::optional(id);
 }
 
+class EventStore;
+
 class Writer {
  public:
-  explicit Writer(Database database);
+  // The calls and launches go to `events`, if that is given, and not to `database`.
+  explicit Writer(Database database, std::shared_ptr<EventStore> events = {});
 
   void set(std::string_view name, std::string_view value);
   void add_loss(Loss loss);
@@ -47,6 +50,8 @@ class Writer {
   Inserter& table(const std::string& name);
   structure::Contexts& paths() { return paths_; }
   [[nodiscard]] const Database& database() const { return database_; }
+  [[nodiscard]] const std::shared_ptr<EventStore>& events() const { return events_; }
+
   void finish();
 
  private:
@@ -58,6 +63,11 @@ class Writer {
     CallFacts facts;
   };
 
+  struct Blocks;
+
+  void add_call_row(std::span<const std::int64_t> cells);
+  void add_launch_row(std::span<const std::int64_t> cells);
+  void flush_events();
   const CallName& call_name(const Api& api, std::string_view spelling);
   std::int64_t kernel_id(std::string_view symbol);
   std::int64_t operator_kind_id(std::string_view name, std::string_view inputs);
@@ -66,8 +76,19 @@ class Writer {
   std::size_t gpu_number(const DeviceRecord& device);
 
   Database database_;
+  std::shared_ptr<EventStore> events_;
+  std::shared_ptr<Blocks> blocks_;
   std::map<std::string, Inserter> tables_;
   std::map<std::string, CallName, std::less<>> call_names_;
+  // These three go by a hash, and spare most calls and launches a search by text.
+  struct Spelling {
+    const Api* api = nullptr;
+    std::string text;
+    const CallName* name = nullptr;
+  };
+  std::array<Spelling, 64> recent_calls_;
+  std::array<const std::pair<const std::string, std::int64_t>*, 1024> recent_kernels_ = {};
+  std::array<const std::pair<const Shape, std::int64_t>*, 1024> recent_shapes_ = {};
   std::map<std::string, std::int64_t, std::less<>> kernels_;
   std::map<std::string, std::int64_t> operator_kinds_;  // by name, a zero byte and inputs
   std::map<Shape, std::int64_t> shapes_;

@@ -24,7 +24,7 @@ LAYERS = """
     program
     match match/amd match/intel match/sass match/ptx
     structure
-    run run/cuda run/frameworks run/hip run/metrics
+    run run/cuda run/frameworks run/hip run/metrics run/packed
     import/shared
     import/chunks
     import/nsys
@@ -50,6 +50,7 @@ LAYERS = """
     analysis/ranks
     analysis/triage analysis/triage/rules
     analysis/diff
+    analysis/summaries
     analysis/check
     report/format
     report/kernel

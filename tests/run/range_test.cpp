@@ -45,6 +45,25 @@ TEST(RangeIndex, FindsWhatAScanFinds) {
   }));
 }
 
+TEST(RangeIndex, AnswersTheSameWhateverItWasAskedBefore) {
+  EXPECT_TRUE(rc::check([] {
+    std::vector<Range> ranges = any_ranges();
+    for (Range& range : ranges) range.is_helpers = *rc::gen::inRange(0, 4) == 0;
+    const Threads threads =
+        *rc::gen::element(Threads::kOwn, Threads::kAny, Threads::kOwnAndHelpers);
+    const auto answer = [](const RangeIndex& index, const Moment& moment) {
+      std::vector<RangeNumber> found = {index.innermost(moment)};
+      index.for_each_around(moment, [&](RangeNumber range) { found.push_back(range); });
+      return found;
+    };
+    const RangeIndex used(ranges, threads);
+    for (int asked = 0; asked < 50; ++asked) {
+      const Moment moment = {0, *rc::gen::inRange(0U, 3U), *rc::gen::inRange(-1, 66)};
+      RC_ASSERT(answer(used, moment) == answer(RangeIndex(ranges, threads), moment));
+    }
+  }));
+}
+
 TEST(RangeIndex, AParentIsTheLastRangeThatHoldsItsChild) {
   EXPECT_TRUE(rc::check([] {
     const std::vector<Range> ranges = any_ranges();

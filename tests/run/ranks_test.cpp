@@ -13,5 +13,21 @@ TEST(RankValues, RefuseANodeThatTheTreeLacks) {
   EXPECT_THROW(run::unpack_values(packed, 7), Error);
 }
 
+TEST(RankDrafts, GiveTheBytesOfPackingWithTheFinalNodes) {
+  const std::vector<structure::NodeId> own = {0, 2, 1, 3};
+  const std::vector<structure::NodeId> final_nodes = {0, 300'000, 600, 5};
+  EXPECT_EQ(run::pack_drafted_values(
+                run::draft_values({{"a", {{1, -4}, {2, INT64_MAX}, {3, 9}}}, {"b", {}}}, own),
+                final_nodes),
+            run::pack_values({{"a", {{5, 9}, {600, -4}, {300'000, INT64_MAX}}}, {"b", {}}}));
+
+  std::vector<run::Span> spans = {{run::SpanKind::kCall, 7, 8, 100, 250, 1},
+                                  {run::SpanKind::kGpuWork, 7, 2, 90, 1'000'000, 2, 0}};
+  const std::string draft = run::draft_spans(spans, own);
+  spans[0].node = 600;
+  spans[1].node = 300'000;
+  EXPECT_EQ(run::pack_drafted_spans(draft, final_nodes), run::pack_spans(spans));
+}
+
 }  // namespace
 }  // namespace assay

@@ -4,12 +4,18 @@
 
 #include "analysis/step/step_verdict.hpp"
 #include "analysis/trace/idle_time.hpp"
-#include "analysis/trace/range_tree.hpp"
 #include "analysis/trace/run_ledger.hpp"
+#include "analysis/trace/stored_summary.hpp"
 #include "run/api.hpp"
 #include "run/range_loss.hpp"
 
 namespace assay::analysis {
+
+template <>
+inline constexpr int kMembers<TraceCounts::Work> = 4;
+template <>
+inline constexpr int kMembers<TraceCounts> = 4;
+
 namespace {
 
 using run::WorkKind;
@@ -21,6 +27,46 @@ std::string without_step_numbers(std::string path) {
   if (!path.starts_with(kStep)) return path;
   const std::size_t end = std::min(path.find_first_not_of("0123456789", kStep.size()), path.size());
   return path.replace(kStep.size(), end - kStep.size(), "*");
+}
+
+TraceCounts count_events(const run::Scope& scope, const RangeTree& tree) {
+  const run::Run& run = scope.run();
+  std::vector<run::RangeNumber> listed;
+  for (run::RangeNumber range = 0; range < tree.node_of.size(); ++range) {
+    if (tree.node_of[range] != RangeTree::kNoNode) listed.push_back(range);
+  }
+  const run::RangeIndex index(run.ranges().ranges, listed, scope.threads());
+  const auto node_of = [&](const run::Moment& moment) {
+    const run::RangeNumber range = index.innermost(moment);
+    return range == run::kNoRange ? RangeTree::kNoNode : tree.node_of[range];
+  };
+  TraceCounts counts;
+  scope.for_each_call([&](std::size_t, const run::Call& call) {
+    ++counts.calls[{node_of(call.moment), call.name, call.result != 0}];
+  });
+  // Count the waits that copies and memsets imply. The other synchronisations show as calls.
+  scope.for_each_row(
+      "r.pid, r.tid, r.start_ns, reason",
+      fmt::format("(SELECT * FROM {} WHERE reason GLOB '* memory')", run.synchronisations()),
+      [&](std::size_t, const run::SqlStatement& row) {
+        const run::Moment moment = {static_cast<run::Pid>(row.integer(0)),
+                                    static_cast<run::Tid>(row.integer(1)), row.integer(2)};
+        ++counts.implied_waits[{node_of(moment), std::string(row.text(3))}];
+      });
+  for (const WorkKind kind : run::kWorkKinds) {
+    scope.for_each_work(kind, [&](std::size_t, const run::Work& work) {
+      const std::size_t node = node_of(work.moment);
+      TraceCounts::Work& sum = kind == WorkKind::kLaunch
+                                   ? counts.launches[{node, work.kernel}]
+                                   : counts.other_work[{node, kind, run.name_of(work)}];
+      ++sum.count;
+      sum.bytes += work.bytes;
+      if (!is_gpu_work(work)) return;
+      ++sum.gpu_count;
+      sum.gpu_ns += work.end - work.start;
+    });
+  }
+  return counts;
 }
 
 class RangeComparison {
@@ -38,17 +84,12 @@ class RangeComparison {
       row.wall_ns.*side += node.wall_ns;
       row.gpu_ns.*side += node.gpu_ns;
     }
-    std::vector<run::RangeNumber> listed;
-    for (run::RangeNumber range = 0; range < tree.node_of.size(); ++range) {
-      if (tree.node_of[range] != RangeTree::kNoNode) listed.push_back(range);
-    }
-    const run::RangeIndex index(run.ranges().ranges, listed, scope.threads());
-    const auto row_of = [&](const run::Moment& moment) {
-      const run::RangeNumber range = index.innermost(moment);
-      return range == run::kNoRange ? 0 : rows[tree.node_of[range]];
+    const auto row_of = [&](std::size_t node) {
+      return node == RangeTree::kNoNode ? 0 : rows.at(node);
     };
-    add_calls(scope, side, row_of);
-    add_work(scope, side, row_of);
+    const TraceCounts counts = count_for_diff(scope, tree);
+    add_calls(run, counts, side, row_of);
+    add_work(run, counts, side, row_of);
     diff_.ranges.front().instances.*side = 1;
     diff_.instances.*side = std::ssize(scope.members());
     for (const RangeNode& node : tree.nodes) {
@@ -84,61 +125,34 @@ class RangeComparison {
 
   // Counts the calls, except incidental ones, which vary with the tool and with first launches.
   template <class RowOf>
-  void add_calls(const run::Scope& scope, SideOf side, const RowOf& row_of) {
-    std::map<std::tuple<std::size_t, std::size_t, bool>, std::int64_t> counts;
-    scope.for_each_call([&](std::size_t, const run::Call& call) {
-      ++counts[{row_of(call.moment), call.name, call.result != 0}];
-    });
-    for (const auto& [key, count] : counts) {
-      const auto& [row, number, has_failed] = key;
-      const std::string& name = scope.run().call_names()[number];
-      if (!scope.run().has_role(number, run::Role::kIncidental))
-        counts_[{row, has_failed ? "failed_call" : "call", name}].*side += count;
+  void add_calls(const run::Run& run, const TraceCounts& counts, SideOf side, const RowOf& row_of) {
+    for (const auto& [key, count] : counts.calls) {
+      const auto& [node, number, has_failed] = key;
+      const std::string& name = run.call_names().at(number);
+      if (!run.has_role(number, run::Role::kIncidental))
+        counts_[{row_of(node), has_failed ? "failed_call" : "call", name}].*side += count;
     }
-    // Count the waits that copies and memsets imply. The other synchronisations show as calls.
-    scope.for_each_row(
-        "r.pid, r.tid, r.start_ns, reason",
-        "(SELECT * FROM synchronisations WHERE reason GLOB '* memory')",
-        [&](std::size_t, const run::SqlStatement& row) {
-          const run::Moment moment = {static_cast<run::Pid>(row.integer(0)),
-                                      static_cast<run::Tid>(row.integer(1)), row.integer(2)};
-          ++(counts_[{row_of(moment), "synchronisation", std::string(row.text(3))}].*side);
-        });
+    for (const auto& [key, count] : counts.implied_waits)
+      counts_[{row_of(key.first), "synchronisation", key.second}].*side += count;
   }
 
   template <class RowOf>
-  void add_work(const run::Scope& scope, SideOf side, const RowOf& row_of) {
-    const run::Run& run = scope.run();
-    std::map<std::pair<std::size_t, std::size_t>, std::int64_t> launches;
-    std::vector<WorkDiff*> by_kernel(run.kernels().size());
-    const auto totals_for = [&](const run::Work& work) -> WorkDiff& {
-      if (work.kind != WorkKind::kLaunch) return work_[{name_of(work.kind), run.name_of(work)}];
-      WorkDiff*& known = by_kernel[work.kernel];
-      if (known == nullptr)
-        known = &work_[{"launch", binary::stable_name(run.kernels()[work.kernel].mangled)}];
-      return *known;
+  void add_work(const run::Run& run, const TraceCounts& counts, SideOf side, const RowOf& row_of) {
+    const auto add = [&](std::size_t node, WorkKind kind, const std::string& name,
+                         const TraceCounts::Work& sum) {
+      counts_[{row_of(node), name_of(kind), name}].*side += sum.count;
+      if (sum.bytes != 0) counts_[{row_of(node), "bytes", name}].*side += sum.bytes;
+      if (sum.gpu_count == 0) return;
+      WorkDiff& totals = work_[{name_of(kind), name}];
+      totals.count.*side += sum.gpu_count;
+      totals.gpu_ns.*side += sum.gpu_ns;
+      diff_.ranges.front().gpu_ns.*side += sum.gpu_ns;
     };
-    for (const WorkKind kind : run::kWorkKinds) {
-      scope.for_each_work(kind, [&](std::size_t, const run::Work& work) {
-        const std::size_t row = row_of(work.moment);
-        if (is_gpu_work(work)) {
-          WorkDiff& totals = totals_for(work);
-          ++(totals.count.*side);
-          totals.gpu_ns.*side += work.end - work.start;
-          diff_.ranges.front().gpu_ns.*side += work.end - work.start;
-        }
-        if (kind == WorkKind::kLaunch) {
-          ++launches[{row, work.kernel}];
-          return;
-        }
-        ++(counts_[{row, name_of(kind), run.name_of(work)}].*side);
-        if (work.bytes != 0) counts_[{row, "bytes", run.name_of(work)}].*side += work.bytes;
-      });
-    }
-    for (const auto& [key, count] : launches) {
-      const std::string name = binary::stable_name(run.kernels()[key.second].mangled);
-      counts_[{key.first, "launch", name}].*side += count;
-    }
+    for (const auto& [key, sum] : counts.launches)
+      add(key.first, WorkKind::kLaunch, binary::stable_name(run.kernels().at(key.second).mangled),
+          sum);
+    for (const auto& [key, sum] : counts.other_work)
+      add(std::get<0>(key), std::get<1>(key), std::get<2>(key), sum);
   }
 
   TraceDiff diff_;
@@ -153,6 +167,11 @@ Verdict TraceDiff::verdict() const {
   // Lost records can make a difference as well as hide one.
   if (!account.doubts().empty()) return Verdict::kCannotTell;
   return std::ranges::any_of(ranges, &RangeDiff::differs) ? Verdict::kFailed : Verdict::kPassed;
+}
+
+TraceCounts count_for_diff(const run::Scope& scope, const RangeTree& tree) {
+  const run::Scope all = scope.together();
+  return stored_answer(all, "counts for a diff", [&] { return count_events(all, tree); });
 }
 
 TraceDiff diff_traces(const run::Scope& old, const run::Scope& now) {

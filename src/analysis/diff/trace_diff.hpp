@@ -1,6 +1,7 @@
 // Compares the calls and GPU work of two traces, range by range.
 #pragma once
 
+#include "analysis/trace/range_tree.hpp"
 #include "analysis/verdict/account.hpp"
 #include "run/scope.hpp"
 
@@ -49,6 +50,23 @@ struct TraceDiff {
   // Times differ from run to run, so only counts decide.
   [[nodiscard]] Verdict verdict() const;
 };
+
+// What a diff compares of one trace. A node is a place in the scope's RangeTree, or kNoNode.
+struct TraceCounts {
+  struct Work {
+    std::int64_t count = 0;
+    std::int64_t bytes = 0;
+    std::int64_t gpu_count = 0;  // without copies between host buffers
+    run::Time gpu_ns = 0;
+  };
+
+  std::map<std::tuple<std::size_t, std::size_t, bool>, std::int64_t> calls;   // node, name, failed
+  std::map<std::pair<std::size_t, std::string>, std::int64_t> implied_waits;  // node, reason
+  std::map<std::pair<std::size_t, std::size_t>, Work> launches;               // node, kernel
+  std::map<std::tuple<std::size_t, run::WorkKind, std::string>, Work> other_work;
+};
+
+TraceCounts count_for_diff(const run::Scope& scope, const RangeTree& tree);
 
 TraceDiff diff_traces(const run::Scope& old, const run::Scope& now);
 

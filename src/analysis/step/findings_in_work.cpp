@@ -61,11 +61,13 @@ void FindingGatherer::add_chains(const Activity& activity, std::span<const Activ
 }
 
 // Copies of pageable memory are a finding of their own.
-void FindingGatherer::add_exposed_transfers(const Activity& activity, Interval window) {
+void FindingGatherer::add_exposed_transfers(const Activity& activity, Interval window,
+                                            std::span<const Activity::Work> within) {
+  if (std::ranges::none_of(within, &Activity::Work::crosses_bus)) return;
   std::vector<Interval> all;
   std::vector<Interval> others;
   Tally& tally = tally_of(kTransfers);
-  for (const Activity::Work& work : activity.work_in(window)) {
+  for (const Activity::Work& work : within) {
     all.push_back(work.time);
     if (!work.crosses_bus || (work.call != Activity::kNoCall &&
                               activity.calls[work.call].kind == CallKind::kPageableCopy)) {
@@ -80,11 +82,16 @@ void FindingGatherer::add_exposed_transfers(const Activity& activity, Interval w
     tally.finding.ns += length_within(all, window) - length_within(others, window);
 }
 
-void FindingGatherer::add_exposed_communication(const Activity& activity, Interval window) {
+void FindingGatherer::add_exposed_communication(Interval window,
+                                                std::span<const Activity::Work> within) {
+  if (std::ranges::none_of(within, [&](const Activity::Work& work) {
+        return work.is_launch() && traits_[work.kernel].communicates;
+      }))
+    return;
   std::vector<Interval> all;
   std::vector<Interval> computing;
   StepFinding& finding = tally_of(name_of(IdleCause::kCommunication)).finding;
-  for (const Activity::Work& work : activity.work_in(window)) {
+  for (const Activity::Work& work : within) {
     if (!work.is_launch()) continue;
     all.push_back(work.time);
     if (!traits_[work.kernel].communicates) {

@@ -10,8 +10,8 @@ std::vector<StepFinding> FindingGatherer::findings_of(const Tally& tally) const 
   constexpr double kFewestSamples = 3;
   StepFinding finding = tally.finding;
   run::Time in_ranges = 0;
-  for (const auto& [range, time] : tally.where.ranges) in_ranges += time;
-  for (const auto& [range, time] : tally.where.ranges) {
+  for (const auto& [range, time] : tally.where.ranges.all()) in_ranges += time;
+  for (const auto& [range, time] : tally.where.ranges.all()) {
     if (3 * time > 2 * in_ranges) finding.range = range;
   }
   const bool is_host_work = finding.id == name_of(IdleCause::kHostWork);

@@ -1,5 +1,6 @@
 #include "analysis/step/recording_cost.hpp"
 
+#include "base/page_faults.hpp"
 #include "base/statistics.hpp"
 #include "run/paths.hpp"
 
@@ -26,12 +27,14 @@ constexpr double kUsualLaunchNs = 5500;
 
 double usual_launch_ns(const Activity& activity) {
   std::vector<double> lengths;
+  base::reserve_in_huge_pages(lengths, activity.calls.size());
   for (const Activity::Call& call : activity.calls) {
     if (call.kind == CallKind::kLaunch && call.work_count > 0)
       lengths.push_back(static_cast<double>(call.time.length()));
   }
   // Launches also take long when the queue is full, and when each loads its kernel.
-  return lengths.empty() ? kUsualLaunchNs : std::min(base::median(lengths), 2 * kUsualLaunchNs);
+  return lengths.empty() ? kUsualLaunchNs
+                         : std::min(base::median(std::move(lengths)), 2 * kUsualLaunchNs);
 }
 
 }  // namespace
@@ -48,7 +51,9 @@ RecordingCost::RecordingCost(const run::Run& run, const Activity& activity, cons
 run::Time RecordingCost::of(const Activity::Call& call, run::Time since) const {
   if (serialises_) return INT64_MAX;
   const std::size_t operators =
-      sites_.operators().count_begun({activity_.pid, call.tid, since}, call.time.start);
+      sites_.operators().all().empty()
+          ? 0
+          : sites_.operators().count_begun({activity_.pid, call.tid, since}, call.time.start);
   const std::uint32_t nodes = call.kind == CallKind::kGraphLaunch ? call.work_count : 0;
   return static_cast<run::Time>(call_ns_ +
                                 frame_ns_ * static_cast<double>(sites_.depth_of(call.path)) +

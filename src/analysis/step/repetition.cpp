@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/page_faults.hpp"
 #include "base/statistics.hpp"
 
 namespace assay::analysis {
@@ -20,16 +21,20 @@ struct LaunchOrder {
 // An autotuner's candidates share a name, and differ in their blocks and resources.
 LaunchOrder launches_of(const run::Run& run, const Activity& activity) {
   LaunchOrder launches;
+  base::reserve_in_huge_pages(launches.in_order, activity.work.size());
+  base::reserve_in_huge_pages(launches.novelties, activity.work.size() + 1);
+  base::reserve_in_huge_pages(launches.times, activity.work.size() + 1);
   for (const Activity::Work& work : activity.work) {
     if (work.is_launch()) launches.in_order.push_back(&work);
   }
-  std::ranges::stable_sort(launches.in_order, {}, &Activity::Work::call);
+  if (!std::ranges::is_sorted(launches.in_order, {}, &Activity::Work::call))
+    std::ranges::stable_sort(launches.in_order, {}, &Activity::Work::call);
   std::set<std::pair<std::uint32_t, std::int64_t>> seen;
   std::set<std::pair<std::uint32_t, run::Shape>> kinds;
   launches.novelties.push_back(0);
   launches.times.push_back(0);
   for (const Activity::Work* work : launches.in_order) {
-    if (seen.emplace(work->kernel, work->bytes_or_shape).second) {
+    if (seen.insert({work->kernel, work->bytes_or_shape}).second) {
       run::Shape shape = run.shape(work->bytes_or_shape);
       kinds.emplace(work->kernel, run::Shape{.registers = shape.registers,
                                              .static_shared_bytes = shape.static_shared_bytes});
@@ -71,7 +76,7 @@ Candidate judge(const LaunchOrder& launches, const std::vector<std::size_t>& mar
     sizes.push_back(size_of(at));
     pauses.push_back(static_cast<double>(next - launches.in_order[marks[at + 1] - 1]->time.end));
   }
-  const double usual = base::median(sizes);
+  const double usual = base::median(std::move(sizes));
   const auto is_even = [&](std::size_t at) { return std::abs(size_of(at) - usual) <= usual / 10; };
   std::size_t end = marks.size() - 1;
   while (end > first && !is_even(end - 1)) --end;
@@ -93,7 +98,7 @@ Candidate judge(const LaunchOrder& launches, const std::vector<std::size_t>& mar
   return {{marks.begin() + static_cast<std::ptrdiff_t>(first),
            marks.begin() + static_cast<std::ptrdiff_t>(end) + 1},
           static_cast<double>(within) * std::pow(evenness, 16),
-          static_cast<run::Time>(base::median(pauses))};
+          static_cast<run::Time>(base::median(std::move(pauses)))};
 }
 
 }  // namespace

@@ -61,14 +61,16 @@ FindingGatherer::Tally& FindingGatherer::tally_of_call(const Activity& activity,
 void FindingGatherer::add_steps(const Activity& activity, const std::vector<Interval>& windows) {
   last_wait_ = nullptr;
   for (const Interval window : windows) {
-    add_blocking_calls(activity, window);
-    add_chains(activity, activity.work_in(window));
-    add_exposed_transfers(activity, window);
-    add_exposed_communication(activity, window);
+    const std::span<const Activity::Work> within = activity.work_in(window);
+    add_blocking_calls(activity, window, within);
+    add_chains(activity, within);
+    add_exposed_transfers(activity, window, within);
+    add_exposed_communication(window, within);
   }
 }
 
-void FindingGatherer::add_blocking_calls(const Activity& activity, Interval window) {
+void FindingGatherer::add_blocking_calls(const Activity& activity, Interval window,
+                                         std::span<const Activity::Work> within) {
   StepFinding& launching = tally_of(name_of(IdleCause::kLaunchBound)).finding;
   for (const Activity::Call& call : activity.calls_in(window)) {
     if (call.kind == CallKind::kGraphLaunch) launching.uses_graphs = true;
@@ -77,7 +79,7 @@ void FindingGatherer::add_blocking_calls(const Activity& activity, Interval wind
     ++finding.count;
     if (call.kind != CallKind::kPageableCopy) finding.spent_ns += call.time.length();
   }
-  for (const Activity::Work& work : activity.work_in(window)) {
+  for (const Activity::Work& work : within) {
     if (work.call == Activity::kNoCall) continue;
     const Activity::Call& call = activity.calls[work.call];
     if (work.is_launch()) {
@@ -139,10 +141,14 @@ void FindingGatherer::add_idle(const Activity& activity, const IdlePiece& piece,
     return;
   const bool is_of_call =
       piece.cause >= IdleCause::kSynchronisation && piece.cause <= IdleCause::kSlowCall;
-  Tally& tally = is_of_call
-                     ? tally_of_call(activity, *piece.call, piece.cause)
-                     : tally_of(name_of(piece.cause),
-                                std::string(piece.cause == IdleCause::kHostWork ? range : ""));
+  const auto find_tally = [&]() -> Tally& {
+    if (is_of_call) return tally_of_call(activity, *piece.call, piece.cause);
+    if (piece.cause == IdleCause::kLaunchBound && launch_bound_ != nullptr) return *launch_bound_;
+    return tally_of(name_of(piece.cause),
+                    std::string(piece.cause == IdleCause::kHostWork ? range : ""));
+  };
+  Tally& tally = find_tally();
+  if (piece.cause == IdleCause::kLaunchBound) launch_bound_ = &tally;
   tally.finding.ns += length;
   tally.where.ranges[is_of_call ? range_at_(activity.moment_of(*piece.call)) : range] += length;
   locate(activity, piece, tally.where);

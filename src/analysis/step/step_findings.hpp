@@ -35,9 +35,34 @@ struct StepFinding {
 // A line that holds less of some time than this is named by its caller.
 constexpr double kLeastShareOfLine = 0.25;
 
+// Sums time by the path of a range. Most additions go to the same path as the one before.
+class TimeByRange {
+ public:
+  TimeByRange() = default;
+  TimeByRange(const TimeByRange&) = delete;
+  TimeByRange& operator=(const TimeByRange&) = delete;
+  ~TimeByRange() = default;
+
+  // The text must outlive this object.
+  run::Time& operator[](std::string_view path) {
+    if (last_ == nullptr || path.data() != last_path_.data() || path.size() != last_path_.size()) {
+      last_path_ = path;
+      last_ = &times_[path];
+    }
+    return *last_;
+  }
+
+  [[nodiscard]] const std::map<std::string_view, run::Time>& all() const { return times_; }
+
+ private:
+  std::map<std::string_view, run::Time> times_;
+  std::string_view last_path_;
+  run::Time* last_ = nullptr;
+};
+
 // Where some time was spent: in which ranges, and at which paths.
 struct Whereabouts {
-  std::map<std::string_view, run::Time> ranges;
+  TimeByRange ranges;
   PathWeights seen;  // known by the call that is to blame, or by several samples within one piece
   PathWeights next;  // known only by the call that followed
 
@@ -84,10 +109,12 @@ class FindingGatherer {
   Tally& tally_of_call(const Activity& activity, const Activity::Call& call, IdleCause cause);
   void add_work(Tally& tally, const Activity& activity, const Activity::Work& work,
                 run::Time stake);
-  void add_blocking_calls(const Activity& activity, Interval window);
+  void add_blocking_calls(const Activity& activity, Interval window,
+                          std::span<const Activity::Work> within);
   void add_chains(const Activity& activity, std::span<const Activity::Work> work);
-  void add_exposed_transfers(const Activity& activity, Interval window);
-  void add_exposed_communication(const Activity& activity, Interval window);
+  void add_exposed_transfers(const Activity& activity, Interval window,
+                             std::span<const Activity::Work> within);
+  void add_exposed_communication(Interval window, std::span<const Activity::Work> within);
   [[nodiscard]] std::vector<StepFinding> findings_of(const Tally& tally) const;
   [[nodiscard]] run::PathId path_of(const Activity& activity, const Activity::Call& call) const;
 
@@ -97,6 +124,7 @@ class FindingGatherer {
   std::vector<KernelTraits> traits_;
   std::map<std::pair<std::string_view, std::string>, Tally> tallies_;
 
+  Tally* launch_bound_ = nullptr;  // it gets most pieces of a long run
   // The latest wait, and how far the host could still have been ahead without it.
   const Activity::Call* last_wait_ = nullptr;
   Tally* last_wait_tally_ = nullptr;

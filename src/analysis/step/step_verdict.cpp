@@ -1,9 +1,29 @@
 #include "analysis/step/step_verdict.hpp"
 
 #include "analysis/communication/communication.hpp"
+#include "analysis/trace/stored_summary.hpp"
+#include "base/page_faults.hpp"
+#include "base/progress.hpp"
+#include "base/search_near.hpp"
 #include "base/text.hpp"
 
 namespace assay::analysis {
+
+template <>
+inline constexpr int kMembers<structure::Place> = 2;
+template <>
+inline constexpr int kMembers<Site> = 2;
+template <>
+inline constexpr int kMembers<Step> = 3;
+template <>
+inline constexpr int kMembers<Steps> = 3;
+template <>
+inline constexpr int kMembers<IdleRow> = 4;
+template <>
+inline constexpr int kMembers<StepFinding> = 12;
+template <>
+inline constexpr int kMembers<StepVerdict> = 11;
+
 namespace {
 
 bool names_communication(std::string_view name) {
@@ -58,6 +78,7 @@ class StepJudge {
 
   void add_work(const Activity& activity, const std::vector<Interval>& windows) {
     std::vector<Interval> kernels;
+    base::reserve_in_huge_pages(kernels, activity.work.size());
     for (const Activity::Work& work : activity.work) {
       if (work.kind == run::WorkKind::kLaunch || work.kind == run::WorkKind::kGraph)
         kernels.push_back(work.time);
@@ -69,16 +90,18 @@ class StepJudge {
            at != kernels.end() && at->start < window.end; ++at)
         verdict_.computing_ns += std::min(at->end, window.end) - std::max(at->start, window.start);
     }
+    Windows steps(windows);
+    Windows steps_of_calls(windows);
     for (const Activity::Work& work : activity.work) {
       const Activity::Call* call =
           work.call == Activity::kNoCall ? nullptr : &activity.calls[work.call];
-      if (holds(windows, work.time.start)) {
+      if (steps.hold(work.time.start)) {
         work_by_range_[call == nullptr ? "" : path_at(activity.moment_of(*call))] +=
             work.time.length();
         continue;
       }
       verdict_.gpu_ns_aside += work.time.length();
-      if (call != nullptr && holds(windows, call->time.start))
+      if (call != nullptr && steps_of_calls.hold(call->time.start))
         verdict_.gpu_ns_late += work.time.length();
     }
   }
@@ -92,12 +115,14 @@ class StepJudge {
         edges.insert(edges.end(), {range.start, range.end});
     }
     std::ranges::sort(edges);
+    std::size_t edge = 0;
     for_each_idle_piece(scope_.run(), activity, sites_, windows, [&](IdlePiece piece) {
       if (piece.tid == 0) piece.tid = owner;
       const run::Time end = piece.time.end;
       for (; piece.time.start < end; piece.time.start = piece.time.end) {
-        const auto edge = std::ranges::upper_bound(edges, piece.time.start);
-        piece.time.end = edge == edges.end() ? end : std::min(*edge, end);
+        edge = base::partition_point_near(edges, edge,
+                                          [&](run::Time time) { return time <= piece.time.start; });
+        piece.time.end = edge == edges.size() ? end : std::min(edges[edge], end);
         add_piece(activity, piece, owner);
       }
     });
@@ -142,7 +167,8 @@ class StepJudge {
       verdict_.gpu_busy_ns -= row.ns;
     }
     std::ranges::stable_sort(verdict_.idle, std::greater(), &IdleRow::ns);
-    for (const auto& [path, time] : work_by_range_) verdict_.work_by_range.emplace_back(path, time);
+    for (const auto& [path, time] : work_by_range_.all())
+      verdict_.work_by_range.emplace_back(path, time);
     std::ranges::stable_sort(verdict_.work_by_range, std::greater(),
                              [](const auto& row) { return row.second; });
   }
@@ -161,7 +187,7 @@ class StepJudge {
   std::vector<bool> communicating_labels_;
   std::vector<bool> communicating_operators_;  // by kind
   std::map<std::pair<IdleCause, std::size_t>, Row> rows_;
-  std::map<std::string_view, run::Time> work_by_range_;
+  TimeByRange work_by_range_;
   StepVerdict verdict_;
 };
 
@@ -176,9 +202,17 @@ run::Time StepVerdict::idle_ns(IdleCause cause) const {
 std::optional<StepVerdict> judge_steps(const run::Scope& scope, const Sites& sites) {
   const run::Run& run = scope.run();
   if (run.is_profile() || run.is_merged() || !run.has_timeline()) return std::nullopt;
-  std::map<run::Pid, Activity> activities = activities_of(run);
-  if (activities.empty()) return std::nullopt;
-  return StepJudge(scope, sites).judge(std::move(activities));
+  std::optional<StepVerdict> verdict =
+      stored_answer(scope, "steps", [&]() -> std::optional<StepVerdict> {
+        const base::Task task("Judging the steps");
+        std::map<run::Pid, Activity> activities = activities_of(run);
+        if (activities.empty()) return std::nullopt;
+        return StepJudge(scope, sites).judge(std::move(activities));
+      });
+  if (verdict && verdict->steps.all.empty())
+    base::fail("{}: damaged: its summary has no steps", run.name());
+  if (verdict && !scope.is_whole()) verdict->steps.name = scope.path();
+  return verdict;
 }
 
 }  // namespace assay::analysis

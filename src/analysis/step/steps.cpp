@@ -1,6 +1,7 @@
 #include "analysis/step/steps.hpp"
 
 #include "analysis/step/repetition.hpp"
+#include "base/search_near.hpp"
 #include "base/text.hpp"
 
 namespace assay::analysis {
@@ -137,9 +138,10 @@ class StepFinder {
 
 }  // namespace
 
-bool holds(const std::vector<Interval>& windows, run::Time time) {
-  const auto later = std::ranges::upper_bound(windows, time, {}, &Interval::start);
-  return later != windows.begin() && time < std::prev(later)->end;
+bool Windows::hold(run::Time time) {
+  later_ = base::partition_point_near(all_, later_,
+                                      [&](const Interval& window) { return window.start <= time; });
+  return later_ > 0 && time < all_[later_ - 1].end;
 }
 
 std::string_view name_of(StepSource source) {
@@ -152,8 +154,10 @@ const Step& Steps::typical() const {
   std::vector<const Step*> sorted;
   sorted.reserve(all.size());
   for (const Step& step : all) sorted.push_back(&step);
-  std::ranges::stable_sort(sorted, {}, [](const Step* step) { return step->time.length(); });
-  return *sorted.at((sorted.size() - 1) / 2);
+  const std::size_t middle = std::min((sorted.size() - 1) / 2, sorted.size());
+  std::ranges::nth_element(sorted, sorted.begin() + static_cast<std::ptrdiff_t>(middle), {},
+                           [](const Step* step) { return std::pair(step->time.length(), step); });
+  return *sorted.at(middle);
 }
 
 std::vector<Interval> Steps::time_of(run::Pid pid) const {

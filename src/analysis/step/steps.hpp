@@ -32,8 +32,17 @@ struct Steps {
   [[nodiscard]] std::vector<Interval> time_of(run::Pid pid) const;
 };
 
-// Whether one of these windows, which are in order and apart, holds `time`.
-bool holds(const std::vector<Interval>& windows, run::Time time);
+// Stretches of time that are in order and apart. It is fastest to ask about times in order.
+class Windows {
+ public:
+  explicit Windows(std::vector<Interval> all) : all_(std::move(all)) {}
+
+  bool hold(run::Time time);
+
+ private:
+  std::vector<Interval> all_;
+  std::size_t later_ = 0;  // the first window that starts after the last time asked about
+};
 
 // Takes the scope's ranges. For the whole run, it finds each process's repeating step.
 Steps choose_steps(const run::Scope& scope, const std::map<run::Pid, Activity>& activities);

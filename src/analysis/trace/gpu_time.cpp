@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "run/packed/packed_rows.hpp"
 
 namespace assay::analysis {
 
@@ -25,8 +26,19 @@ void UntimedLaunches::add_warning(std::vector<std::string>& warnings) const {
                   base::counted(count, "launch", "launches")));
 }
 
+std::size_t known_call_count(const run::Run& run) {
+  return run.rows().packed_size(run::Source::kCalls);
+}
+
+// Copies and memsets each have a call that starts no launch, unless they are in graphs.
+std::size_t known_work_count(const run::Run& run) {
+  const std::size_t launches = run.rows().packed_size(run::Source::kLaunches);
+  return std::max(launches + launches / 4, known_call_count(run));
+}
+
 std::vector<Interval> united(std::vector<Interval> intervals) {
-  std::ranges::sort(intervals, {}, &Interval::start);
+  const auto start_of = [](const Interval& time) { return time.start; };
+  if (!std::ranges::is_sorted(intervals, {}, start_of)) std::ranges::sort(intervals, {}, start_of);
   std::size_t kept = 0;
   for (const Interval next : intervals) {
     if (kept > 0 && next.start <= intervals[kept - 1].end) {
@@ -60,11 +72,17 @@ std::vector<Interval> BusyTime::gaps(std::int64_t gpu, Interval span) const {
 
 std::map<std::pair<std::size_t, std::int64_t>, Interval> work_spans(const run::Scope& scope) {
   std::map<std::pair<std::size_t, std::int64_t>, Interval> spans;
+  std::tuple<std::size_t, run::Pid, std::uint32_t> last;
+  Interval* span = nullptr;
   for (const run::WorkKind kind : run::kWorkKinds) {
     scope.for_each_work(kind, [&](std::size_t instance, const run::Work& work) {
-      const std::int64_t gpu = scope.run().gpu_of(work.moment.pid, work.device);
-      Interval& span = spans.try_emplace({instance, gpu}, work.start, work.end).first->second;
-      span = {std::min(span.start, work.start), std::max(span.end, work.end)};
+      if (const std::tuple key(instance, work.moment.pid, work.device);
+          span == nullptr || key != last) {
+        last = key;
+        const std::int64_t gpu = scope.run().gpu_of(work.moment.pid, work.device);
+        span = &spans.try_emplace({instance, gpu}, work.start, work.end).first->second;
+      }
+      *span = {std::min(span->start, work.start), std::max(span->end, work.end)};
     });
   }
   return spans;

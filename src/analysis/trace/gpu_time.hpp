@@ -32,6 +32,11 @@ struct UntimedLaunches {
   void add_warning(std::vector<std::string>& warnings) const;
 };
 
+// These return about how many calls and pieces of GPU work a run has, for reserving room. They
+// return less, or 0, if its file does not say so reliably.
+std::size_t known_call_count(const run::Run& run);
+std::size_t known_work_count(const run::Run& run);
+
 // Returns the intervals sorted, with any that touch or overlap joined into one.
 std::vector<Interval> united(std::vector<Interval> intervals);
 

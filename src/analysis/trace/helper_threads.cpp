@@ -8,36 +8,39 @@ namespace {
 constexpr std::string_view kMergedHelpersPrefix = "doubt_about_helped[";
 
 // Visits each call or launch that a helper made, with its length, once for each range around it.
-// `source` names its rows `w`, and their calls `c`.
-void for_each_helped(const run::Scope& scope, std::string_view source,
+void for_each_helped(const run::Scope& scope, bool of_launches,
                      const std::function<void(run::RangeNumber, run::Time)>& visit) {
   const run::Run& run = scope.run();
   const std::vector<run::Range>& ranges = run.ranges().ranges;
   if (ranges.empty() || scope.threads() != run::Threads::kOwn) return;
   const run::RangeIndex index(ranges, run::Threads::kOwnAndHelpers);
   const run::Scope wider = scope.together().with_threads(run::Threads::kOwnAndHelpers);
-  run::SqlStatement row = run.database().query(
-      fmt::format("SELECT c.pid, c.tid, c.start_ns, w.end_ns - w.start_ns FROM {}", source));
-  while (row.next()) {
-    const run::Moment moment = {static_cast<run::Pid>(row.integer(0)),
-                                static_cast<run::Tid>(row.integer(1)), row.integer(2)};
+  const auto visit_event = [&](const run::Moment& moment, run::Time length) {
     wider.for_each_instance_at(moment, [&](std::size_t) {
       index.for_each_around(moment, [&](run::RangeNumber number) {
-        if (!ranges[number].is_start_end && ranges[number].tid != moment.tid)
-          visit(number, row.integer(3));
+        if (!ranges[number].is_start_end && ranges[number].tid != moment.tid) visit(number, length);
       });
     });
+  };
+  if (!of_launches) {
+    run.for_each_call(std::nullopt, [&](const run::Call& call) {
+      visit_event(call.moment, call.end - call.moment.time);
+    });
+    return;
   }
+  const bool is_profile = run.is_profile();
+  run.for_each_work(run::WorkKind::kLaunch, std::nullopt, [&](const run::Work& work) {
+    if (is_profile || work.call_id != 0) visit_event(work.moment, work.end - work.start);
+  });
 }
 
 }  // namespace
 
 std::map<std::string, std::size_t> helper_calls_by_range(const run::Scope& scope) {
   std::map<std::string, std::size_t> counts;
-  for_each_helped(scope, "call_rows w JOIN call_rows c USING (id)",
-                  [&](run::RangeNumber number, run::Time) {
-                    ++counts[scope.run().ranges().label_of(number).text()];
-                  });
+  for_each_helped(scope, /*of_launches=*/false, [&](run::RangeNumber number, run::Time) {
+    ++counts[scope.run().ranges().label_of(number).text()];
+  });
   return counts;
 }
 
@@ -54,9 +57,7 @@ void warn_of_helper_threads(const run::Scope& scope, std::vector<std::string>& w
   const run::RangeList& list = scope.run().ranges();
   std::map<std::uint32_t, Work> by_label;
   for_each_helped(scope,
-                  scope.run().is_profile() ? "launch_rows w JOIN launch_rows c USING (id)"
-                                           : "launch_rows w JOIN call_rows c ON c.id = w.call_id",
-                  [&](run::RangeNumber number, run::Time length) {
+                  /*of_launches=*/true, [&](run::RangeNumber number, run::Time length) {
                     Work& work = by_label[list.ranges[number].label];
                     work = {work.launches + 1, work.kernel_ns + length, number};
                   });

@@ -23,4 +23,9 @@ struct IdleTimes {
 // Returns the idle times by GPU. A GPU is busy with any work of the run, whoever started it.
 std::map<std::int64_t, IdleTimes> idle_times(const run::Scope& scope, IdleOver over);
 
+// Visits the same gaps without keeping them, and returns each GPU's `span_ns`.
+std::map<std::int64_t, run::Time> for_each_idle_gap(
+    const run::Scope& scope, IdleOver over,
+    const std::function<void(std::int64_t, Interval)>& visit);
+
 }  // namespace assay::analysis

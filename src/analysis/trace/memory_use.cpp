@@ -1,5 +1,6 @@
 #include "analysis/trace/memory_use.hpp"
 
+#include "analysis/trace/stored_summary.hpp"
 #include "base/error.hpp"
 #include "run/writer.hpp"
 
@@ -65,6 +66,23 @@ Peak peak_during(const MemoryCurve& curve, Interval time) {
   return peak;
 }
 
+std::optional<std::string> first_unsized_call(const run::Run& run) {
+  std::set<std::int64_t> sized;
+  for (run::SqlStatement row =
+           run.database().query("SELECT call_id FROM allocations WHERE call_id NOT NULL UNION "
+                                "SELECT call_id FROM graph_nodes WHERE call_id NOT NULL");
+       row.next();)
+    sized.insert(row.integer(0));
+  std::optional<std::string> doubt;
+  run.for_each_call(std::nullopt, [&](const run::Call& call) {
+    const bool may_allocate = run.has_role(call.name, run::Role::kAllocates) ||
+                              run.has_role(call.name, run::Role::kUnknown);
+    if (may_allocate && !doubt && call.result == 0 && !sized.contains(call.id))
+      doubt = fmt::format("no size was recorded for a call of {}", run.call_names()[call.name]);
+  });
+  return doubt;
+}
+
 }  // namespace
 
 std::string_view name_of(Pool pool) { return pool == Pool::kCuda ? "cuda" : "tensors"; }
@@ -80,16 +98,7 @@ std::optional<std::string> doubt_about_allocations(const run::Run& run) {
   if (run.fact("tool") != "assay" || run.fact(run::kCaptureKey) || run.fact(run::kBlockKey))
     return "only `assay trace` without --capture sees every allocation of a program";
   if (!run.losses().empty()) return "records were lost: " + run::describe(run.losses().front());
-  run::SqlStatement unsized = run.database().query(
-      "SELECT DISTINCT name_id FROM call_rows WHERE result = 0 AND id NOT IN "
-      "(SELECT call_id FROM allocations WHERE call_id NOT NULL UNION "
-      "SELECT call_id FROM graph_nodes WHERE call_id NOT NULL)");
-  while (unsized.next()) {
-    const std::size_t name = run.place_of(unsized.integer(0), run.call_names().size(), "call name");
-    if (run.has_role(name, run::Role::kAllocates) || run.has_role(name, run::Role::kUnknown))
-      return fmt::format("no size was recorded for a call of {}", run.call_names()[name]);
-  }
-  return std::nullopt;
+  return stored_answer(run, "unsized allocation", [&] { return first_unsized_call(run); });
 }
 
 std::optional<Peak> peak_of(const std::vector<MemoryCurve>& curves, const run::Scope& scope,

@@ -5,8 +5,15 @@
 #include "analysis/trace/graph_captures.hpp"
 #include "analysis/trace/idle_time.hpp"
 #include "analysis/trace/repeats.hpp"
+#include "analysis/trace/stored_summary.hpp"
 
 namespace assay::analysis {
+
+template <>
+inline constexpr int kMembers<run::Label> = 2;
+template <>
+inline constexpr int kMembers<RangeNode> = 11;
+
 namespace {
 
 using run::RangeNumber;
@@ -24,7 +31,13 @@ class Gatherer {
 
   RangeTree gather() && {
     for (RangeNumber range = 0; range < list_.ranges.size(); ++range) place(range);
-    if (!listed_.empty()) add_activity();
+    const std::size_t count = tree_.nodes.size();
+    tree_.nodes = stored_answer(scope_.together(), "ranges", [&] {
+      if (!listed_.empty()) add_activity();
+      return std::move(tree_.nodes);
+    });
+    if (tree_.nodes.size() != count)
+      base::fail("{}: damaged: its summary of ranges does not fit them", scope_.run().name());
     put_in_tree_order();
     return std::move(tree_);
   }

@@ -124,7 +124,8 @@ void require_known_calls(const TraceSubject& subject, std::string_view doubt) {
 void count_synchronisations(const TraceSubject& subject, const Tally& tally) {
   require_known_calls(subject, "waits");
   subject.scope().for_each_row(
-      "r.call_id, reason", "synchronisations", [&](std::size_t instance, const SqlStatement& row) {
+      "r.call_id, reason", subject.run().synchronisations(),
+      [&](std::size_t instance, const SqlStatement& row) {
         tally(instance, 1, [&] {
           return fmt::format("{} ({})", subject.describe_call(row.integer(0)), row.text(1));
         });

@@ -4,10 +4,21 @@
 
 #include "analysis/trace/helper_threads.hpp"
 #include "analysis/trace/repeats.hpp"
+#include "analysis/trace/stored_summary.hpp"
 #include "analysis/trace/trace_subject.hpp"
 #include "run/range_loss.hpp"
 
 namespace assay::analysis {
+
+template <>
+inline constexpr int kMembers<SummaryRow> = 9;
+template <>
+inline constexpr int kMembers<IdleGap> = 4;
+template <>
+inline constexpr int kMembers<IdleSummary::Gpu> = 2;
+template <>
+inline constexpr int kMembers<IdleSummary> = 2;
+
 namespace {
 
 using run::Work;
@@ -33,6 +44,7 @@ std::vector<SummaryRow> by_total_time(std::vector<SummaryRow> rows) {
 
 void name_what_follows(const run::Scope& scope, std::vector<IdleGap>& gaps) {
   const run::Run& run = scope.run();
+  if (gaps.empty()) return;
   for (const WorkKind kind : run::kWorkKinds) {
     run.for_each_work(kind, std::nullopt, [&](const Work& work) {
       for (IdleGap& gap : gaps) {
@@ -45,21 +57,7 @@ void name_what_follows(const run::Scope& scope, std::vector<IdleGap>& gaps) {
   }
 }
 
-}  // namespace
-
-std::vector<std::string> summary_doubts(const run::Scope& scope) {
-  std::vector<std::string> doubts = run::with_range_doubts(all_doubts(scope), scope);
-  UntimedLaunches(scope).add_warning(doubts);
-  warn_of_helper_threads(scope, doubts);
-  if (const std::int64_t repeats = repeats_left_out({scope, {}}); repeats > 0) {
-    doubts.push_back(
-        describe_repeats(repeats) +
-        "; totals are estimates, which give each the time of the one that was profiled");
-  }
-  return doubts;
-}
-
-std::vector<SummaryRow> summarise_calls(const run::Scope& scope) {
+std::vector<SummaryRow> add_up_calls(const run::Scope& scope) {
   std::vector<SummaryRow> rows;
   for (const std::string& name : scope.run().call_names()) rows.push_back({name});
   scope.together().for_each_call([&](std::size_t, const run::Call& call) {
@@ -68,7 +66,7 @@ std::vector<SummaryRow> summarise_calls(const run::Scope& scope) {
   return by_total_time(std::move(rows));
 }
 
-std::vector<SummaryRow> summarise_kernels(const run::Scope& scope) {
+std::vector<SummaryRow> add_up_kernels(const run::Scope& scope) {
   std::vector<SummaryRow> rows;
   for (const run::KernelName& kernel : scope.run().kernels())
     rows.push_back({kernel.name, kernel.mangled});
@@ -89,7 +87,7 @@ std::vector<SummaryRow> summarise_kernels(const run::Scope& scope) {
   return by_total_time(std::move(rows));
 }
 
-std::vector<SummaryRow> summarise_copies(const run::Scope& scope) {
+std::vector<SummaryRow> add_up_copies(const run::Scope& scope) {
   std::map<std::string, SummaryRow> by_name;
   for (const WorkKind kind : {WorkKind::kCopy, WorkKind::kMemset, WorkKind::kGraph}) {
     scope.together().for_each_work(kind, [&](std::size_t, const Work& work) {
@@ -108,24 +106,53 @@ std::vector<SummaryRow> summarise_copies(const run::Scope& scope) {
   return by_total_time(std::move(rows));
 }
 
-IdleSummary summarise_idle_time(const run::Scope& scope, IdleOver over) {
+IdleSummary add_up_idle_time(const run::Scope& scope, IdleOver over) {
   constexpr std::size_t kGapsKept = 5;
   if (!scope.run().has_timeline()) return {};
   IdleSummary summary;
   std::vector<IdleGap>& longest = summary.longest_gaps;
   const auto length_of = [](const IdleGap& gap) { return gap.time.length(); };
-  for (const auto& [gpu, times] : idle_times(scope, over)) {
-    IdleSummary::Gpu& totals = summary.gpus[gpu] = {times.span_ns};
-    for (const Interval gap : times.gaps) {
-      totals.idle_ns += gap.length();
-      if (longest.size() == kGapsKept && gap.length() <= length_of(longest.back())) continue;
-      longest.insert(std::ranges::upper_bound(longest, gap.length(), std::greater(), length_of),
-                     {gpu, gap});
-      longest.resize(std::min(longest.size(), kGapsKept));
-    }
-  }
+  const auto spans = for_each_idle_gap(scope, over, [&](std::int64_t gpu, Interval gap) {
+    summary.gpus[gpu].idle_ns += gap.length();
+    if (longest.size() == kGapsKept && gap.length() <= length_of(longest.back())) return;
+    longest.insert(std::ranges::upper_bound(longest, gap.length(), std::greater(), length_of),
+                   {gpu, gap});
+    longest.resize(std::min(longest.size(), kGapsKept));
+  });
+  for (const auto& [gpu, span_ns] : spans) summary.gpus[gpu].span_ns = span_ns;
   name_what_follows(scope, longest);
   return summary;
+}
+
+}  // namespace
+
+std::vector<std::string> summary_doubts(const run::Scope& scope) {
+  std::vector<std::string> doubts = run::with_range_doubts(all_doubts(scope), scope);
+  UntimedLaunches(scope).add_warning(doubts);
+  warn_of_helper_threads(scope, doubts);
+  if (const std::int64_t repeats = repeats_left_out({scope, {}}); repeats > 0) {
+    doubts.push_back(
+        describe_repeats(repeats) +
+        "; totals are estimates, which give each the time of the one that was profiled");
+  }
+  return doubts;
+}
+
+std::vector<SummaryRow> summarise_calls(const run::Scope& scope) {
+  return stored_answer(scope, "calls", [&] { return add_up_calls(scope); });
+}
+
+std::vector<SummaryRow> summarise_kernels(const run::Scope& scope) {
+  return stored_answer(scope, "kernels", [&] { return add_up_kernels(scope); });
+}
+
+std::vector<SummaryRow> summarise_copies(const run::Scope& scope) {
+  return stored_answer(scope, "copies", [&] { return add_up_copies(scope); });
+}
+
+IdleSummary summarise_idle_time(const run::Scope& scope, IdleOver over) {
+  return stored_answer(scope, over == IdleOver::kWork ? "idle" : "idle over ranges",
+                       [&] { return add_up_idle_time(scope, over); });
 }
 
 std::vector<Work> work_of_calls(const run::Run& run, run::CallSpan calls) {

@@ -1,10 +1,42 @@
 #include "analysis/triage/triage.hpp"
 
 #include "analysis/trace/repeats.hpp"
+#include "analysis/trace/stored_summary.hpp"
 #include "analysis/triage/stalls.hpp"
 #include "analysis/triage/triager.hpp"
 
 namespace assay::analysis {
+
+namespace {
+
+// The launches of one kernel and shape, or one launch of a profile.
+struct ShapeTally {
+  run::Work first;
+  std::int64_t count = 0;
+  run::Time total_ns = 0;
+  std::int64_t count_in_steps = 0;
+  run::Time ns_in_steps = 0;
+};
+
+struct LaunchTally {
+  std::vector<ShapeTally> groups;
+  std::map<std::size_t, TinyKernels> tiny;                    // by node of the range tree
+  std::vector<std::pair<std::int64_t, std::size_t>> by_call;  // places of groups, if sampled
+};
+
+}  // namespace
+
+template <>
+inline constexpr int kMembers<run::Moment> = 3;
+template <>
+inline constexpr int kMembers<run::Work> = 16;
+template <>
+inline constexpr int kMembers<TinyKernels> = 5;
+template <>
+inline constexpr int kMembers<ShapeTally> = 5;
+template <>
+inline constexpr int kMembers<LaunchTally> = 3;
+
 namespace {
 
 std::vector<TinyKernels> worth_fusing(std::map<std::size_t, TinyKernels> by_node,
@@ -13,7 +45,7 @@ std::vector<TinyKernels> worth_fusing(std::map<std::size_t, TinyKernels> by_node
   std::vector<TinyKernels> found;
   for (auto& [node, tiny] : by_node) {
     const bool has_range = node != RangeTree::kNoNode;
-    if (tiny.count < kFewest * (has_range ? tree.nodes[node].instances : 1)) continue;
+    if (tiny.count < kFewest * (has_range ? tree.nodes.at(node).instances : 1)) continue;
     tiny.range = has_range ? tree.nodes[node].path : "";
     found.push_back(std::move(tiny));
   }
@@ -24,13 +56,13 @@ std::vector<TinyKernels> worth_fusing(std::map<std::size_t, TinyKernels> by_node
 std::function<bool(const run::Work&)> in_steps(const run::Scope& scope,
                                                const std::optional<StepVerdict>& verdict) {
   if (!verdict || !scope.is_whole()) return [](const run::Work&) { return true; };
-  std::map<run::Pid, std::vector<Interval>> windows;
-  for (const Step& step : verdict->steps.all) {
-    if (!windows.contains(step.pid)) windows[step.pid] = verdict->steps.time_of(step.pid);
-  }
-  return [windows](const run::Work& work) {
-    const auto found = windows.find(work.moment.pid);
-    return found != windows.end() && holds(found->second, work.start);
+  // A stored tally needs no windows, and there may be millions.
+  return [&steps = verdict->steps,
+          windows = std::map<run::Pid, Windows>()](const run::Work& work) mutable {
+    auto found = windows.find(work.moment.pid);
+    if (found == windows.end())
+      found = windows.try_emplace(work.moment.pid, steps.time_of(work.moment.pid)).first;
+    return found->second.hold(work.start);
   };
 }
 
@@ -53,6 +85,46 @@ void mark_repeats(std::vector<TriagedLaunch>& launches) {
       entry.repeat_of = (*first)->id;
     }
   }
+}
+
+std::size_t node_around(const RangeTree& tree, const run::Work& work) {
+  return work.range == run::kNoRange ? RangeTree::kNoNode : tree.node_of.at(work.range);
+}
+
+LaunchTally tally_launches(const TraceSubject& subject, const RangeTree& tree,
+                           const std::function<bool(const run::Work&)>& is_in_steps) {
+  constexpr run::Time kTiny = 5000;
+  const run::Run& run = subject.run();
+  const bool is_profile = run.is_profile();
+  const bool has_samples = run.fact(run::kPcPeriodKey).has_value();
+  LaunchTally tally;
+  std::map<std::tuple<std::size_t, std::int64_t, std::int64_t>, std::size_t> places;
+  std::vector<const TinyKernels*> last_named_in(run.kernels().size());
+  LaunchWeights weights(run);
+  subject.with(subject.scope().together())
+      .for_each_work(run::WorkKind::kLaunch, [&](std::size_t, const run::Work& work) {
+        const run::Time duration = work.end - work.start;
+        const std::int64_t count = weights.of(work);
+        const auto [place, is_new] = places.try_emplace(
+            {work.kernel, work.shape_id, is_profile ? work.id : 0}, tally.groups.size());
+        if (is_new) tally.groups.push_back({work});
+        ShapeTally& group = tally.groups[place->second];
+        if (has_samples) tally.by_call.emplace_back(work.call_id, place->second);
+        group.count += count;
+        group.total_ns += count * duration;
+        if (is_in_steps(work)) {
+          group.count_in_steps += count;
+          group.ns_in_steps += count * duration;
+        }
+        if (duration == 0 || duration >= kTiny) return;
+        TinyKernels& tiny = tally.tiny[node_around(tree, work)];
+        tiny.count += count;
+        tiny.total_ns += count * duration;
+        tiny.are_in_graphs = tiny.are_in_graphs && work.graph_node != 0;
+        if (std::exchange(last_named_in[work.kernel], &tiny) != &tiny)
+          tiny.names.insert(run.kernels()[work.kernel].name);
+      });
+  return tally;
 }
 
 // Nodes come each before its children, so one pass from the end sums them up.
@@ -89,7 +161,6 @@ std::vector<TriagedLaunch> without_repeats(const std::vector<TriagedLaunch>& lau
 }
 
 Triage triage(const TraceSubject& subject, const TriageOptions& options) {
-  constexpr run::Time kTiny = 5000;
   const run::Run& run = subject.run();
   const RangeTree tree = gather_ranges(subject.scope());
   Triage result = {tree.nodes};
@@ -103,56 +174,41 @@ Triage triage(const TraceSubject& subject, const TriageOptions& options) {
   if (!subject.has_kernel_filter())
     result.operators = summarise_operators(subject.scope(), sites, is_in_steps);
 
-  std::map<std::tuple<std::size_t, std::int64_t, std::int64_t>, std::size_t> places;
-  std::map<std::size_t, TinyKernels> tiny;
-  const auto node_of = [&](const run::Work& work) {
-    return work.range == run::kNoRange ? RangeTree::kNoNode : tree.node_of[work.range];
-  };
+  const auto count = [&] { return tally_launches(subject, tree, is_in_steps); };
+  // A trace's samples would make the summary as long as its launches.
   const bool has_samples = run.fact(run::kPcPeriodKey).has_value();
-  std::multimap<std::int64_t, std::size_t> launches_by_call;
-  LaunchWeights weights(run);
-  subject.with(subject.scope().together())
-      .for_each_work(run::WorkKind::kLaunch, [&](std::size_t, const run::Work& work) {
-        const run::Time duration = work.end - work.start;
-        const std::int64_t count = weights.of(work);
-        const auto [place, is_new] = places.try_emplace(
-            {work.kernel, work.shape_id, is_profile ? work.id : 0}, result.launches.size());
-        TriagedLaunch& entry = is_new ? result.launches.emplace_back(TriagedLaunch{work, 0})
-                                      : result.launches[place->second];
-        if (has_samples) launches_by_call.emplace(work.call_id, place->second);
-        entry.count += count;
-        entry.total_ns += count * duration;
-        if (is_in_steps(work)) {
-          entry.count_in_steps += count;
-          entry.ns_in_steps += count * duration;
-          result.kernel_ns += count * duration;
-        }
-        if (duration == 0 || duration >= kTiny) return;
-        TinyKernels& group = tiny[node_of(work)];
-        group.count += count;
-        group.total_ns += count * duration;
-        group.are_in_graphs = group.are_in_graphs && work.graph_node != 0;
-        group.names.insert(run.kernels()[work.kernel].name);
-      });
+  LaunchTally tally = subject.has_kernel_filter() || has_samples
+                          ? count()
+                          : stored_answer(subject.scope(), "launches by shape", count);
+  for (const ShapeTally& group : tally.groups) {
+    if (group.first.kernel >= run.kernels().size())
+      base::fail("{}: damaged: its summary names a kernel that it lacks", run.name());
+    result.launches.push_back({.launch = group.first,
+                               .count = group.count,
+                               .total_ns = group.total_ns,
+                               .count_in_steps = group.count_in_steps,
+                               .ns_in_steps = group.ns_in_steps});
+    result.kernel_ns += group.ns_in_steps;
+  }
   if (result.launches.empty() && !result.verdict) {
     const std::vector<std::string> doubts = subject.scope().doubts();
     base::fail("{}: holds no launch to look at{}", run.name(),
                doubts.empty() ? "" : ": " + doubts.front());
   }
-  result.tiny = worth_fusing(std::move(tiny), tree);
+  result.tiny = worth_fusing(std::move(tally.tiny), tree);
   Triager triager(run, options);
   triager.read_ahead(result.launches);
   std::vector<RooflineSum> sums(tree.nodes.size());
   for (TriagedLaunch& entry : result.launches) {
     const RooflineSum sum = triager.diagnose(entry);
-    const std::size_t node = node_of(entry.launch);
+    const std::size_t node = node_around(tree, entry.launch);
     if (node != RangeTree::kNoNode) sums[node].add(sum);
   }
   if (is_profile) {
     mark_repeats(result.launches);
     result.range_rooflines = rooflines_of(tree, std::move(sums));
   }
-  if (has_samples) add_stalls(run, launches_by_call, result.launches);
+  if (has_samples) add_stalls(run, {tally.by_call.begin(), tally.by_call.end()}, result.launches);
   return result;
 }
 

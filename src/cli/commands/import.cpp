@@ -1,4 +1,5 @@
 // assay import: converts a report to a run file.
+#include "analysis/summaries/summarise.hpp"
 #include "cli/recording.hpp"
 #include "cli/run_input.hpp"
 #include "import/open.hpp"
@@ -16,7 +17,8 @@ int run_import(const ImportOptions& options, Console& console) {
   const importer::Decimal decimal =
       options.decimal == "comma" ? importer::Decimal::kComma : importer::Decimal::kPoint;
   importer::convert_run(options.file, options.output,
-                        options.decimal.empty() ? std::nullopt : std::optional(decimal));
+                        options.decimal.empty() ? std::nullopt : std::optional(decimal),
+                        analysis::summariser());
   report_recording({importer::open_run_file(options.output, options.output)}, false, console);
   return 0;
 }

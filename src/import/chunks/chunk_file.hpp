@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "base/file.hpp"
+#include "base/progress.hpp"
+#include "base/stop.hpp"
 #include "collector/chunk_format.hpp"
 
 namespace assay::importer {
@@ -47,18 +49,40 @@ class ChunkFile {
     using KeyValue = std::invoke_result_t<Key, const Record&>;
     std::vector<std::pair<KeyValue, base::Bytes>> by_first_key;
     for (const base::Bytes bytes : chunks_of(type)) {
-      const std::vector<Record> records = read<Record>(bytes);
-      if (!records.empty())
-        by_first_key.emplace_back(key(std::ranges::min(records, {}, key)), bytes);
+      base::stop_if_asked();
+      std::optional<KeyValue> first;
+      for (std::size_t at = 0; at < count_in<Record>(bytes); ++at) {
+        const KeyValue own = key(base::load<Record>(bytes, at * sizeof(Record), "a record"));
+        if (!first || own < *first) first = own;
+      }
+      if (first) by_first_key.emplace_back(*first, bytes);
+      release(bytes);
     }
     std::ranges::stable_sort(by_first_key, {}, [](const auto& entry) { return entry.first; });
 
     const auto is_later = [&](const Record& a, const Record& b) { return key(b) < key(a); };
     std::priority_queue<Record, std::vector<Record>, decltype(is_later)> waiting(is_later);
-    for (const auto& [first_key, bytes] : by_first_key) {
-      for (; !waiting.empty() && key(waiting.top()) < first_key; waiting.pop())
-        visit(waiting.top());
-      for (const Record& record : read<Record>(bytes)) waiting.push(record);
+    const auto visit_before = [&](const KeyValue& limit) {
+      for (; !waiting.empty() && key(waiting.top()) < limit; waiting.pop()) visit(waiting.top());
+    };
+    base::Task task(type == chunk::Type::kCalls ? "Converting calls" : "Converting GPU work",
+                    by_first_key.size());
+    for (auto entry = by_first_key.begin(); entry != by_first_key.end(); ++entry, task.advance()) {
+      visit_before(entry->first);
+      std::vector<Record> records = read<Record>(entry->second);
+      // The records that no later chunk overlaps need not pass through the queue.
+      const bool is_sorted = sort_unless_tied(records, key);
+      auto record = records.begin();
+      if (is_sorted) {
+        const auto next = std::next(entry);
+        for (;
+             record != records.end() && (next == by_first_key.end() || key(*record) < next->first);
+             ++record) {
+          visit_before(key(*record));
+          visit(*record);
+        }
+      }
+      for (; record != records.end(); ++record) waiting.push(*record);
     }
     for (; !waiting.empty(); waiting.pop()) visit(waiting.top());
   }
@@ -67,10 +91,28 @@ class ChunkFile {
   [[nodiscard]] std::vector<base::Bytes> chunks_of(chunk::Type type) const;
   void release(base::Bytes part) const;
 
+  template <class Record, class Key>
+  static bool sort_unless_tied(std::vector<Record>& records, const Key& key) {
+    const auto rises = [&](const std::vector<Record>& some) {
+      return std::ranges::adjacent_find(some, std::greater_equal(), key) == some.end();
+    };
+    if (rises(records)) return true;
+    std::vector<Record> sorted = records;
+    std::ranges::sort(sorted, {}, key);
+    if (!rises(sorted)) return false;
+    records = std::move(sorted);
+    return true;
+  }
+
+  template <class Record>
+  static std::size_t count_in(base::Bytes bytes) {
+    if (bytes.size() % sizeof(Record) != 0) base::fail("damaged: a chunk ends within a record");
+    return bytes.size() / sizeof(Record);
+  }
+
   template <class Record>
   [[nodiscard]] std::vector<Record> read(base::Bytes bytes) const {
-    if (bytes.size() % sizeof(Record) != 0) base::fail("damaged: a chunk ends within a record");
-    std::vector<Record> records(bytes.size() / sizeof(Record));
+    std::vector<Record> records(count_in<Record>(bytes));
     if (!records.empty()) std::memcpy(records.data(), bytes.data(), bytes.size());
     release(bytes);
     return records;

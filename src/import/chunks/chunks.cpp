@@ -69,8 +69,9 @@ class ProcessImporter {
   void end_open_ranges() {
     Time end = notes_.last_time;
     if (!notes_.is_complete) {
-      for_each_call(
-          [&](const chunk::Call& call) { end = std::max(end, since(origin_, call.end)); });
+      file_.for_each<chunk::Call>(Type::kCalls, [&](const chunk::Call& call) {
+        end = std::max(end, since(origin_, call.end));
+      });
     }
     for (run::Range& range : notes_.ranges.ranges) {
       if (!range.is_closed) range.end = end;

@@ -66,13 +66,16 @@ Exit trace_with_nsys(const TraceRequest& request, const fs::path& output) {
 
   const fs::path report = report_in(folder.path(), exit);
   try {
-    importer::write_run(output, [&](run::Writer& writer) {
-      importer::import_nsys_report(
-          report, exit.status == 0 ? importer::Ending::kExited : importer::Ending::kUnknown,
-          writer);
-      note_device_launches(executable, writer);
-      for (const auto& [name, value] : facts) writer.set(name, value);
-    });
+    importer::write_run(
+        output,
+        [&](run::Writer& writer) {
+          importer::import_nsys_report(
+              report, exit.status == 0 ? importer::Ending::kExited : importer::Ending::kUnknown,
+              writer);
+          note_device_launches(executable, writer);
+          for (const auto& [name, value] : facts) writer.set(name, value);
+        },
+        request.finisher);
   } catch (const Error& error) {
     const fs::path kept = output.string() + report.extension().string();
     if (std::error_code failed; !fs::copy_file(report, kept, failed)) throw;
