@@ -7,6 +7,7 @@
 #include "analysis/trace/helper_threads.hpp"
 #include "analysis/trace/trace_subject.hpp"
 #include "base/file.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "import/open.hpp"
 #include "import/shared/facts.hpp"
@@ -27,7 +28,7 @@ struct RankRecord {
   std::vector<std::pair<std::string, std::string>> facts;
   std::vector<std::string> doubts;
   std::int64_t cut_stacks = 0;
-  std::string values;
+  std::string values;  // these two are drafts until the whole tree is known
   std::string spans;
 
   [[nodiscard]] std::string pack() const {
@@ -56,23 +57,13 @@ struct RankRecord {
     while (!in.is_done()) record.doubts.emplace_back(in.text());
     return record;
   }
-
-  void set(std::vector<run::SparseColumn> columns, std::vector<run::Span> timeline,
-           const std::vector<NodeId>& new_nodes) {
-    for (run::SparseColumn& column : columns) {
-      for (auto& [node, value] : column.values) node = new_nodes[node];
-      if (!std::ranges::is_sorted(column.values)) std::ranges::sort(column.values);
-    }
-    for (run::Span& span : timeline) span.node = new_nodes[span.node];
-    values = run::pack_values(columns);
-    spans = run::pack_spans(timeline);
-  }
 };
 
 std::vector<run::SparseColumn> sparse_columns(const CallTree& tree) {
   std::vector<run::SparseColumn> columns;
   for (const auto& [metric, values] : tree.exclusive) {
     run::SparseColumn& column = columns.emplace_back(run::SparseColumn{metric});
+    column.values.reserve(values.size());
     for (NodeId node = 0; node < values.size(); ++node) {
       if (values[node] != 0) column.values.emplace_back(node, values[node]);
     }
@@ -102,7 +93,9 @@ RankRecord read_rank(const RankFolder& folder, std::int64_t rank, RankSum& sum) 
   for (const auto& [key, why] : tree.blind_spots)
     record.facts.emplace_back(std::string(kBlindSpotPrefix) + key,
                               fmt::format("rank {}: {}", rank, why));
-  record.set(sparse_columns(tree), spans, sum.add(tree, spans));
+  const std::vector<NodeId> nodes = sum.add(tree, spans);
+  record.values = run::draft_values(sparse_columns(tree), nodes);
+  record.spans = run::draft_spans(spans, nodes);
   return record;
 }
 
@@ -120,7 +113,10 @@ class Spool {
     RankRecord record = RankRecord::unpack(bytes);
     taken_ += bytes.size();
     sizes_.pop_front();
-    mapped.release(mapped.bytes().substr(0, taken_));
+    if (constexpr std::size_t kMostMapped = 8 << 20; taken_ - released_ > kMostMapped) {
+      mapped.release(mapped.bytes().substr(0, taken_));
+      released_ = taken_;
+    }
     return record;
   }
 
@@ -132,6 +128,7 @@ class Spool {
   std::deque<std::size_t> sizes_;
   std::optional<base::MappedFile> mapped_;
   std::size_t taken_ = 0;
+  std::size_t released_ = 0;
 };
 
 class MergedWriter {
@@ -249,17 +246,21 @@ void merge_ranks(base::Team& team, const fs::path& folder, const fs::path& outpu
   const auto stride = static_cast<std::int64_t>(team.size());
   RankSum sum;
   Spool spool;
-  for (std::int64_t rank = member; rank < ranks.count; rank += stride)
+  // The members keep about the same pace, so the leader's progress stands for all.
+  std::optional<base::Task> task;
+  if (member == 0) task.emplace("Reading ranks", ranks.count);
+  for (std::int64_t rank = member; rank < ranks.count; rank += stride) {
     spool.add(read_rank(ranks, rank, sum).pack());
-
+    if (task) task->advance(stride);
+  }
   reduce(team, sum);
   Contexts tree = agree_on_tree(team, sum);
   const std::vector<NodeId> final_nodes = tree.absorb(sum.contexts());
   const auto next_own = [&] {
     RankRecord record = spool.take();
     if (record.error.empty()) {
-      record.set(run::unpack_values(record.values, final_nodes.size()),
-                 run::unpack_spans(record.spans, final_nodes.size()), final_nodes);
+      record.values = run::pack_drafted_values(record.values, final_nodes);
+      record.spans = run::pack_drafted_spans(record.spans, final_nodes);
     }
     return record;
   };
@@ -268,9 +269,10 @@ void merge_ranks(base::Team& team, const fs::path& folder, const fs::path& outpu
       team.send(0, next_own().pack());
     return;
   }
+  task.emplace("Writing ranks", ranks.count);
   importer::write_run(output, [&](run::Writer& writer) {
     MergedWriter merged(writer);
-    for (std::int64_t rank = 0; rank < ranks.count; ++rank)
+    for (std::int64_t rank = 0; rank < ranks.count; ++rank, task->advance())
       merged.add(rank,
                  rank % stride == 0 ? next_own() : RankRecord::unpack(team.receive(rank % stride)));
     if (!ranks.is_count_known) {

@@ -1,5 +1,6 @@
 // assay merge: merges the runs of MPI ranks.
 #include "analysis/ranks/merge.hpp"
+#include "base/page_faults.hpp"
 #include "cli/recording.hpp"
 #include "import/open.hpp"
 
@@ -12,6 +13,7 @@ struct MergeOptions {
 };
 
 int run_merge(const MergeOptions& options, Console& console) {
+  base::keep_freed_memory();
   base::run_team_of_threads(base::worker_count(), [&](base::Team& team) {
     analysis::merge_ranks(team, options.folder, options.output);
   });

@@ -5,6 +5,7 @@
 
 #include "analysis/ranks/merge.hpp"
 #include "base/leftovers.hpp"
+#include "base/page_faults.hpp"
 #include "import/open.hpp"
 #include "report/run/trace.hpp"
 
@@ -81,6 +82,7 @@ int main(int argc, char** argv) {
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   try {
     assay::base::remove_leftovers_on_signals();
+    assay::base::keep_freed_memory();
     const int status = assay::cli::merge(argc, argv);
     MPI_Finalize();
     return status;
