@@ -34,11 +34,14 @@ void add_projected_ranges(const run::Scope& scope, structure::Contexts& contexts
   GraphCaptures captures(scope.run());
   // By the launch of a graph (or 0), the range and the stream, which puts outer spans first.
   std::map<std::tuple<std::int64_t, RangeNumber, std::uint32_t>, Interval> extents;
+  auto last = extents.end();
   for (const run::WorkKind kind : run::kWorkKinds) {
     scope.together().for_each_work(kind, [&](std::size_t, const run::Work& work) {
       const auto extend = [&](std::int64_t launch, RangeNumber range) {
-        Interval& time =
-            extents.try_emplace({launch, range, work.stream}, work.start, work.end).first->second;
+        const std::tuple key(launch, range, work.stream);
+        if (last == extents.end() || last->first != key)
+          last = extents.try_emplace(key, work.start, work.end).first;
+        Interval& time = last->second;
         time = {std::min(time.start, work.start), std::max(time.end, work.end)};
       };
       if (!is_gpu_work(work)) return;

@@ -6,6 +6,7 @@
 #include "analysis/timeline/derived_spans.hpp"
 #include "analysis/trace/trace_subject.hpp"
 #include "analysis/trace/trace_summary.hpp"
+#include "base/page_faults.hpp"
 #include "base/text.hpp"
 
 namespace assay::analysis {
@@ -68,6 +69,7 @@ void pack(const std::vector<Span>& spans, const std::vector<SpanNumber>& numbers
     if (lane == open_ends.size()) {
       open_ends.emplace_back();
       lanes.push_back(empty);
+      if (lane == 0) base::reserve_in_huge_pages(lanes.back().members, numbers.size());
     }
     lanes[base + lane].members.push_back(
         {number, static_cast<std::uint32_t>(open_ends[lane].size())});
@@ -116,13 +118,16 @@ std::vector<Lane> Timeline::lanes_of(const std::vector<Span>& spans) const {
   const Interval time = selection_.time;
   std::map<std::tuple<run::Pid, bool, std::uint32_t, SpanKind, Lane::Role>, std::vector<SpanNumber>>
       groups;
+  auto group = groups.end();
   for (SpanNumber number = 0; number < spans.size(); ++number) {
     const Span& span = spans[number];
     Lane::Role role = number < first_projected_ ? Lane::Role::kRecorded : Lane::Role::kProjected;
     if (number >= first_operator_) role = Lane::Role::kOperators;
     const bool is_of_stream = span.kind == SpanKind::kGpuWork || role == Lane::Role::kProjected;
-    if (span.end >= std::max(time.start, span.start) && span.start <= time.end)
-      groups[{span.pid, is_of_stream, span.lane, span.kind, role}].push_back(number);
+    if (span.end < std::max(time.start, span.start) || span.start > time.end) continue;
+    const std::tuple key(span.pid, is_of_stream, span.lane, span.kind, role);
+    if (group == groups.end() || group->first != key) group = groups.try_emplace(key).first;
+    group->second.push_back(number);
   }
   std::vector<Lane> lanes;
   const auto comes_first = [&](SpanNumber a, SpanNumber b) {
@@ -151,6 +156,7 @@ std::vector<Interval> Timeline::idle_gaps(const Part& part, std::optional<Interv
     if (by_gpu.size() == 1) return std::move(by_gpu.begin()->second.gaps);
   }
   std::vector<Interval> busy;
+  base::reserve_in_huge_pages(busy, part.spans.size());
   for (const Span& span : part.spans) {
     if (span.kind == SpanKind::kGpuWork) busy.push_back({span.start, span.end});
   }
@@ -160,6 +166,7 @@ std::vector<Interval> Timeline::idle_gaps(const Part& part, std::optional<Interv
     if (step->end > busy.back().end) busy.push_back({step->end, step->end});
   }
   std::vector<Interval> gaps;
+  base::reserve_in_huge_pages(gaps, busy.size());
   for (std::size_t at = 1; at < busy.size(); ++at)
     gaps.push_back({busy[at - 1].end, busy[at].start});
   return gaps;

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <set>
 
+#include "base/page_faults.hpp"
+#include "base/search_near.hpp"
 #include "base/stop.hpp"
 
 namespace assay::analysis {
@@ -20,6 +22,7 @@ constexpr std::size_t kKeptApart = 3;
 class IdleTime {
  public:
   explicit IdleTime(std::vector<Interval> gaps) : gaps_(std::move(gaps)) {
+    base::reserve_in_huge_pages(before_, gaps_.size());
     Time sum = 0;
     for (const Interval gap : gaps_) {
       before_.push_back(sum);
@@ -28,18 +31,23 @@ class IdleTime {
   }
 
   [[nodiscard]] const std::vector<Interval>& gaps() const { return gaps_; }
-  [[nodiscard]] Time within(Interval time) const { return until(time.end) - until(time.start); }
+  [[nodiscard]] Time within(Interval time) const {
+    const Time earlier = until(time.start);
+    return until(time.end) - earlier;
+  }
 
  private:
   [[nodiscard]] Time until(Time time) const {
-    const auto after = std::ranges::upper_bound(gaps_, time, {}, &Interval::start);
-    if (after == gaps_.begin()) return 0;
-    const Interval gap = *std::prev(after);
-    return before_[after - gaps_.begin() - 1] + std::min(time, gap.end) - gap.start;
+    after_ = base::partition_point_near(gaps_, after_,
+                                        [&](const Interval& gap) { return gap.start <= time; });
+    if (after_ == 0) return 0;
+    const Interval gap = gaps_[after_ - 1];
+    return before_[after_ - 1] + std::min(time, gap.end) - gap.start;
   }
 
   std::vector<Interval> gaps_;
-  std::vector<Time> before_;  // the idle time before each gap
+  std::vector<Time> before_;       // the idle time before each gap
+  mutable std::size_t after_ = 0;  // the first gap after the time last asked about
 };
 
 struct Row {

@@ -8,9 +8,12 @@
 #include "analysis/tree/idle_blame.hpp"
 #include "analysis/tree/operator_paths.hpp"
 #include "analysis/tree/range_weaver.hpp"
+#include "base/page_faults.hpp"
+#include "base/search_near.hpp"
 #include "base/text.hpp"
 #include "collector/chunk_format.hpp"
 #include "run/counter_samples.hpp"
+#include "run/packed/packed_rows.hpp"
 #include "run/writer.hpp"
 
 namespace assay::analysis {
@@ -53,6 +56,12 @@ class TreeBuilder {
         weaver_(contexts_, shape.nests_helpers ? scope.ranges() : run_.ranges()) {}
 
   CallTree build() && {
+    if (spans_ != nullptr && scope_.is_whole()) {
+      // A page adds about one span for each range, on the lane of a stream.
+      base::reserve_in_huge_pages(*spans_, known_call_count(run_) + known_work_count(run_) +
+                                               run_.rows().packed_size(run::Source::kCpuSamples) +
+                                               2 * run_.ranges().ranges.size());
+    }
     if (run_.fact(run::kCpuPeriodKey) && run_.used_cuda())
       idle_.emplace(scope_, shape_.is_to_read ? IdleOver::kRanges : IdleOver::kWork);
     if (shape_.folds && run_.fact(run::kOperatorsKey)) {
@@ -77,7 +86,7 @@ class TreeBuilder {
   Column& column(const char* name) { return tree_.exclusive[name]; }
 
   void add_span(SpanKind kind, run::Pid pid, std::uint32_t lane, Interval time, NodeId node) {
-    if (spans_ != nullptr) spans_->push_back({kind, pid, lane, time.start, time.end, node});
+    if (spans_ != nullptr) spans_->emplace_back() = {kind, pid, lane, time.start, time.end, node};
   }
 
   NodeId weave(NodeId path, const run::Moment& moment, run::RangeNumber stored) {
@@ -114,6 +123,7 @@ class TreeBuilder {
   void add_calls() {
     Column& calls = column("calls");
     Column& time = column("call_ns");
+    base::reserve_in_huge_pages(call_nodes_, known_call_count(run_));
     scope_.for_each_call([&](std::size_t, const run::Call& call) {
       const NodeId node = node_at(call.moment, call.stored_range, own_path_of(call));
       call_nodes_.emplace_back(call.id, node);
@@ -144,8 +154,9 @@ class TreeBuilder {
   }
 
   NodeId add_work(const run::Work& work, structure::FrameId frame) {
-    const auto call =
-        std::ranges::lower_bound(call_nodes_, work.call_id, {}, &CallNodes::value_type::first);
+    last_call_ = base::partition_point_near(
+        call_nodes_, last_call_, [&](const auto& entry) { return entry.first < work.call_id; });
+    const auto call = call_nodes_.begin() + static_cast<std::ptrdiff_t>(last_call_);
     NodeId node = kRoot;
     run::SpanNumber cause = run::kNoSpan;
     if (call != call_nodes_.end() && call->first == work.call_id) {
@@ -231,9 +242,14 @@ class TreeBuilder {
     if (!run_.fact(run::kCpuPeriodKey)) return;
     Column& cpu = column(kCpuTime);
     Column& real = run_.fact(run::kCpuClockKey) == chunk::kRealClock ? column(kRealTime) : cpu;
+    // Samples hit frames at random, and these flags stay in the cache where the frames do not.
+    std::vector<bool> is_unattributed;
+    for (const Frame& frame : contexts_.frames())
+      is_unattributed.push_back(frame.kind == FrameKind::kUnattributed);
+    cpu.reserve(contexts_.size());
     run::for_each_cpu_sample(run_, [&](const run::CpuSample& sample) {
       // Time left over when a thread ends was not spent at that moment, so it gets no range.
-      const bool is_placed = contexts_.frame(sample.path).kind != FrameKind::kUnattributed;
+      const bool is_placed = !is_unattributed[contexts_.frame_id(sample.path)];
       const NodeId node =
           is_placed ? node_at(sample.moment, sample.range, sample.path) : sample.path;
       bool is_wanted = false;
@@ -262,7 +278,7 @@ class TreeBuilder {
     }
   }
 
-  using CallNodes = std::deque<std::pair<std::int64_t, NodeId>>;
+  using CallNodes = std::vector<std::pair<std::int64_t, NodeId>>;
 
   run::Scope scope_;
   const run::Run& run_;
@@ -274,6 +290,7 @@ class TreeBuilder {
   bool samples_gpu_ = run_.fact(run::kPcPeriodKey) && run_.used_cuda();
   std::optional<IdleBlame> idle_;
   CallNodes call_nodes_;
+  std::size_t last_call_ = 0;  // the place in `call_nodes_` of the latest work
   KernelsByCall kernels_by_call_;
   std::vector<NodeId> pathless_ = std::vector<NodeId>(run_.call_names().size());  // by name
   std::optional<OperatorPaths> operators_;
