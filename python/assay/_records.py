@@ -63,14 +63,9 @@ class Table(list[Row]):
 
     def to_pandas(self) -> "pandas.DataFrame":
         """One row for each item. This needs the extra `cuda-assay[pandas]`."""
-        try:
-            import pandas
-        except ImportError as error:
-            raise ImportError(
-                "to_pandas() needs pandas: pip install 'cuda-assay[pandas]'"
-            ) from error
         rows = [_plain(_row_of(item)) for item in self]
-        return pandas.DataFrame(rows, columns=self._columns or None)
+        frame: pandas.DataFrame = import_pandas().DataFrame(rows, columns=self._columns or None)
+        return frame
 
     def __repr__(self) -> str:
         if not self:
@@ -101,6 +96,14 @@ class Table(list[Row]):
 
     def _remainder(self) -> list[str]:
         return [f"and {len(self) - ROWS_SHOWN} more"] if len(self) > ROWS_SHOWN else []
+
+
+def import_pandas() -> Any:
+    try:
+        import pandas
+    except ImportError as error:
+        raise ImportError("to_pandas() needs pandas: pip install 'cuda-assay[pandas]'") from error
+    return pandas
 
 
 def preformatted(text: str) -> str:

@@ -1,17 +1,21 @@
 """A run, or a part of one."""
 
 import json
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import _core
 from ._arguments import Bound, Names, Ranks, StrPath, Time, filled, time_and_ranks, word, words
 from ._communication import Communication
 from ._errors import Error
 from ._events import Call, Range, Work
+from ._frames import frame_of
 from ._records import Table, preformatted
 from ._results import Result, judged, within_bounds
 from ._tree import Tree
 from ._triage import Triage
+
+if TYPE_CHECKING:
+    import pandas
 
 VIEWS = ("top_down", "bottom_up", "flat", "hot_path")
 
@@ -53,6 +57,12 @@ class Scope:
     def copies(self) -> Table[Work]:
         """The copies, in the order of their calls."""
         return Table(map(Work, self._native.copies()))
+
+    def to_pandas(
+        self, table: Literal["launches", "copies", "calls"] = "launches"
+    ) -> "pandas.DataFrame":
+        """What `launches()`, `copies()` or `calls()` lists, without an object for each row."""
+        return frame_of(self._native, table)
 
     def total(self, quantity: str) -> int:
         """A quantity of the check file, such as "synchronisations", over all instances."""

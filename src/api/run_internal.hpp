@@ -58,6 +58,14 @@ struct Scope::Impl {
 
 Result result_of(const analysis::Judgement& judgement);
 TreeNode public_node(const analysis::TreeView& view, analysis::NodeId row);
+std::int64_t public_range_id(run::RangeNumber range);
+
+// These visit what calls(), launches() and copies() list, and raise where those cannot tell.
+void for_each_listed_call(const analysis::TraceSubject& subject,
+                          const std::function<void(const run::Call&)>& visit);
+void for_each_listed_work(const analysis::TraceSubject& subject, run::WorkKind kind,
+                          const std::function<void(const run::Work&)>& visit);
+
 Call public_call(const run::Run& run, const run::Call& call);
 Work public_work(const run::Run& run, const run::Work& work);
 

@@ -8,21 +8,40 @@
 namespace assay {
 namespace {
 
-std::int64_t id_of(run::RangeNumber range) {
-  return range == run::kNoRange ? 0 : std::int64_t{range} + 1;
-}
-
 std::vector<Work> work_in(const analysis::TraceSubject& subject, run::WorkKind kind) {
-  require_account(subject, analysis::HarmlessGaps::for_kernels());
   std::vector<Work> found;
-  subject.with(subject.scope().together())
-      .for_each_work(kind, [&](std::size_t, const run::Work& work) {
-        found.push_back(public_work(subject.run(), work));
-      });
+  for_each_listed_work(subject, kind, [&](const run::Work& work) {
+    found.push_back(public_work(subject.run(), work));
+  });
   return found;
 }
 
 }  // namespace
+
+std::int64_t public_range_id(run::RangeNumber range) {
+  return range == run::kNoRange ? 0 : std::int64_t{range} + 1;
+}
+
+void for_each_listed_call(const analysis::TraceSubject& subject,
+                          const std::function<void(const run::Call&)>& visit) {
+  subject.require_trace();
+  subject.require_no_kernel_filter("calls");
+  subject.scope().together().for_each_call(
+      [&](std::size_t, const run::Call& call) { visit(call); });
+}
+
+void for_each_listed_work(const analysis::TraceSubject& subject, run::WorkKind kind,
+                          const std::function<void(const run::Work&)>& visit) {
+  if (kind == run::WorkKind::kCopy) {
+    subject.require_trace();
+    subject.require_no_kernel_filter("copies");
+    require_account(subject, analysis::HarmlessGaps::for_kernels().without(
+                                 {analysis::Gap::kSilentCopy, analysis::Gap::kSilentAsyncCopy}));
+  }
+  require_account(subject, analysis::HarmlessGaps::for_kernels());
+  subject.with(subject.scope().together())
+      .for_each_work(kind, [&](std::size_t, const run::Work& work) { visit(work); });
+}
 
 Result result_of(const analysis::Judgement& judgement) {
   return {judgement.passed, judgement.failed, judgement.explanation};
@@ -32,7 +51,7 @@ Call public_call(const run::Run& run, const run::Call& call) {
   return {call.id,          run.call_names()[call.name],
           call.moment.pid,  call.moment.tid,
           call.moment.time, call.end,
-          call.result,      id_of(call.stored_range)};
+          call.result,      public_range_id(call.stored_range)};
 }
 
 Work public_work(const run::Run& run, const run::Work& work) {
@@ -50,7 +69,7 @@ Work public_work(const run::Run& run, const run::Work& work) {
           shape.grid,
           shape.block,
           work.call_id,
-          id_of(work.stored_range)};
+          public_range_id(work.stored_range)};
 }
 
 void Scope::Impl::require(Needs needs) const {
@@ -94,8 +113,9 @@ std::vector<Range> Scope::ranges() const {
       const auto number =
           scope.is_whole() ? static_cast<run::RangeNumber>(at) : scope.members()[at];
       const run::Range& range = list.ranges[number];
-      found.push_back({id_of(number), list.label_of(number).name, list.label_of(number).domain,
-                       list.path_of(number), id_of(range.parent), range.pid, range.tid, range.start,
+      found.push_back({public_range_id(number), list.label_of(number).name,
+                       list.label_of(number).domain, list.path_of(number),
+                       public_range_id(range.parent), range.pid, range.tid, range.start,
                        range.end});
     }
     return found;
@@ -104,10 +124,8 @@ std::vector<Range> Scope::ranges() const {
 
 std::vector<Call> Scope::calls() const {
   return impl_->answer(Needs::kEveryCall, [&] {
-    impl_->subject.require_trace();
-    impl_->subject.require_no_kernel_filter("calls");
     std::vector<Call> found;
-    impl_->subject.scope().together().for_each_call([&](std::size_t, const run::Call& call) {
+    for_each_listed_call(impl_->subject, [&](const run::Call& call) {
       found.push_back(public_call(impl_->subject.run(), call));
     });
     return found;
@@ -120,14 +138,8 @@ std::vector<Work> Scope::launches() const {
 }
 
 std::vector<Work> Scope::copies() const {
-  return impl_->answer(Needs::kEveryCall, [&] {
-    impl_->subject.require_trace();
-    impl_->subject.require_no_kernel_filter("copies");
-    require_account(impl_->subject,
-                    analysis::HarmlessGaps::for_kernels().without(
-                        {analysis::Gap::kSilentCopy, analysis::Gap::kSilentAsyncCopy}));
-    return work_in(impl_->subject, run::WorkKind::kCopy);
-  });
+  return impl_->answer(Needs::kEveryCall,
+                       [&] { return work_in(impl_->subject, run::WorkKind::kCopy); });
 }
 
 std::int64_t Scope::total(const std::string& quantity) const {

@@ -45,6 +45,9 @@ auto quick(Value (Self::*method)(Args...) const) {
 // Wraps a matcher that is written in Python. The result may be called and destroyed on any thread.
 std::function<bool(const Instruction&)> matcher_of(const nb::callable& test);
 
+// Returns the arrays of "launches", "copies" or "calls" by name, and the names, grids and blocks.
+nb::object columns_of(const Scope& scope, const std::string& table);
+
 void bind_binaries(nb::module_& module);
 void bind_runs(nb::module_& module);
 void bind_commands(nb::module_& module);

@@ -194,6 +194,7 @@ void bind_runs(nb::module_& module) {
       .def("calls", slow(&Scope::calls))
       .def("launches", slow(&Scope::launches))
       .def("copies", slow(&Scope::copies))
+      .def("columns", columns_of)
       .def("total", slow(&Scope::total))
       .def("metric", slow(&Scope::metric))
       .def("tree_value", slow(&Scope::tree_value))

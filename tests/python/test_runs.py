@@ -58,6 +58,24 @@ def test_sql_keeps_the_order_of_its_columns(timeline):
         timeline.sql("DELETE FROM losses")
 
 
+@pytest.mark.parametrize("table", ["launches", "copies", "calls"])
+def test_a_frame_holds_what_the_list_does(timeline, table):
+    for scope in (timeline, timeline.range("step"), timeline.range("step").instances()[1]):
+        frame, listed = scope.to_pandas(table), getattr(scope, table)()
+        cells = frame.astype(object).where(frame.notna(), None)
+        assert cells.to_dict("records") == [item.to_dict() for item in listed]
+        assert list(frame.columns) == list(getattr(timeline, table)()[0].to_dict())
+        assert list(frame.name.cat.categories) == sorted({item.name for item in listed})
+
+
+def test_a_frame_has_the_doubts_and_the_kernels_of_its_scope(timeline):
+    assert list(timeline.kernel("add").to_pandas().name) == ["add"] * 5
+    with pytest.raises(assay.CannotTellError, match="lost"):
+        assay.Run(run_of("dropped")).to_pandas()
+    with pytest.raises(ValueError, match="launches, copies, calls"):
+        timeline.to_pandas("kernels")
+
+
 def test_names_stay_text_in_notebooks(timeline):
     for shown in (timeline, timeline.ranges(), timeline.tree()):
         assert "<1>" not in shown._repr_html_()
