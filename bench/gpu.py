@@ -29,6 +29,7 @@ class Outcome:
     seconds: float
     mebibytes: float
     printed: str
+    cpu_seconds: float = 0
 
     def figure(self, unit: str) -> float:
         found = re.search(rf"([\d.]+) {unit}", self.printed)
@@ -45,6 +46,7 @@ def run(command: Command, env: dict[str, str] | None = None) -> Outcome:
         seconds = time.perf_counter() - start
         printed.seek(0)
         outcome = Outcome(seconds, usage.ru_maxrss / 1024, printed.read())
+        outcome.cpu_seconds = usage.ru_utime + usage.ru_stime
     if status != 0:
         sys.exit(f"failed: {command}\n{outcome.printed[-2000:]}")
     return outcome

@@ -25,14 +25,16 @@ def sampling() -> None:
     row(f"CPU sampling at 200 Hz ({times['alone']:.2f} s alone)", slowdown, "at most 2%")
 
 
-def write_rank(path: Path, rank: int, ranks: int, nodes: int = 10_000) -> None:
+def write_rank(
+    path: Path, rank: int, ranks: int, nodes: int = 10_000, functions: int = FUNCTIONS
+) -> None:
     """Nine tenths of the tree are the same in every rank; the rest is one of 16 variants."""
     shared, own, weights = random.Random(0), random.Random(1 + rank % 16), random.Random(rank)
     steps: dict[tuple[int, int], int] = {}
     while len(steps) < nodes:
         source = shared if len(steps) < 0.9 * nodes else own
         parent = source.randrange(len(steps) // 2, len(steps) + 1)
-        steps.setdefault((parent, source.randrange(FUNCTIONS) + 1), len(steps) + 1)
+        steps.setdefault((parent, source.randrange(functions) + 1), len(steps) + 1)
     shutil.copy("template.assay", path)
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("PRAGMA synchronous = OFF")
@@ -40,7 +42,7 @@ def write_rank(path: Path, rank: int, ranks: int, nodes: int = 10_000) -> None:
             database.execute(f"DELETE FROM {table}")
         database.executemany(
             "INSERT INTO frame_rows VALUES (?, 'function', ?, 'app', '/src/solver.cpp', ?, 0)",
-            ((n, f"solver::Operator<double>::apply_{n}", n) for n in range(1, FUNCTIONS + 1)),
+            ((n, f"solver::Operator<double>::apply_{n}", n) for n in range(1, functions + 1)),
         )
         database.executemany(
             "INSERT INTO path_rows VALUES (?, ?, ?)", ((n, *step) for step, n in steps.items())
