@@ -136,8 +136,9 @@ enum class Type : std::uint8_t {
   kCounterSamples,
   kMessages,
   kOpenMpEvents,
-  kLast = kOpenMpEvents,
 };
+
+constexpr Type kLastType = Type::kOpenMpEvents;
 
 // A chunk is this header and `bytes` of records of one type.
 struct Header {

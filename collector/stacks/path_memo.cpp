@@ -29,7 +29,7 @@ void PathMemo::keep(Address bottom, Address site, const Stack& stack, AddressRan
     entry.slots.push_back({place, value});
   }
   auto& set = sets_[set_of(bottom, site)];
-  const auto vacant = std::ranges::find(set, 0, &Entry::bottom);
+  auto* const vacant = std::ranges::find(set, 0, &Entry::bottom);
   (vacant != set.end() ? *vacant : set[kept_++ % set.size()]) = std::move(entry);
 }
 

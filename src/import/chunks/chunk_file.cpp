@@ -12,7 +12,7 @@ ChunkFile::ChunkFile(const std::filesystem::path& path) : path_(path), file_(pat
       base::fail("this release reads chunks of version {}, not {}", chunk::kVersion,
                  header.version);
     }
-    if (header.type < chunk::Type::kNotes || header.type > chunk::Type::kLast) break;
+    if (header.type < chunk::Type::kNotes || header.type > chunk::kLastType) break;
     chunks_.emplace_back(header.type, rest.substr(sizeof header, header.bytes));
     release(rest.substr(0, sizeof header));
     rest.remove_prefix(sizeof header + header.bytes);

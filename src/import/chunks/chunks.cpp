@@ -214,6 +214,20 @@ std::vector<fs::path> chunk_files(const fs::path& folder) {
   return files;
 }
 
+// Gives the run what only a process knows, and the process its rank.
+void exchange_facts(Notes& notes, Facts& facts) {
+  if (notes.process.used_cuda)
+    facts.emplace_back("driver_cuda", cuda_version(notes.versions.driver));
+  if (notes.versions.cupti != 0) facts.emplace_back("cupti", cupti_release(notes.versions.cupti));
+  if (notes.lacks_perf_events) facts.emplace_back(run::kCpuClockKey, chunk::kCpuClock);
+  if (notes.gpu_kilohertz > 0)
+    facts.emplace_back(run::kGpuClockKey, std::to_string(notes.gpu_kilohertz));
+  notes.process.rank = notes.runtimes.mpi_rank;
+  if (!notes.process.rank)
+    notes.process.rank = base::parse_integer(find_fact(facts, run::kRankKey).value_or(""));
+  if (notes.runtimes.uses(chunk::Runtime::kOpenCl)) notes.process.used_cuda = true;
+}
+
 }  // namespace
 
 FolderSummary read_chunk_folder(
@@ -253,17 +267,7 @@ FolderSummary read_chunk_folder(
              "its last records are missing: it was killed, crashed, called _exit or exec, or "
              "outlived the program");
       }
-      if (notes.process.used_cuda)
-        facts.emplace_back("driver_cuda", cuda_version(notes.versions.driver));
-      if (notes.versions.cupti != 0)
-        facts.emplace_back("cupti", cupti_release(notes.versions.cupti));
-      if (notes.lacks_perf_events) facts.emplace_back(run::kCpuClockKey, chunk::kCpuClock);
-      if (notes.gpu_kilohertz > 0)
-        facts.emplace_back(run::kGpuClockKey, std::to_string(notes.gpu_kilohertz));
-      notes.process.rank = notes.runtimes.mpi_rank;
-      if (!notes.process.rank)
-        notes.process.rank = base::parse_integer(find_fact(facts, run::kRankKey).value_or(""));
-      if (notes.runtimes.uses(chunk::Runtime::kOpenCl)) notes.process.used_cuda = true;
+      exchange_facts(notes, facts);
       summary.libraries.insert(notes.libraries.begin(), notes.libraries.end());
       clocks.insert(clocks.end(), notes.clocks.begin(), notes.clocks.end());
       was_captured = was_captured || notes.was_captured;

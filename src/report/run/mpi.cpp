@@ -14,7 +14,7 @@ Json places_json(const std::vector<analysis::mpi::Summary::Place>& places, const
   return list;
 }
 
-double percent_of(run::Time part, run::Time whole) {
+double percent_of_time(run::Time part, run::Time whole) {
   return whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
 }
 
@@ -29,8 +29,8 @@ std::string main_cause(const Json& json) {
   const bool is_code = first["kind"] == "code";
   const std::string at = first["at"];
   return fmt::format("The largest cause, with {:.0f}%, is extra time in {}{}{}.{}\n",
-                     percent_of(first["delay_ns"], json["wait_ns"]), is_code ? "" : "or before ",
-                     printable(first["path"].get<std::string>()),
+                     percent_of_time(first["delay_ns"], json["wait_ns"]),
+                     is_code ? "" : "or before ", printable(first["path"].get<std::string>()),
                      at.empty() ? "" : " at " + printable(at),
                      is_code ? "" : how_to_see_more(json["cpu_clock"]));
 }
@@ -78,7 +78,7 @@ Json mpi_json(const analysis::mpi::Summary& summary) {
 std::string mpi_verdict(const Json& json) {
   if (json["wait_ns"].is_null())
     return "To see which ranks wait for which, merge their runs with `assay merge`.\n";
-  const double share = percent_of(json["wait_ns"], json["wall_ns"]);
+  const double share = percent_of_time(json["wait_ns"], json["wall_ns"]);
   std::string text =
       fmt::format("The ranks waited for each other for {} in all, {:.1f}% of their time.",
                   duration_text(json["wait_ns"]), share);
@@ -88,7 +88,7 @@ std::string mpi_verdict(const Json& json) {
               ? " No one rank stands out as late.\n"
               : fmt::format(" Rank {} is the late one, and caused {:.0f}% of that.\n",
                             json["late_rank"].get<std::int64_t>(),
-                            percent_of(json["ranks"][0]["delay_ns"], json["wait_ns"]));
+                            percent_of_time(json["ranks"][0]["delay_ns"], json["wait_ns"]));
   return text + main_cause(json);
 }
 
