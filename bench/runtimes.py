@@ -51,9 +51,11 @@ def opencl() -> None:
     times = interleaved(
         7,
         alone=lambda: seconds(run([OPENCL, "storm"])),
+        floor=lambda: seconds(run([OPENCL, "storm-of-events"])),
         ours=lambda: seconds(traced(OPENCL, "storm", options=["--opencl"])),
     )
     compare("100,000 tiny launches of OpenCL", times["ours"], times["alone"], "at most 15%")
+    compare("The same unrecorded, with an event for each", times["floor"], times["alone"], "")
 
 
 def compare(work: str, ours: float, alone: float, target: str) -> None:

@@ -140,13 +140,17 @@ void steps() {
   }
 }
 
-// It prints the nanoseconds for each launch.
-void storm(int launches) {
+// It prints the nanoseconds for each launch. With events, it pays what any tool must for their times.
+void storm(int launches, bool takes_events) {
   const Setup s(CL_QUEUE_PROFILING_ENABLE);
   s.launch(s.add_one, 64);
   require(clFinish(s.queue));
   const auto start = std::chrono::steady_clock::now();
-  for (int launch = 0; launch < launches; ++launch) s.launch(s.add_one, 64);
+  for (int launch = 0; launch < launches; ++launch) {
+    cl_event event = nullptr;
+    s.launch(s.add_one, 64, takes_events ? &event : nullptr);
+    if (takes_events) clReleaseEvent(event);
+  }
   require(clFinish(s.queue));
   const std::chrono::duration<double, std::nano> took = std::chrono::steady_clock::now() - start;
   std::printf("%.0f\n", took.count() / launches);
@@ -159,5 +163,5 @@ int main(int count, char** words) {
   if (which == "everything") everything();
   if (which == "own-times") own_times();
   if (which == "steps") steps();
-  if (which == "storm") storm(count > 2 ? std::stoi(words[2]) : 100'000);
+  if (which.starts_with("storm")) storm(count > 2 ? std::stoi(words[2]) : 100'000, which == "storm-of-events");
 }
