@@ -235,6 +235,10 @@ std::vector<chunk::GpuSample> PcSampler::transcribe(Context& state, SampleBuffer
     journal_.note({NoteKind::kGap, static_cast<int>(Gap::kDroppedGpuSamples),
                    static_cast<std::int64_t>(data.droppedSamples)});
   }
+  if (const std::uint64_t unplaced = buffer.take_unplaced(); unplaced > 0) {
+    journal_.note({NoteKind::kGap, static_cast<int>(Gap::kDroppedGpuSamples),
+                   static_cast<std::int64_t>(unplaced), "unplaced"});
+  }
   std::vector<chunk::GpuSample> samples;
   std::map<const char*, std::uint32_t> functions;  // looking up a long name each time is slow
   for (std::size_t at = 0; at < std::min(data.totalNumPcs, buffer.places.size()); ++at) {

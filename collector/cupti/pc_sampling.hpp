@@ -53,6 +53,23 @@ struct SampleBuffer {
           {.size = sizeof(CUpti_PCSamplingPCData), .stallReason = &stalls.at(at * reasons)});
     data = {.size = sizeof data, .collectNumPcs = place_count, .pPcData = places.data()};
   }
+
+  // Returns the samples since the last call that CUPTI gave no place, if they are the most. It
+  // takes separately compiled functions for the driver's code, and only counts their samples. A few
+  // are always the driver's own. CUPTI's two counts grow from launch to launch.
+  std::uint64_t take_unplaced() {
+    constexpr std::uint64_t kFewest = 10'000;
+    if (data.totalSamples < all_before || data.nonUsrKernelsTotalSamples < unplaced_before)
+      all_before = unplaced_before = 0;
+    const std::uint64_t all = data.totalSamples - all_before;
+    const std::uint64_t unplaced = data.nonUsrKernelsTotalSamples - unplaced_before;
+    all_before += all;
+    unplaced_before += unplaced;
+    return unplaced >= kFewest && unplaced > all / 2 ? unplaced : 0;
+  }
+
+  std::uint64_t all_before = 0;
+  std::uint64_t unplaced_before = 0;
 };
 
 }  // namespace assay::collector

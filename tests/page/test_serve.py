@@ -48,7 +48,8 @@ def test_only_the_token_and_a_local_name_are_let_in(server):
 
 def test_nothing_else_is_served(server, run):
     for path in ("/7_kernel_trace.csv", f"{run}/7_kernel_trace.csv", "/../page.html", "/page.html"):
-        assert server.ask(f"{path}?token={server.token}") == (404, b"")
+        answer = server.ask(f"{path}?token={server.token}")
+        assert answer == (404, b"This server has only the page of its run.\n")
     assert server.ask(f"/?token={server.token}", "POST")[0] == 405
     assert server.ask(f"/timeline?token={server.token}&from=x&to=1")[0] == 400
     assert not any(row["length"] for row in server.rows(2**62, -(2**62)))

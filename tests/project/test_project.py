@@ -24,9 +24,9 @@ LAYERS = """
     program
     match match/amd match/intel match/sass match/ptx
     structure
-    run run/cuda run/frameworks run/hip run/metrics run/packed
+    run run/cuda run/frameworks run/hip run/metrics run/mpi run/opencl run/packed run/parallel
     import/shared
-    import/chunks
+    import/chunks import/chunks/runtimes
     import/nsys
     import/ncu
     import/kineto
@@ -34,7 +34,7 @@ LAYERS = """
     import/hpctoolkit
     import/rocprof
     import
-    record record/backends
+    record record/backends record/guests
     analysis/verdict
     analysis/cmake
     analysis/kernel
@@ -49,6 +49,7 @@ LAYERS = """
     analysis/samples
     analysis/tree
     analysis/timeline
+    analysis/mpi
     analysis/ranks
     analysis/triage analysis/triage/rules
     analysis/diff

@@ -69,7 +69,8 @@ ByInstruction LaunchSampler::take() {
   CUpti_PCSamplingData& data = buffer_.data;
   bool is_whole = synchronise();
   for (bool has_more = is_whole; has_more;) {
-    is_whole = is_whole && data.droppedSamples == 0 && data.hardwareBufferFull == 0;
+    is_whole = buffer_.take_unplaced() == 0 && is_whole && data.droppedSamples == 0 &&
+               data.hardwareBufferFull == 0;
     for (const auto& place :
          std::span(buffer_.places).first(std::min(data.totalNumPcs, buffer_.places.size()))) {
       const char* function = place.functionName == nullptr ? "" : place.functionName;

@@ -129,6 +129,12 @@ run::Loss explain_gap(const chunk::Note& gap, std::string_view what, std::string
                               "to that of CUDA 12.8 Update 1 or later",
                               cupti_release(versions.cupti)));
     case chunk::Gap::kDroppedGpuSamples:
+      if (!what.empty()) {
+        return loss(run::kMissingGpuSamples,
+                    "CUPTI gave no instruction for them, as happens in separately compiled "
+                    "functions; build with -dlto, or without -rdc",
+                    gap.b);
+      }
       return loss(run::kMissingGpuSamples, "the GPU dropped them; raise --pc-period",
                   std::max<std::int64_t>(gap.b, 1));
     default:
