@@ -30,7 +30,7 @@ function whatWasChosen({ steps: { source, name, count, start_ns, gpu_ns_aside } 
     source === "found_range"
       ? `is the range '${name}'`
       : `lasts from one launch of ${name} to the next`;
-  const aside = `The first ${durationText(start_ns)} and all after the last step are set aside, with ${durationText(gpu_ns_aside)} of GPU work.`;
+  const aside = `The first ${durationText(start_ns)} and all else outside the steps are set aside, with ${durationText(gpu_ns_aside)} of GPU work.`;
   return `A step ${step}.${mean} ${gpu_ns_aside > 0 ? aside : ""}`;
 }
 

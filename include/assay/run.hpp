@@ -202,7 +202,10 @@ class ASSAY_API Run : public Scope {
   static Run profile(const std::vector<std::string>& command, const ProfileOptions& options = {});
 
   /// Selects a range by a path such as "step/diamond". Throws with the nearest paths if none fits.
-  [[nodiscard]] Scope range(const std::string& path, Threads threads = Threads::kOwn) const;
+  /// It holds its own thread's calls, but an assertion cannot tell if helpers would change its
+  /// verdict.
+  [[nodiscard]] Scope range(const std::string& path) const;
+  [[nodiscard]] Scope range(const std::string& path, Threads threads) const;
 
   [[nodiscard]] std::vector<Work> work_of(const Call& call) const;
   [[nodiscard]] std::optional<Call> call_of(const Work& work) const;

@@ -33,13 +33,17 @@ class Run(Scope):
         run._native, run.path = native, None if path is None else Path(path).absolute()
         return run
 
-    def range(self, path: str, *, any_thread: bool = False, helper_threads: bool = False) -> Scope:
+    def range(
+        self, path: str, *, any_thread: bool = False, helper_threads: bool | None = None
+    ) -> Scope:
         """Every instance of a range, such as "step/solve".
 
         A push/pop range holds the calls of its own thread, or with `any_thread` of its process.
         `helper_threads` adds only threads with no range of their own, as PyTorch's backward pass.
+        If it is left out, an assertion cannot tell where their work would change its verdict.
         """
-        return Scope(self._native.range(path, any_thread, helper_threads))
+        is_stated = helper_threads is not None
+        return Scope(self._native.range(path, any_thread, bool(helper_threads), is_stated))
 
     def work_of(self, call: Call) -> Table[Work]:
         """What a call had the GPU do."""

@@ -97,6 +97,13 @@ Scope Run::range(const std::string& path, Threads threads) const {
   return Scope({impl_->shared, {scope, {}, {impl_->shared->exit_status}}});
 }
 
+Scope Run::range(const std::string& path) const {
+  const Scope own = range(path, Threads::kOwn);
+  const std::scoped_lock lock(impl_->shared->mutex);
+  const analysis::Premises premises = {impl_->shared->exit_status, true};
+  return Scope({impl_->shared, {own.impl_->subject.scope(), {}, premises}});
+}
+
 std::vector<Work> Run::work_of(const Call& call) const {
   const std::scoped_lock lock(impl_->shared->mutex);
   const run::Run& run = impl_->subject.run();

@@ -42,8 +42,10 @@ void set_recording_option(RecordingPlan& plan, const std::string& name, nb::hand
     throw nb::type_error(fmt::format("{} cannot be {}", name, nb::repr(value).c_str()).c_str());
 }
 
-Scope range_of(const Run& run, const std::string& path, bool any_thread, bool helper_threads) {
+Scope range_of(const Run& run, const std::string& path, bool any_thread, bool helper_threads,
+               bool is_stated) {
   if (any_thread) return run.range(path, Threads::kAny);
+  if (!is_stated) return run.range(path);
   return run.range(path, helper_threads ? Threads::kOwnAndHelpers : Threads::kOwn);
 }
 

@@ -54,6 +54,35 @@ std::string metric_to_scale(const ScaledRun& old, const ScaledRun& now, const st
   return wanted;
 }
 
+// Returns the mean time of a rank since MPI_Init, or 0 for a run that was recorded without --mpi.
+double mean_wall_ns(const run::Run& run) {
+  if (!run.database().has_table("mpi_rank_rows")) return 0;
+  run::SqlStatement row =
+      run.database().query("SELECT CAST(avg(wall_ns) AS INTEGER) FROM mpi_rank_rows");
+  return row.next() ? static_cast<double>(row.integer(0)) : 0;
+}
+
+double ideal_factor(const ScalingLoss& result) {
+  return result.request.scaling == Scaling::kWeak
+             ? 1
+             : static_cast<double>(result.old_ranks) / static_cast<double>(result.new_ranks);
+}
+
+// Ranks that sleep while they wait, or that share cores, lose time that no CPU clock counts.
+void compare_with_wall(const run::Run& old, const run::Run& now, ScalingLoss& result) {
+  constexpr double kMostPointsApart = 10;
+  const double before = mean_wall_ns(old);
+  const double after = mean_wall_ns(now);
+  if (before <= 0 || after <= 0) return;
+  const double loss = 100 * (after - ideal_factor(result) * before) / after;
+  if (loss > std::max(result.rows.front().loss + kMostPointsApart, result.request.margin)) {
+    result.account.add_doubt(fmt::format(
+        "the loss in elapsed time is {:.0f}%, far more than cpu_ns shows; record with --cpu-clock "
+        "real, and give each rank its own cores",
+        loss));
+  }
+}
+
 void add_scaling_rows(const structure::Contexts& functions, const ScaledRun& old,
                       const ScaledRun& now, ScalingLoss& result) {
   const auto means_of = [&](const ScaledRun& side) {
@@ -64,9 +93,7 @@ void add_scaling_rows(const structure::Contexts& functions, const ScaledRun& old
   };
   const std::vector<double> before = means_of(old);
   const std::vector<double> after = means_of(now);
-  const double factor = result.request.scaling == Scaling::kWeak
-                            ? 1
-                            : static_cast<double>(old.ranks) / static_cast<double>(now.ranks);
+  const double factor = ideal_factor(result);
   const auto loss_at = [&](NodeId node) {
     return 100 * (after[node] - factor * before[node]) / after[kRoot];
   };
@@ -128,6 +155,7 @@ ScalingLoss scaling_loss(const run::Scope& old, const run::Scope& now, ScalingRe
   add_scaling_rows(functions, before, after, result);
   if (result.rows.empty() || !(result.rows.front().new_mean > 0))
     base::fail("{}: damaged: its {} does not add up", now.run().name(), result.request.metric);
+  if (result.request.metric == kCpuTime) compare_with_wall(old.run(), now.run(), result);
   return result;
 }
 

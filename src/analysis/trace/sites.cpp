@@ -24,7 +24,8 @@ bool is_users_line(const structure::Place& place, const Frame& function, std::st
   }
   return !structure::is_framework_binary(binary) && !structure::is_system_binary(binary) &&
          !base::contains(place.file, "/include/c++/") && !place.file.starts_with("/usr/include/") &&
-         !base::matches_glob("*/cu*/include/*", place.file);
+         !base::matches_glob("*/cu*/include/*", place.file) &&
+         !base::matches_glob("*CL/*cl*.hpp", place.file);
 }
 
 }  // namespace

@@ -49,6 +49,12 @@ void add_omissions(const run::Run& run, BlindSpots& spots) {
 void add_runtimes(const run::Run& run, BlindSpots& spots) {
   if (run.fact(run::kJoinedPollsKey))
     spots.emplace("calls", "polls of MPI were joined into fewer calls; record with --all-calls");
+  if (base::has_item(run.fact(run::kCpuEventsKey).value_or(""), run::kOpenMpIdleTime) &&
+      run.fact(run::kCpuClockKey) != "real") {
+    spots.emplace(run::kOpenMpIdleTime,
+                  "openmp_idle_ns leaves out the time in which serial code slept or read files; "
+                  "record with --cpu-clock real");
+  }
   const std::string estimated = run.fact(run::kEstimatedEventsKey).value_or("");
   for (const std::string_view event : base::split(estimated)) {
     spots.emplace(

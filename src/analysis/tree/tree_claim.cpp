@@ -5,6 +5,7 @@
 
 #include "analysis/tree/frame_path.hpp"
 #include "base/text.hpp"
+#include "run/parallel/runtimes.hpp"
 
 namespace assay::analysis {
 namespace {
@@ -24,7 +25,8 @@ std::vector<bool> within_kernels(const structure::Contexts& contexts) {
   return is_within;
 }
 
-Projection projection_for(const CallTree& tree, const std::vector<bool>& chosen) {
+// A delay at an MPI call arose in that call or in any code before it, so it is not attributed.
+Projection projection_for(const CallTree& tree, const std::vector<bool>& chosen, bool is_delay) {
   const structure::Contexts& contexts = tree.contexts;
   Projection projection = {4, {{kRoot, kRoot}}, {{kRoot, kRoot}}};
   std::vector<bool> is_inside(contexts.size());
@@ -40,7 +42,8 @@ Projection projection_for(const CallTree& tree, const std::vector<bool>& chosen)
     is_inside[node] = chosen[node] || is_inside[parent];
     is_own[node] =
         chosen[node] || (is_own[parent] && (frame.is_detail() || frame.kind == FrameKind::kRange));
-    is_unattributed[node] = is_unattributed[parent] || frame.kind == FrameKind::kUnattributed;
+    is_unattributed[node] = is_unattributed[parent] || frame.kind == FrameKind::kUnattributed ||
+                            (is_delay && frame.kind == FrameKind::kCall);
     if (chosen[node] && !is_inside[parent]) projection.inclusive.emplace_back(node, kChosen);
     if (is_own[node]) projection.exclusive.emplace_back(node, kChosen);
     // Unattributed values within another kernel matter only if the chosen frames are GPU code,
@@ -98,7 +101,7 @@ class TreeEvaluator {
       require_sight_of(term.metric.starts_with(kStallPrefix) ? kStallPrefix : term.metric);
       if (!term.frame.empty() || !subject_.scope().is_whole())
         require_sight_of(place_key(term.metric));
-      const Projected& values = values_for(term.frame);
+      const Projected& values = values_for(term.frame, term.metric == run::kMpiDelayTime);
       if (term.frame.empty()) {
         if (term.function == "self") base::fail("self() needs a frame() around it");
         const double whole = value_at(values, kRoot, term);
@@ -143,18 +146,20 @@ class TreeEvaluator {
       base::fail("{}: {}", subject_.run().name(), spot->second);
   }
 
-  const Projected& values_for(std::string_view frame) {
-    if (const auto known = values_.find(frame); known != values_.end()) return known->second;
+  const Projected& values_for(std::string_view frame, bool is_delay) {
+    const std::pair key(std::string(frame), is_delay);
+    if (const auto known = values_.find(key); known != values_.end()) return known->second;
     const std::vector<bool> chosen =
         frame.empty() ? std::vector<bool>(tree_.contexts.size()) : select_frames(tree_, frame);
     for (const std::string& label : ranges_named_in(tree_, frame))
       require_sight_of(range_key(label));
-    return values_.emplace(frame, project(tree_, projection_for(tree_, chosen))).first->second;
+    return values_.emplace(key, project(tree_, projection_for(tree_, chosen, is_delay)))
+        .first->second;
   }
 
   const TraceSubject& subject_;
   CallTree tree_;
-  std::map<std::string, Projected, std::less<>> values_;
+  std::map<std::pair<std::string, bool>, Projected> values_;
   std::map<std::string, std::map<std::string, double>> helpers_by_range_;
   bool has_allowed_for_helpers_ = false;
 };

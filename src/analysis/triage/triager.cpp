@@ -47,6 +47,14 @@ double total_of(const ByOffset& values) {
   return total;
 }
 
+// A profile keeps the values of the kernel's own instructions. If those ran far less than the whole
+// launch, the hottest of them is not where the time went.
+bool runs_in_other_functions(run::MetricReader& reader, const run::Work& launch) {
+  constexpr double kLeastOwnShare = 0.8;
+  const double own = total_of(reader.by_instruction(launch.id, rules::kExecuted));
+  return own > 0 && own < kLeastOwnShare * reader.value(launch.id, rules::kExecuted).value_or(0);
+}
+
 }  // namespace
 
 Triager::Triager(const run::Run& run, const TriageOptions& options)
@@ -95,8 +103,10 @@ RooflineSum Triager::diagnose(TriagedLaunch& entry) {
   };
   entry.diagnosis = find_causes(metric);
   if (entry.is_vendors && !run_.is_profile()) entry.diagnosis.causes.clear();
+  const bool runs_elsewhere = runs_in_other_functions(reader_, launch);
   for (Cause& cause : entry.diagnosis.causes) {
-    entry.places.push_back(places_of(cause, launch, code));
+    entry.places.push_back(runs_elsewhere ? std::vector<HotSpot>()
+                                          : places_of(cause, launch, code));
     if (entry.is_vendors && !entry.diagnosis.is_at_limit) {
       cause.next_step =
           base::contains(run_.name_of(launch), "elementwise_kernel")
@@ -104,6 +114,10 @@ RooflineSum Triager::diagnose(TriagedLaunch& entry) {
                 "its neighbours, as torch.compile does, or give it contiguous tensors of one type"
               : "this is a kernel of a library, so change the call: batch it, or give it other "
                 "shapes, layouts or types";
+    } else if (runs_elsewhere && !cause.per_instruction.empty()) {
+      cause.next_step +=
+          "; the kernel runs in separately compiled functions, so to find the lines, build with "
+          "-dlto or without -rdc";
     } else if (cause.id == "local_memory" && entry.places.back().empty()) {
       cause.next_step += "; to find the lines, lint the binary that holds the kernel";
     }
@@ -113,7 +127,7 @@ RooflineSum Triager::diagnose(TriagedLaunch& entry) {
   if (!run_.is_profile()) return {};
 
   if (!entry.diagnosis.not_measured.empty()) entry.advice_of_ncu = advice_of_ncu(run_, launch);
-  if (options_.disassembles) {
+  if (options_.disassembles && !runs_elsewhere) {
     InstructionSamples samples;
     add_profiled_samples(reader_, launch.id, samples);
     entry.awaited =

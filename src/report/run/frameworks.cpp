@@ -177,7 +177,7 @@ std::string memory_text(const Json& pools, const Style& style, std::size_t most_
   for (const Json& pool : pools) {
     const Json& holders = pool["holders"];
     text += fmt::format("  {} peak at {}{} on device {}, {} into the run",
-                        pool["pool"] == "tensors" ? "Tensors" : "CUDA's allocations",
+                        pool["pool"] == "tensors" ? "Tensors" : "Allocations",
                         pool["is_lower_bound"].get<bool>() ? "no less than " : "",
                         size_text(pool["peak_bytes"]), pool["device"].get<int>(),
                         duration_text(pool["time_ns"]));

@@ -20,8 +20,9 @@ double percent_of_time(run::Time part, run::Time whole) {
 
 std::string_view how_to_see_more(const Json& cpu_clock) {
   if (cpu_clock.is_null()) return " To see the code before a call, record with --cpu.";
-  return cpu_clock == "real" ? ""
-                             : " If the rank slept or waited there, --cpu-clock real shows where.";
+  if (cpu_clock == "real") return "";
+  return "\nNo sample explains that time: the rank may have slept, read files or lacked a core. "
+         "--cpu-clock real shows where.";
 }
 
 std::string main_cause(const Json& json) {

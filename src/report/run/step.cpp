@@ -71,7 +71,7 @@ class StepPrinter {
         "A step takes {}. It is {}, {}{}.\n{}", length, found,
         count_ == 1 ? "once" : base::counted(count_, "time"), where,
         aside == 0 ? ""
-                   : fmt::format("The first {} of the run and all after the last step are set "
+                   : fmt::format("The first {} of the run and all else outside the steps are set "
                                  "aside, with {} of GPU work. --range chooses otherwise.\n",
                                  duration_text(steps["start_ns"]), duration_text(aside)));
   }
