@@ -111,7 +111,7 @@ def storm() -> None:
         f"{each['ours']:.2f} µs",
         f"nsys {each['peer']:.2f} µs",
         f"{each['ours'] / each['peer'] - 1:+.1%}",
-        "within 5%, nothing dropped",
+        "no more, nothing dropped",
     )
     whole = interleaved(
         3,
@@ -121,7 +121,7 @@ def storm() -> None:
     )
     ours, peer = whole["ours"] - whole["alone"], whole["peer"] - whole["alone"]
     work = "`storm.cu`: time added until a queryable file exists"
-    row(work, f"{ours:.2f} s", f"nsys {peer:.2f} s", f"{peer / ours:.1f}x", "6x")
+    row(work, f"{ours:.2f} s", f"nsys {peer:.2f} s", f"{peer / ours:.1f}x", "15x")
     stats: Command = [nsys.path, "stats", "--report=nvtx_kern_sum", "peer.sqlite"]
     if "nothing" not in run(stats).printed:
         sys.exit("nsys stats did not list the kernel")

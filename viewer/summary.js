@@ -116,6 +116,22 @@ function idleCard(idle) {
   return card("GPU busy and idle", plainTable(["", "Busy ", "Idle "], rows));
 }
 
+/** @param {Summary} summary */
+function lateRanksCard({ mpi_verdict, mpi_delays = [], mpi_doubts = [] }) {
+  if (!mpi_verdict) return null;
+  const rows = mpi_delays.map(({ delay_ns, at, path, kind }) => [
+    span("message", kind === "call" ? `in or before ${path}` : path),
+    at,
+    durationText(delay_ns),
+  ]);
+  return card(
+    "Waits for other ranks",
+    div("message", mpi_verdict),
+    ...mpi_doubts.map((doubt) => div("faint", doubt)),
+    ...firstAndRest(rows, (some) => [plainTable(["Cause", "At", "Delay "], some)], 8),
+  );
+}
+
 /** @type {import("./main.js").View} */
 export function showSummary(input, _state, go) {
   const { checks, lint, losses, triage, ranges, calls, copies, idle, provenance } =
@@ -129,6 +145,7 @@ export function showSummary(input, _state, go) {
   const first = [
     checks && checksCard(input, checks),
     lost.length > 0 && card("Losses", plainTable(["Loss", "Count ", "Cause"], lost)),
+    lateRanksCard(input.get("summary")),
     triage && triageCard(triage, go),
     linted && card("Lint", ...(lint.length > 0 ? linted : [clean])),
     rangesCard(ranges),

@@ -173,6 +173,9 @@ interface Summary {
     not_measured: string[];
     kernel_ns: number;
   };
+  mpi_verdict?: string;
+  mpi_delays?: { delay_ns: number; at: string; path: string; kind: string }[];
+  mpi_doubts?: string[];
   ranges?: RangeTally[];
   calls?: Tally[];
   copies?: Tally[];

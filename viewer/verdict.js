@@ -107,7 +107,7 @@ function findingsCard(input, { findings, wall_ns, steps }) {
   const isClear = findings.length > 0 && 20 * findings[0].ns >= wall_ns;
   return card(
     "What to fix first",
-    !isClear && emptyNote("Nothing that was found takes as much as a twentieth of the time."),
+    !isClear && emptyNote("No single place to fix takes as much as a twentieth of the time."),
     ...firstAndRest(findings, (some) => some.map(block), 5),
   );
 }

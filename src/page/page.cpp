@@ -8,8 +8,10 @@
 #include "page/page_sections.hpp"
 #include "report/check/findings.hpp"
 #include "report/format/units.hpp"
+#include "report/run/mpi.hpp"
 #include "report/run/trace.hpp"
 #include "report/tree/tree_request.hpp"
+#include "run/parallel/runtimes.hpp"
 #include "run/profile.hpp"
 
 namespace assay::report {
@@ -118,6 +120,12 @@ void describe_run(PageInput& input, const run::Scope& scope,
   summary["provenance"] = std::move(summary["run"]);
   summary.erase("run");
   summary.erase("doubts");
+  if (run.is_merged() && scope.is_whole() && run.fact(run::kMpiKey) == run::kRecorded) {
+    const Json mpi = mpi_json(analysis::mpi::summary_of(scope));
+    summary["mpi_verdict"] = mpi_verdict(mpi);
+    summary["mpi_delays"] = mpi["delays"];
+    summary["mpi_doubts"] = mpi["doubts"];
+  }
   constexpr std::size_t kMostRanges = 200;
   if (has_events && summary["ranges"].size() > kMostRanges) {
     input.summarised.push_back(fmt::format("The summary has the {} costliest ranges of {}.",

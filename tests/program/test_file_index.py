@@ -1,5 +1,6 @@
 """The cache keeps what a large file holds, and never answers for a file that has changed."""
 
+import mmap
 import os
 import time
 
@@ -87,3 +88,14 @@ def test_a_change_that_keeps_the_size_and_the_time_is_seen(large, tmp_path):
     settle(path)
     assert "_Z5newer" in answer(path, ["kernels"], ASSAY_CACHE_DIR=tmp_path)
     assert len(indexes(tmp_path)) > len(entries)
+
+
+def test_a_write_through_an_open_mapping_is_seen(large, tmp_path):
+    path = tmp_path / "mapped.o"
+    path.write_bytes(large["plain"].read_bytes())
+    with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        mapped[:] = mapped[:]  # only the first write to a page changes the file's times
+        settle(path)
+        assert "_Z5other" in answer(path, ["kernels"], ASSAY_CACHE_DIR=tmp_path)
+        mapped[:] = mapped[:].replace(b"_Z5other", b"_Z5newer")
+        assert "_Z5newer" in answer(path, ["kernels"], ASSAY_CACHE_DIR=tmp_path)

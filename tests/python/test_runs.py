@@ -289,3 +289,11 @@ def test_a_traced_program_does_not_inherit_the_signals_that_python_ignores(tmp_p
     subprocess.run([*command, tmp_path / "plain"], check=True)
     assay.trace([*command, tmp_path / "traced"], cpu=True)
     assert (tmp_path / "traced").read_text() == (tmp_path / "plain").read_text()
+
+
+def test_an_assertion_cannot_tell_if_unstated_helpers_would_change_it():
+    run = assay.Run(run_of("train"))
+    assert run.range("step/backward", helper_threads=False).has(launches=1)
+    assert not run.range("step/backward", helper_threads=True).has(launches=1)
+    with pytest.raises(assay.CannotTellError, match="other threads work"):
+        bool(run.range("step/backward").has(launches=1))

@@ -70,6 +70,8 @@ PROFILES = {
 SAMPLED = {
     "pc-bottlenecks": "--pc --stacks -- ./bottlenecks",
     "pc-paths": "--pc --stacks -- ./paths",
+    "pc-separate": "--pc -- ./separate",
+    "counted-separate": "-- ./separate",
     "pc-compiled-late": "--pc -- python compiled_late.py",
     "pc-continuous": "--pc --pc-mode continuous --pc-period 16384 --stacks -- ./loads",
     "cpu-paths": "--cpu -- ./paths",
@@ -138,7 +140,9 @@ def record(name, output, *options):
         env["ASSAY_TRACE_MEMORY_MB"] = 0.04
     words = (COMMANDS | PROFILES | SAMPLED).get(name, f"-- ./scenarios {name}").split()
     folder = ROOT / "tests/programs" if "python" in words else PROGRAMS
-    command = "profile" if name in PROFILES or name == "torch-tuned" else "trace"
+    command = (
+        "profile" if name in PROFILES or name in ("torch-tuned", "counted-separate") else "trace"
+    )
     return assay(command, "-o", output, *options, *words, cwd=folder, env=env, status=None)
 
 

@@ -20,6 +20,8 @@ struct Costs {
 
 constexpr Costs kOwnCosts = {0.48, 0.07, 0.125, 0.13};
 constexpr Costs kOpenClCosts = {0.15, 0, 0, 0};
+// NVIDIA's driver takes about three times as long over a launch that has an event.
+constexpr Costs kNvidiaOpenClCosts = {0.7, 0, 0, 0};
 constexpr Costs kKinetoCosts = {1.2, 0, 0.25, 0.1};
 
 // CUPTI delays each node of a graph by about this much, whatever the host.
@@ -30,7 +32,10 @@ constexpr double kUsualLaunchNs = 5500;
 
 const Costs& costs_of(const run::Run& run) {
   if (run.fact("tool") == "kineto") return kKinetoCosts;
-  return run.fact(run::kOpenClKey) == run::kRecorded ? kOpenClCosts : kOwnCosts;
+  if (run.fact(run::kOpenClKey) != run::kRecorded) return kOwnCosts;
+  const bool is_nvidia =
+      run.database().query("SELECT 1 FROM devices WHERE name GLOB 'NVIDIA*'").next();
+  return is_nvidia ? kNvidiaOpenClCosts : kOpenClCosts;
 }
 
 double usual_launch_ns(const Activity& activity) {

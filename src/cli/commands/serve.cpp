@@ -1,5 +1,6 @@
 // assay serve: serves the page of one run, whose timeline fetches more detail as it is zoomed.
 #include "base/file.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "cli/local_server.hpp"
 #include "cli/run_input.hpp"
@@ -53,6 +54,7 @@ int run_serve(const ServeOptions& options, Console& console) {
       fmt::format("from another machine, first run: ssh -L {0}:127.0.0.1:{0} HOST\n"
                   "Ctrl-C stops the server\n",
                   server.port()));
+  const base::Quiet quiet;
   server.serve();
   return 0;
 }

@@ -251,7 +251,7 @@ void write_events_json(const Scope& scope, JsonWriter& writer) {
 }
 
 std::int64_t rows_in(const run::Run& run, std::string_view table) {
-  run::SqlStatement row = run.database().query(fmt::format("SELECT max(rowid) FROM {}", table));
+  run::SqlStatement row = run.database().query(fmt::format("SELECT count(*) FROM {}", table));
   return row.next() ? row.integer(0) : 0;
 }
 

@@ -10,6 +10,7 @@
 #include "report/run/step.hpp"
 #include "report/run/triage_json.hpp"
 #include "run/counter_samples.hpp"
+#include "run/parallel/runtimes.hpp"
 
 namespace assay::report {
 namespace {
@@ -325,7 +326,9 @@ std::string render_triage(const analysis::Triage& triage, const run::Scope& scop
   text += kernel_table(run, of_vendors, triage, format.style);
   if (by_time.size() > most_launches)
     text += fmt::format("and {} more; --all shows them\n", by_time.size() - most_launches);
-  if (!not_measured.empty())
+  if (!not_measured.empty() && run.fact(run::kOpenClKey) == run::kRecorded)
+    text += "Assay reads no counters under OpenCL, so it cannot say why a kernel is slow\n";
+  else if (!not_measured.empty())
     text += fmt::format("not measured: {}; {}\n", fmt::join(not_measured, ", "),
                         scope.run().is_profile() ? "this profile lacks their counters"
                                                  : "profile the program to get their counters");

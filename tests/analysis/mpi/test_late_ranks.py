@@ -73,6 +73,25 @@ def test_without_samples_the_delay_is_at_the_call_that_came_late(tmp_path):
     assert "record with --cpu" in assay("show", run).stdout
 
 
+def test_a_delay_at_a_call_may_belong_to_any_frame(tmp_path):
+    run = merged(record(tmp_path, "one", options=[]))
+    claim = "tree = \"frame('MPI_Finalize', mpi_delay_ns) < 0.5 * mpi_delay_ns\""
+    expect(run, claim, "cannot_tell", "not attributed")
+
+
+def test_scaling_by_cpu_time_cannot_tell_if_elapsed_time_loses_far_more(tmp_path):
+    runs = []
+    for count in (2, 3):
+        folder = tmp_path / str(count) / "runs"
+        folder.parent.mkdir()
+        program = built("mpicc.openmpi", "late.c")
+        trace_ranks(folder, "openmpi", count, program, "one", options=["--cpu"])
+        runs.append(merged(folder))
+    slept = edited(runs[1], tmp_path, "UPDATE mpi_rank_rows SET wall_ns = wall_ns * 100")
+    done = assay("diff", runs[0], slept, "--scaling", "weak", "--margin", 80, status=2)
+    assert "the loss in elapsed time is 99%" in done.stdout + done.stderr
+
+
 # The second machine's wall clock is an hour wrong, and its own clock runs 1% fast.
 ON_ANOTHER_MACHINE = """
 UPDATE provenance SET value = 'other' WHERE name = 'clock';

@@ -46,6 +46,7 @@ def test_workers_hang_below_the_path_that_opened_their_region(tmp_path):
     root = require_workers_below_their_regions(run)
     assert total(root, "serial_work", metric="openmp_idle_ns") == approx(2 * 200 * MS, rel=0.2)
     assert total(root, "shared_work", metric="openmp_idle_ns") == 0
+    expect(run, 'tree = "openmp_idle_ns < 1e12"', "cannot_tell", "--cpu-clock real")
     assert total(tree(run, "--range", "parallel*"), "shared_work") == approx(900 * MS, rel=0.2)
     expect(run, "tree = \"frame('from_right', cpu_ns) < 2e8\"", "failed")
     region = 'range = "parallel*"; tree = "cpu_ns < 6e8"'
