@@ -24,7 +24,7 @@ USES_A_GPU = re.compile(r'need_gpu|why_no_gpu|"live"|nvidia-smi')
 
 # These tests read counters or samples, or compare times, so no other may use the GPU meanwhile.
 NEEDS_THE_WHOLE_GPU = "profile or gpu_trees or manual or compare or step_verdict"
-NEEDS_THE_WHOLE_GPU += " or counters_over_time or continuous_samples"
+NEEDS_THE_WHOLE_GPU += " or counters_over_time or continuous_samples or test_causes"
 
 # These tests use no GPU, or need the libraries that a build needs.
 LEFT_OUT = "replayed or cpp_and_cmake"

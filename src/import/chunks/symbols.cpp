@@ -55,9 +55,11 @@ structure::Scopes Symbols::at(const StackFile::Code& code, std::uint64_t offset)
             line > 0 ? structure::Place{code.file, line} : structure::Place()};
   }
   if (!has_file(code)) return {{{FrameKind::kFunction, module, module}}};
-  const structure::ScopesByAddress& known = modules_.at(code).scopes;
-  const auto found = known.find(offset);
-  if (found != known.end()) return found->second;
+  // A child that outlives the program may have added modules since their names were read.
+  if (const auto known = modules_.find(code); known != modules_.end()) {
+    const auto found = known->second.scopes.find(offset);
+    if (found != known->second.scopes.end()) return found->second;
+  }
   return {{structure::Frame::unnamed(module, offset)}};
 }
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from pytest import approx
-from recordings import edited, expect, rows, value
+from recordings import PROGRAMS, edited, expect, rows, value
 from runtimes import MS, built, merged, trace_ranks
 from support import assay, assay_json
 from trees import assert_reconciles, only, total, tree
@@ -128,3 +128,10 @@ def test_clocks_that_no_collective_aligns_leave_a_doubt(one_late, tmp_path):
     unsynchronised = "UPDATE message_rows SET kind = 'scan' WHERE kind != 'finalize';"
     run = moved(one_late, tmp_path, ON_ANOTHER_MACHINE + unsynchronised)
     expect(run, 'tree = "mpi_wait_ns < 1e15"', "cannot_tell")
+
+
+def test_a_program_without_a_launcher_is_recorded_while_its_daemon_lives_on(tmp_path):
+    as_root = {"OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1}
+    run = tmp_path / "alone.assay"
+    assay("trace", "--cpu", "-o", run, "--", PROGRAMS / "ranks", env=as_root)
+    assert total(tree(run), "prepare") > 0
