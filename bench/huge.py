@@ -85,7 +85,7 @@ class Bench:
     def selected(self) -> None:
         for command in ("show RUN", "triage RUN", "diff RUN RUN"):
             self.ask(f"{command} --range batch", "10x")
-        self.ask("triage RUN --range b*", "10x")  # no verdict is stored for this spelling
+        self.ask("triage RUN --range batch --any-thread", "10x")  # no verdict is stored for this
         self.ask("triage RUN -k nothing", "10x")
 
     def report(self) -> None:
