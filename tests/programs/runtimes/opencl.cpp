@@ -140,7 +140,7 @@ void steps() {
   }
 }
 
-// It prints the nanoseconds for each launch. With events, it pays what any tool must for their times.
+// It prints the nanoseconds a launch takes. With events, it pays what any tool pays for times.
 void storm(int launches, bool takes_events) {
   const Setup s(CL_QUEUE_PROFILING_ENABLE);
   s.launch(s.add_one, 64);
@@ -163,5 +163,6 @@ int main(int count, char** words) {
   if (which == "everything") everything();
   if (which == "own-times") own_times();
   if (which == "steps") steps();
-  if (which.starts_with("storm")) storm(count > 2 ? std::stoi(words[2]) : 100'000, which == "storm-of-events");
+  if (which.starts_with("storm"))
+    storm(count > 2 ? std::stoi(words[2]) : 100'000, which == "storm-of-events");
 }
