@@ -55,6 +55,26 @@ bool runs_in_other_functions(run::MetricReader& reader, const run::Work& launch)
   return own > 0 && own < kLeastOwnShare * reader.value(launch.id, rules::kExecuted).value_or(0);
 }
 
+// Rewords the advice for a library's kernel, or for a cause whose lines are not known. The cause's
+// places are the last of `entry`.
+void fit_next_step(Cause& cause, const TriagedLaunch& entry, std::string_view kernel,
+                   bool runs_elsewhere) {
+  if (entry.is_vendors && !entry.diagnosis.is_at_limit) {
+    cause.next_step =
+        base::contains(kernel, "elementwise_kernel")
+            ? "this is one of PyTorch's elementwise kernels, so change the call: fuse it with "
+              "its neighbours, as torch.compile does, or give it contiguous tensors of one type"
+            : "this is a kernel of a library, so change the call: batch it, or give it other "
+              "shapes, layouts or types";
+  } else if (runs_elsewhere && !cause.per_instruction.empty()) {
+    cause.next_step +=
+        "; the kernel runs in separately compiled functions, so to find the lines, build with "
+        "-dlto or without -rdc";
+  } else if (cause.id == "local_memory" && entry.places.back().empty()) {
+    cause.next_step += "; to find the lines, lint the binary that holds the kernel";
+  }
+}
+
 }  // namespace
 
 Triager::Triager(const run::Run& run, const TriageOptions& options)
@@ -107,20 +127,7 @@ RooflineSum Triager::diagnose(TriagedLaunch& entry) {
   for (Cause& cause : entry.diagnosis.causes) {
     entry.places.push_back(runs_elsewhere ? std::vector<HotSpot>()
                                           : places_of(cause, launch, code));
-    if (entry.is_vendors && !entry.diagnosis.is_at_limit) {
-      cause.next_step =
-          base::contains(run_.name_of(launch), "elementwise_kernel")
-              ? "this is one of PyTorch's elementwise kernels, so change the call: fuse it with "
-                "its neighbours, as torch.compile does, or give it contiguous tensors of one type"
-              : "this is a kernel of a library, so change the call: batch it, or give it other "
-                "shapes, layouts or types";
-    } else if (runs_elsewhere && !cause.per_instruction.empty()) {
-      cause.next_step +=
-          "; the kernel runs in separately compiled functions, so to find the lines, build with "
-          "-dlto or without -rdc";
-    } else if (cause.id == "local_memory" && entry.places.back().empty()) {
-      cause.next_step += "; to find the lines, lint the binary that holds the kernel";
-    }
+    fit_next_step(cause, entry, run_.name_of(launch), runs_elsewhere);
   }
   if (!entry.is_vendors)
     (run_.is_profile() ? join_advice : add_predicted_causes)(code, advice, entry);
