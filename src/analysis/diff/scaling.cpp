@@ -75,9 +75,11 @@ void compare_with_wall(const run::Run& old, const run::Run& now, ScalingLoss& re
   const double after = mean_wall_ns(now);
   if (before <= 0 || after <= 0) return;
   const double loss = 100 * (after - ideal_factor(result) * before) / after;
-  if (loss > std::max(result.rows.front().loss + kMostPointsApart, result.request.margin)) {
+  const bool is_understated =
+      result.verdict() == Verdict::kPassed || loss > result.rows.front().loss + kMostPointsApart;
+  if (loss > result.request.margin && is_understated) {
     result.account.add_doubt(fmt::format(
-        "the loss in elapsed time is {:.0f}%, far more than cpu_ns shows; record with --cpu-clock "
+        "the loss in elapsed time is {:.0f}%, more than cpu_ns shows; record with --cpu-clock "
         "real, and give each rank its own cores",
         loss));
   }

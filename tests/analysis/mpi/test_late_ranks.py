@@ -91,6 +91,15 @@ def test_scaling_by_cpu_time_cannot_tell_if_elapsed_time_loses_far_more(tmp_path
     done = assay("diff", runs[0], slept, "--scaling", "weak", "--margin", 80, status=2)
     assert "the loss in elapsed time is 99%" in done.stdout + done.stderr
 
+    # Elapsed time is only just over a margin that cpu_ns keeps.
+    by_cpu = assay_json("diff", *runs, "--scaling", "weak", status=None)["loss"]
+    margin = max(round(by_cpu), 0) + 2
+    wall = value(runs[0], "SELECT avg(wall_ns) FROM mpi_rank_rows") / (1 - (margin + 2) / 100)
+    (folder := tmp_path / "close").mkdir()
+    close = edited(runs[1], folder, f"UPDATE mpi_rank_rows SET wall_ns = {round(wall)}")
+    done = assay("diff", runs[0], close, "--scaling", "weak", "--margin", margin, status=2)
+    assert f"the loss in elapsed time is {margin + 2}%" in done.stdout + done.stderr
+
 
 # The second machine's wall clock is an hour wrong, and its own clock runs 1% fast.
 ON_ANOTHER_MACHINE = """
