@@ -7,18 +7,6 @@ namespace assay::analysis {
 
 using structure::DeviceCode;
 
-namespace {
-
-bool lacks_samples_of_callees(const program::CallScope& scope,
-                              const std::set<const binary::Function*>& sampled) {
-  const auto callees = std::span(scope.functions).subspan(1);
-  return (!callees.empty() || !scope.unseen.empty()) &&
-         std::ranges::none_of(callees,
-                              [&](const auto* callee) { return sampled.contains(callee); });
-}
-
-}  // namespace
-
 SampledKernels::SampledKernels(const run::Run& run) : samples_(run), stored_(run) {
   std::map<program::Program*, program::FunctionList> wanted;
   for (const auto& [cubin, symbol] : samples_.functions) {
@@ -35,10 +23,7 @@ SampledKernels::SampledKernels(const run::Run& run) : samples_(run), stored_(run
   }
   for (auto& [program, functions] : wanted) {
     const std::vector<program::CallScope> scopes = program::call_scopes(*program, functions);
-    const std::set<const binary::Function*> sampled(functions.begin(), functions.end());
     for (const program::CallScope& scope : scopes) {
-      if (lacks_samples_of_callees(scope, sampled))
-        with_unsampled_callees_.insert(scope.functions.front());
       for (const binary::Function* callee : scope.functions)
         callers_[callee].insert(scope.functions.front());
     }

@@ -30,13 +30,6 @@ class SampledKernels {
   // Returns the sampled functions that can run this one, which is among them if it has code.
   [[nodiscard]] program::FunctionList callers_of(std::size_t function) const;
 
-  // Whether this sampled function calls separately compiled ones, and no sample fell in any of
-  // them. CUPTI gives such samples no place, and the collector notes a loss only if they are the
-  // most.
-  [[nodiscard]] bool has_unsampled_callees(std::size_t function) const {
-    return with_unsampled_callees_.contains(entries_[function].function);
-  }
-
   // Returns the first instruction of the function that this call goes to.
   [[nodiscard]] Place callee_of(structure::DeviceCode& caller,
                                 const structure::DeviceCode::CallSite& call) const;
@@ -64,7 +57,6 @@ class SampledKernels {
   std::vector<Entry> entries_;  // of each sampled function
   std::map<const binary::Function*, Read> read_;
   std::map<const binary::Function*, std::set<const binary::Function*>> callers_;
-  std::set<const binary::Function*> with_unsampled_callees_;
   std::map<structure::DeviceCode*, sass::AwaitedFinder> finders_;
   std::map<std::pair<Place, std::string>, std::vector<code::Index>> awaited_;
   std::optional<std::string> failure_;

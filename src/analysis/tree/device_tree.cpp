@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "analysis/samples/sample_gaps.hpp"
 #include "analysis/samples/sample_sharing.hpp"
 #include "base/apportion.hpp"
 #include "base/text.hpp"
@@ -45,6 +46,12 @@ void count_unattributed(CallTree& tree, NodeId node, const std::string& reason,
                         std::int64_t count) {
   count_samples(tree, node, reason, count);
   if (sass::is_dependency_stall(reason)) add_at(tree.exclusive[kBlamedSamples], node, count);
+}
+
+void doubt_samples(CallTree& tree, const std::string& why) {
+  for (const std::string_view metric :
+       {std::string_view(kGpuSamples), std::string_view(kBlamedSamples), kStallPrefix})
+    tree.blind_spots.try_emplace(std::string(metric), why);
 }
 
 // Moves the time of kernels without samples to a row of its own. Otherwise a kernel that was too
@@ -359,28 +366,39 @@ SamplesByNode share_by_time(const run::Scope& scope, const KernelsByCall& kernel
       "continuous samples do not name their launch, so each kernel's are shared among its call "
       "paths by GPU time, which is an estimate; --pc-mode exact measures each launch";
   tree.notes.push_back(estimate);
-  tree.blind_spots[kGpuSamples] = tree.blind_spots[kBlamedSamples] = estimate;
-  tree.blind_spots[std::string(kStallPrefix)] = estimate;
+  doubt_samples(tree, estimate);
   return by_node;
 }
 
-void doubt_unsampled_callees(const SampledKernels& code, const SamplesByNode& by_node,
-                             CallTree& tree) {
-  const auto calls_out = [&](const auto& entry) {
-    return code.has_unsampled_callees(entry.first.function);
-  };
-  std::set<std::string> kernels;
-  for (const auto& [node, samples] : by_node) {
-    if (std::ranges::any_of(samples.counts, calls_out))
-      kernels.insert(tree.contexts.frame(node).name);
-  }
-  if (kernels.empty()) return;
+std::string first_and_count(const std::set<std::string>& kernels) {
   const std::size_t others = kernels.size() - 1;
-  tree.doubts.push_back(fmt::format(
-      "the separately compiled functions of {}{} have no samples, so any time in them is charged "
-      "to the caller's lines; build with -dlto, or without -rdc",
-      binary::shorten(*kernels.begin()),
-      others == 0 ? "" : " and " + base::counted(others, "other kernel")));
+  return binary::shorten(*kernels.begin()) +
+         (others == 0 ? "" : " and " + base::counted(others, "other kernel"));
+}
+
+void doubt_gaps(const std::vector<SampleGap>& gaps, const KernelsByCall& kernels, CallTree& tree) {
+  std::map<SampleGap, std::set<std::string>> names;
+  for (const auto& [call, launched] : kernels) {
+    for (const LaunchedKernel& kernel : launched) {
+      if (const SampleGap gap = gaps[kernel.kernel]; gap != SampleGap::kNone)
+        names[gap].insert(tree.contexts.frame(kernel.node).name);
+    }
+  }
+  for (const auto& [gap, named] : names) {
+    const std::string subject = first_and_count(named);
+    if (gap == SampleGap::kSeparateCode) {
+      tree.doubts.push_back(fmt::format(
+          "the separately compiled functions of {} have no samples, so any time in them is charged "
+          "to the caller's lines; build with -dlto, or without -rdc",
+          subject));
+    } else if (gap == SampleGap::kDriverCode) {
+      doubt_samples(tree, subject + " can call printf, malloc or free, which give no samples");
+    } else {
+      doubt_samples(tree, fmt::format("the run lacks the code of {}, so nothing shows whether "
+                                      "samples are missing from the functions that it calls",
+                                      subject));
+    }
+  }
 }
 
 }  // namespace
@@ -394,7 +412,7 @@ void add_gpu_samples(const run::Scope& scope, const KernelsByCall& kernels, Call
   tree.exclusive[kBlamedSamples];
   for (const auto& [node, samples] : by_node) KernelExpander(code, tree, node, samples).expand();
   set_unsampled_time_apart(kernels, tree);
-  doubt_unsampled_callees(code, by_node, tree);
+  doubt_gaps(sample_gaps_of(scope.run(), code.samples()), kernels, tree);
   if (const auto& failure = code.failure()) tree.notes.push_back(*failure);
 }
 

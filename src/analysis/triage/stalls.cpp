@@ -1,5 +1,6 @@
 #include "analysis/triage/stalls.hpp"
 
+#include "analysis/samples/sample_gaps.hpp"
 #include "analysis/samples/sample_sharing.hpp"
 
 namespace assay::analysis {
@@ -7,7 +8,6 @@ namespace {
 
 struct StallTally {
   double total = 0;
-  bool is_partial = false;
   std::map<std::string, double> by_reason;
   std::map<SampledKernels::Place, double> blamed;
 };
@@ -26,8 +26,7 @@ void fill_in(const StallTally& tally, TriagedLaunch& launch) {
   for (const auto& [reason, count] : tally.by_reason)
     launch.stalls.emplace_back(reason, count / tally.total);
   std::ranges::stable_sort(launch.stalls, std::greater(), &std::pair<std::string, double>::second);
-  launch.are_stalls_partial = tally.is_partial;
-  if (tally.is_partial) return;
+  if (launch.are_stalls_partial) return;
   for (const auto& [place, count] : tally.blamed) {
     if (count >= kLeastBlame * tally.total)
       launch.awaited.push_back(spot_of(place, count / tally.total));
@@ -39,7 +38,6 @@ void fill_in(const StallTally& tally, TriagedLaunch& launch) {
 void count_in(StallTally& tally, SampledKernels& code, const run::GpuSample& sample, double count) {
   const std::string& reason = code.samples().reasons[sample.reason];
   tally.total += count;
-  tally.is_partial = tally.is_partial || code.has_unsampled_callees(sample.function);
   tally.by_reason[reason] += count;
   const SampledKernels::Place place = code.place_of(sample);
   if (place.code == nullptr || !sass::is_dependency_stall(reason)) return;
@@ -92,6 +90,9 @@ void add_stalls(const run::Run& run,
                 const std::multimap<std::int64_t, std::size_t>& launches_by_call,
                 std::vector<TriagedLaunch>& launches) {
   SampledKernels code(run);
+  const std::vector<SampleGap> gaps = sample_gaps_of(run, code.samples());
+  for (TriagedLaunch& entry : launches)
+    entry.are_stalls_partial = gaps[entry.launch.kernel] == SampleGap::kSeparateCode;
   if (run::has_continuous_samples(run)) {
     add_continuous_stalls(run, code, launches);
     return;

@@ -248,7 +248,8 @@ std::string launch_text(const run::Run& run, const TriagedLaunch& entry, std::st
                         fmt::join(stalls, ", "));
   if (entry.are_stalls_partial)
     text +=
-        "    these leave out its separately compiled functions; build with -dlto or without -rdc\n";
+        "  the samples leave out its separately compiled functions; build with -dlto or without "
+        "-rdc\n";
   if (!entry.awaited.empty()) text += "  warps wait for:\n" + places_text(entry.awaited);
   if (causes.empty() && stalls.empty())
     text += fmt::format("  nothing stands out{}\n",

@@ -2,7 +2,7 @@
 
 import pytest
 from recordings import edited, expect, run_of
-from support import assay, assay_json
+from support import assay, assay_json, compile_cuda
 
 SOURCES = pytest.mark.parametrize("source", ["replayed", "live"])
 
@@ -25,6 +25,45 @@ def test_a_callee_with_too_few_samples_for_a_loss_is_still_missed(tmp_path):
     [launch] = assay_json("triage", run)["launches"]
     assert launch["stalls_partial"] and launch["awaited"] == []
     assert "leave out its separately compiled functions" in assay("triage", run).stdout
+
+
+def test_a_caller_without_samples_of_its_own_is_doubted_too(tmp_path):
+    script = "delete from losses; delete from gpu_sample_rows; delete from gpu_function_rows"
+    run = edited(run_of("pc-separate"), tmp_path, script)
+    expect(run, 'tree = "gpu_samples < 1000"', "cannot_tell", "functions of calls_out")
+    assert "leave out its separately compiled functions" in assay("triage", run).stdout
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "delete from files",
+        "update files set content = substr(content, 1, 100)",
+        "delete from files; delete from gpu_sample_rows; delete from gpu_function_rows",
+    ],
+)
+def test_samples_of_unknown_code_are_doubted(tmp_path, script):
+    run = edited(run_of("pc-separate"), tmp_path, f"delete from losses; {script}")
+    expect(run, 'tree = "gpu_samples < 1000"', "cannot_tell", "lacks the code of calls_out")
+    expect(run, 'tree = "gpu_ns > 0"')
+
+
+@pytest.mark.parametrize(
+    ("statement", "status", "says"),
+    [
+        ("*values = 1", "passed", ""),
+        ("assert(*values > 0)", "passed", ""),
+        ('printf("%f", *values)', "cannot_tell", "calls_out can call printf"),
+        ("free(values)", "cannot_tell", "calls_out can call printf, malloc or free"),
+    ],
+)
+def test_calls_of_the_driver_put_samples_in_doubt(tmp_path, statement, status, says):
+    source = "#include <cassert>\n#include <cstdio>\n"
+    source += f"__global__ void calls_out(float* values) {{ {statement}; }}"
+    cubin = compile_cuda(tmp_path / "k.cubin", "-cubin", "-arch=sm_90", source=source).read_bytes()
+    script = f"delete from losses; update files set content = x'{cubin.hex()}'"
+    run = edited(run_of("pc-separate"), tmp_path, script)
+    expect(run, 'tree = "gpu_samples < 1000"', status, says)
 
 
 @SOURCES

@@ -1,0 +1,68 @@
+#include "analysis/samples/sample_gaps.hpp"
+
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+#include "program/call_scope.hpp"
+
+namespace assay::analysis {
+namespace {
+
+using GapsByName = std::map<std::string, SampleGap, std::less<>>;
+
+bool calls_driver(const binary::Function& function) {
+  // A failed assertion ends the program, so __assertfail takes no time in a run that counts.
+  return std::ranges::any_of(function.callees, [](const std::string& callee) {
+    return base::has_item("vprintf malloc free", callee);
+  });
+}
+
+SampleGap gap_of(const program::CallScope& scope, const std::set<std::string_view>& sampled) {
+  const auto callees = std::span(scope.functions).subspan(1);
+  const auto is_sampled = [&](const auto* callee) { return sampled.contains(callee->mangled); };
+  if ((!callees.empty() || !scope.unseen.empty()) && std::ranges::none_of(callees, is_sampled))
+    return SampleGap::kSeparateCode;
+  const auto calls_out = [](const auto* function) { return calls_driver(*function); };
+  return std::ranges::any_of(scope.functions, calls_out) ? SampleGap::kDriverCode
+                                                         : SampleGap::kNone;
+}
+
+void widen(GapsByName& gaps, const std::string& kernel, SampleGap gap) {
+  SampleGap& known = gaps[kernel];
+  known = std::max(known, gap);
+}
+
+void add_gaps_in(program::Program program, const std::set<std::string_view>& sampled,
+                 GapsByName& gaps) {
+  for (const program::CallScope& scope : program::call_scopes(program, program.functions()))
+    widen(gaps, scope.functions.front()->mangled, gap_of(scope, sampled));
+}
+
+}  // namespace
+
+std::vector<SampleGap> sample_gaps_of(const run::Run& run, const run::GpuSamples& samples) {
+  GapsByName by_name;
+  std::set<std::string_view> sampled;
+  for (const auto& [cubin, symbol] : samples.functions) {
+    sampled.insert(symbol);
+    if (!cubin) widen(by_name, symbol, SampleGap::kUnknown);
+  }
+  for (auto row = run.database().query("SELECT content FROM files WHERE kind = 'cubin'");
+       row.next();) {
+    try {
+      add_gaps_in(program::Program(run.name(), nullptr, {std::string(row.text(0))}), sampled,
+                  by_name);
+    } catch (const Error&) {
+      continue;  // the kernels of an unreadable cubin stay unknown
+    }
+  }
+  std::vector<SampleGap> gaps;
+  for (const auto& kernel : run.kernels()) {
+    const auto found = by_name.find(kernel.mangled);
+    gaps.push_back(found == by_name.end() ? SampleGap::kUnknown : found->second);
+  }
+  return gaps;
+}
+
+}  // namespace assay::analysis
