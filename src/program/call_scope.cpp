@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "base/text.hpp"
+#include "binary/driver_functions.hpp"
 
 namespace assay::program {
 
@@ -12,9 +12,6 @@ using binary::Architecture;
 using binary::Function;
 
 namespace {
-
-// The driver supplies these functions when it loads a program; they are no part of the user's code.
-constexpr std::string_view kDriverFunctions = "vprintf malloc free __assertfail __profile";
 
 using FunctionsByName = std::map<std::string_view, const Function*>;
 
@@ -31,8 +28,7 @@ CallScope scope_among(const Program& program, const Function& function, Function
       if (!seen.insert(callee).second) continue;
       if (const auto found = by_name.find(callee); found != by_name.end()) {
         scope.functions.push_back(found->second);
-      } else if (!base::has_item(kDriverFunctions, callee) &&
-                 !callee.starts_with("__cuda_syscall")) {
+      } else if (!binary::is_driver_function(callee)) {
         scope.unseen.push_back(callee);
       }
     }

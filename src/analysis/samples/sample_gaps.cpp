@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "base/text.hpp"
+#include "binary/driver_functions.hpp"
 #include "program/call_scope.hpp"
 
 namespace assay::analysis {
@@ -11,11 +11,8 @@ namespace {
 
 using GapsByName = std::map<std::string, SampleGap, std::less<>>;
 
-bool calls_driver(const binary::Function& function) {
-  // A failed assertion ends the program, so __assertfail takes no time in a run that counts.
-  return std::ranges::any_of(function.callees, [](const std::string& callee) {
-    return base::has_item("vprintf malloc free", callee);
-  });
+bool calls_driver(const binary::Function* function) {
+  return std::ranges::any_of(function->callees, binary::is_driver_service);
 }
 
 SampleGap gap_of(const program::CallScope& scope, const std::set<std::string_view>& sampled) {
@@ -23,9 +20,8 @@ SampleGap gap_of(const program::CallScope& scope, const std::set<std::string_vie
   const auto is_sampled = [&](const auto* callee) { return sampled.contains(callee->mangled); };
   if ((!callees.empty() || !scope.unseen.empty()) && std::ranges::none_of(callees, is_sampled))
     return SampleGap::kSeparateCode;
-  const auto calls_out = [](const auto* function) { return calls_driver(*function); };
-  return std::ranges::any_of(scope.functions, calls_out) ? SampleGap::kDriverCode
-                                                         : SampleGap::kNone;
+  return std::ranges::any_of(scope.functions, calls_driver) ? SampleGap::kDriverCode
+                                                            : SampleGap::kNone;
 }
 
 void widen(GapsByName& gaps, const std::string& kernel, SampleGap gap) {

@@ -3,6 +3,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "binary/cubin.hpp"
+#include "binary/driver_functions.hpp"
 #include "import/chunks/slim_cubin.hpp"
 
 namespace assay::importer {
@@ -70,6 +71,13 @@ Tallies tally(const CodeNotes& notes, const std::string& kernel, const binary::F
   return tallies;
 }
 
+// CUPTI leaves out the samples of separately compiled functions, and those of the driver's.
+bool are_samples_whole(const binary::Function* code) {
+  return code != nullptr && std::ranges::none_of(code->callees, [](const std::string& callee) {
+           return binary::is_driver_service(callee) || !binary::is_driver_function(callee);
+         });
+}
+
 }  // namespace
 
 const ProfiledCode::Cubin* ProfiledCode::cubin_of(std::uint64_t checksum) {
@@ -106,9 +114,11 @@ void ProfiledCode::add(run::ProfiledLaunch& launch, const CodeNotes& notes) {
     launch.metrics.push_back({profile_.name_number(name), run::metric_value(total)});
   };
   for (const auto& [name, values] : tally(notes, launch.symbol, code)) {
-    add_total(name, values.total);
+    const bool is_sampled = name == kSampleCount || name.starts_with(kStallPrefix);
+    const auto number = profile_.name_number(name);
+    if (!is_sampled || are_samples_whole(code)) add_total(name, values.total);
     for (const auto& [offset, value] : values.by_offset) {
-      if (value != 0) launch.details.push_back({launch.metrics.back().name, offset, value});
+      if (value != 0) launch.details.push_back({number, offset, value});
     }
     if (name == run::kExecutedMetric) add_total(run::kOpcodesMetric, values.total);
   }

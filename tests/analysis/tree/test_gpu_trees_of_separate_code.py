@@ -1,7 +1,9 @@
 """A kernel that runs in a separately compiled function is not blamed on its own few lines."""
 
+import shutil
+
 import pytest
-from recordings import edited, expect, run_of
+from recordings import RECORDINGS, edited, expect, run_of
 from support import assay, assay_json, compile_cuda
 
 SOURCES = pytest.mark.parametrize("source", ["replayed", "live"])
@@ -64,6 +66,27 @@ def test_calls_of_the_driver_put_samples_in_doubt(tmp_path, statement, status, s
     script = f"delete from losses; update files set content = x'{cubin.hex()}'"
     run = edited(run_of("pc-separate"), tmp_path, script)
     expect(run, 'tree = "gpu_samples < 1000"', status, says)
+
+
+@pytest.mark.parametrize(
+    ("statement", "status"),
+    [
+        ("assert(*next > 0)", "passed"),
+        ('printf("%d", *next)', "cannot_tell"),
+        ("*next = elsewhere()", "cannot_tell"),
+    ],
+)
+def test_a_profile_has_no_total_of_partial_samples(tmp_path, statement, status):
+    folder = shutil.copytree(RECORDINGS / "profile-bottlenecks", tmp_path / "chunks")
+    source = "#include <cassert>\n#include <cstdio>\n__device__ int elsewhere();\n"
+    source += f"__global__ void link_cells(int* next) {{ {statement}; }}"
+    cubin = compile_cuda(tmp_path / "k.cubin", "-cubin", "-rdc=true", "-arch=sm_90", source=source)
+    [stored] = folder.glob("*.cubin")
+    cubin.replace(stored)
+    run = tmp_path / "run.assay"
+    assay("import", folder, "-o", run)
+    expect(run, 'kernel = "link_cells"; metrics = "smsp__pcsamp_sample_count < 1e9"', status)
+    expect(run, 'kernel = "link_cells"; metrics = "instructions > 0"')
 
 
 @SOURCES
