@@ -199,4 +199,13 @@ std::vector<Function> functions_of(const Elf& cubin) {
   return CubinReader(cubin).read();
 }
 
+bool is_driver_function(std::string_view callee) {
+  return is_driver_service(callee) || base::has_item("__assertfail __profile", callee) ||
+         callee.starts_with("__cuda_syscall");
+}
+
+bool is_driver_service(std::string_view callee) {
+  return base::has_item("vprintf malloc free", callee);
+}
+
 }  // namespace assay::binary

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "binary/driver_functions.hpp"
+#include "binary/cubin.hpp"
 
 namespace assay::program {
 

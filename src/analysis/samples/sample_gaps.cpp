@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "binary/driver_functions.hpp"
+#include "binary/cubin.hpp"
 #include "program/call_scope.hpp"
 
 namespace assay::analysis {

@@ -3,7 +3,6 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "binary/cubin.hpp"
-#include "binary/driver_functions.hpp"
 #include "import/chunks/slim_cubin.hpp"
 
 namespace assay::importer {
