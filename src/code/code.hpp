@@ -43,6 +43,7 @@ struct Code {
   std::vector<binary::JumpTable> jump_tables;
   // The sorted offsets of all spills and reloads, or none if the compiler did not mark them.
   std::optional<std::vector<std::uint32_t>> spills;
+  bool may_lack_spills = false;              // that list may have been cut short
   std::optional<binary::LaunchInfo> launch;  // none for a listing
   bool is_kernel = true;
   std::optional<binary::Resources> resources;  // not of SASS, whose spills have marks

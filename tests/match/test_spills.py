@@ -69,6 +69,25 @@ def test_spills_are_told_from_arrays_in_both_spaces(built, tmp_path):
     assert assay_json("match", built[0], "in_loop(spill())")["doubt"] is None
 
 
+def test_spills_past_the_marks_that_ptxas_can_write_leave_a_doubt(tmp_path):
+    source = """__global__ void __maxnreg__(24) many(float* x, int n) {
+      float v[64];
+    #pragma unroll
+      for (int i = 0; i < 64; ++i) v[i] = x[i * n + threadIdx.x];
+    #pragma unroll
+      for (int k = 0; k < 2880; ++k) v[k % 64] = v[k % 64] * v[(k + 7) % 64] + v[(k + 29) % 64];
+    #pragma unroll
+      for (int i = 0; i < 64; ++i) x[i * n + threadIdx.x] = v[i];
+    }"""
+    path = compile_cuda(tmp_path / "k.cubin", "-cubin", "-arch=sm_90", "-Xptxas=-O0", source=source)
+    spills = count(path, "LDL | STL")
+    assert spills > 8192
+    expected = {'count = {"spill()" = "<= 8192"}': "cannot_tell", 'absent = "spill()"': "failed"}
+    require_statuses(tmp_path, path, expected)
+    [finding] = assay_json("lint", path, status=1)["findings"]
+    assert (finding["rule"], finding["count"]) == ("spill", spills)
+
+
 def test_registers_saved_for_a_caller_leave_a_doubt(tmp_path):
     source = """__device__ __noinline__ float g(float x) { return x * x + 1; }
     __device__ __noinline__ float f(float* x) { return g(x[0]) * g(x[1]); }

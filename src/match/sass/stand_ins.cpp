@@ -43,6 +43,10 @@ std::optional<Facts> as_unmarked_spill(const Subject& subject) {
   return spill_facts(subject);
 }
 
+std::optional<Facts> as_spill_beyond_marks(const Subject& subject) {
+  return subject.flow.code().may_lack_spills ? std::optional(spill_facts(subject)) : std::nullopt;
+}
+
 // ptxas counts these among its spills, but does not mark them.
 std::optional<Facts> as_saved_register(const Subject& subject) {
   Facts facts = spill_facts(subject);
@@ -360,6 +364,9 @@ constexpr auto kStandInRules = std::to_array<StandInRule>({
     {"spill", "STL LDL STS LDS",
      "an access in code whose spills are not marked (a listing, or a toolkit before CUDA 12.6)", "",
      as_unmarked_spill},
+    {"spill", "STL LDL STS LDS",
+     "an access in a function that may have more spills than ptxas can mark (8,191)", "",
+     as_spill_beyond_marks},
     {"spill", "STL LDL", "a register that a function saves for its caller", "", as_saved_register},
     // Atomics.
     {"atomic reduction", "ATOM", kGeneric, "space=global/shared", as_atomic},

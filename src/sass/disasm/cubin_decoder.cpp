@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/text.hpp"
 #include "binary/elf.hpp"
 #include "sass/disasm/listing.hpp"
 
@@ -15,6 +16,21 @@ constexpr std::uint64_t kWaveBytes = std::uint64_t{64} << 20;
 
 std::pair<const code::ImageFile*, std::size_t> cubin_of(const FunctionInFile& place) {
   return {place.file, place.function->image};
+}
+
+// The size of ptxas's list of spills has 16 bits and wraps round, which drops whole multiples of
+// 8,192 marks without a sign.
+bool may_lack_spills(const binary::Function& function, const code::Code& code) {
+  constexpr std::ptrdiff_t kMarksDropped = 8192;
+  if (!code.spills || std::ssize(code.instructions) < kMarksDropped ||
+      binary::find_attribute(binary::parse_attributes(function.attributes),
+                             binary::AttributeId::kAnnotations) == nullptr)
+    return false;
+  const auto could_spill = [](const code::Instruction& instruction) {
+    return base::has_item("STL LDL STS LDS", instruction.opcode);
+  };
+  return std::ranges::count_if(code.instructions, could_spill) >=
+         std::ssize(*code.spills) + kMarksDropped;
 }
 
 // Each cubin is unpacked once for all of its functions that follow each other.
@@ -93,6 +109,7 @@ void CubinDecoder::read_wave(std::span<const FunctionInFile> functions,
     base::about(functions[index].file->name(), [&] {
       code->jump_tables = binary::jump_tables(function.attributes);
       code->spills = binary::all_spill_offsets(function.attributes, function.toolkit);
+      code->may_lack_spills = may_lack_spills(function, *code);
       code->launch = binary::launch_info(function.attributes);
     });
     visit(index, *code);

@@ -115,8 +115,9 @@ StackUse stack_use(const Function& function, Flow& flow) {
   // With an indexed array in the frame, accesses at fixed places may be its elements.
   if (use.copy || !without(unmarked, kFixed.starts_in(flow)).empty()) {
     use.arrays = unmarked;
-  } else if (use.spills.empty()) {
-    use.spills = unmarked;
+  } else if (use.spills.empty() || code.may_lack_spills) {
+    use.spills.insert(use.spills.end(), unmarked.begin(), unmarked.end());
+    std::ranges::sort(use.spills);
   }
   return use;
 }
