@@ -146,6 +146,7 @@ LintReport lint(program::Program& program, const program::Selection& selection,
     std::ranges::move(findings, std::back_inserter(report.findings));
   ledger.examine(functions);
   report.account = ledger.close();
+  ledger.doubt_lost_architectures(report.account);
   report.account.set_aside(assumed_shapes, "block shape",
                            "only assumed, and accesses may cost more in the real one; --block "
                            "X,Y,Z gives it",

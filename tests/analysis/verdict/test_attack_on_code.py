@@ -274,6 +274,9 @@ def test_a_source_that_lost_a_named_architecture(builds, tmp_path):
     checks = write_checks(tmp_path, library, f"arch = [{OLD}, {NEW}]\nstack_bytes = 0")
     assert f"suspect was not compiled for sm_{OLD}" in assay("check", checks, status=2).stdout
     assay("check", write_checks(tmp_path, library, f"arch = {OLD}\nstack_bytes = 0"))
+    said = assay("lint", library, f"--arch={OLD}", f"--arch={NEW}", status=2).stderr
+    assert f"suspect was not compiled for sm_{OLD}" in said
+    assay("lint", library, f"--arch={OLD}")
 
 
 def test_a_pass_shows_its_account(builds, tmp_path):
