@@ -8,24 +8,20 @@
 
 namespace assay::code {
 
-std::optional<Register> Register::parse(std::string_view name) {
-  const bool uniform = base::consume(name, "U");
-  Register reg;
-  if (base::consume(name, "R")) {
-    reg.kind = uniform ? RegisterClass::kUniform : RegisterClass::kGeneral;
-  } else if (base::consume(name, "P")) {
-    reg.kind = uniform ? RegisterClass::kUniformPredicate : RegisterClass::kPredicate;
-  } else if (const auto* state = std::ranges::find(kStateRegisters, name);
-             !uniform && state != kStateRegisters.end()) {
-    return Register{RegisterClass::kState,
-                    static_cast<std::uint8_t>(state - kStateRegisters.begin())};
-  } else if (const std::size_t file = name.empty() ? 3 : std::string_view("vas").find(name.front());
-             !uniform && file < 3) {
-    reg.kind = register_files_of(binary::Isa::kAmd)[file].kind;
-    name.remove_prefix(1);
-  } else {
-    return std::nullopt;
+std::optional<Register> Register::parse(std::string_view name, binary::Isa isa) {
+  if (isa == binary::Isa::kAmd) {
+    if (const auto* state = std::ranges::find(kStateRegisters, name);
+        state != kStateRegisters.end())
+      return Register{RegisterClass::kState,
+                      static_cast<std::uint8_t>(state - kStateRegisters.begin())};
   }
+  const auto files = register_files_of(isa);
+  const auto file = std::ranges::find_if(files, [&](const RegisterFile& one) {
+    return one.kind != RegisterClass::kState && name.starts_with(one.prefix);
+  });
+  if (file == files.end()) return std::nullopt;
+  name.remove_prefix(file->prefix.size());
+  Register reg = {file->kind};
   if (!reg.is_amd() && name == (reg.is_predicate() ? "T" : "Z")) return reg;
   if (name.empty() || name.size() > 3) return std::nullopt;
   std::size_t index = 0;

@@ -65,7 +65,7 @@ struct Register {
   static Register named(std::string_view name, bool is_predicate) {
     return {is_predicate ? RegisterClass::kPredicate : RegisterClass::kGeneral, 0, name};
   }
-  static std::optional<Register> parse(std::string_view name);
+  static std::optional<Register> parse(std::string_view name, binary::Isa isa = binary::Isa::kSass);
   static Register in_slot(std::size_t slot, binary::Isa isa = binary::Isa::kSass);
 
   [[nodiscard]] const RegisterFile& file() const {

@@ -13,6 +13,11 @@ using code::OperandKind;
 
 namespace {
 
+std::optional<code::Register> register_of_any_vendor(std::string_view name) {
+  const auto reg = code::Register::parse(name);
+  return reg ? reg : code::Register::parse(name, binary::Isa::kAmd);
+}
+
 bool has_all(std::string_view present, const std::vector<std::string>& wanted) {
   return std::ranges::all_of(
       wanted, [&](const std::string& suffix) { return base::has_item(present, suffix, '.'); });
@@ -78,7 +83,7 @@ OperandPattern::Term OperandPattern::parse_term(std::string_view text) {
     term.kind = is_special ? Term::Kind::kName : Term::Kind::kVirtual;
   } else if (is_variable) {
     term.kind = Term::Kind::kVariable;
-  } else if (const auto reg = code::Register::parse(term.name)) {
+  } else if (const auto reg = register_of_any_vendor(term.name)) {
     term.kind = Term::Kind::kRegister;
     term.reg = *reg;
   } else if (const auto* file =

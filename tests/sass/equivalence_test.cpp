@@ -26,6 +26,21 @@ TEST(Equivalence, IndependentWorkMayBeReordered) {
   EXPECT_EQ(after_swap("@P0 MOV R4, 0x1", "@!P0 MOV R4, 0x2"), Likeness::kRescheduled);
 }
 
+TEST(Equivalence, ASymbolThatIsNamedLikeARegisterIsNoRegister) {
+  for (const std::string prefix : {"v", "a", "s", "R", "P"}) {
+    const auto address_of = [&](char digit) {
+      return Lines{"MOV R4, 32@lo(" + prefix + digit + ")", "STG.E [R8.64], R4", "EXIT"};
+    };
+    EXPECT_EQ(compare(address_of('1'), address_of('2')), Likeness::kChanged) << prefix;
+  }
+}
+
+TEST(Equivalence, ARegisterOfAnotherVendorIsOnlyAName) {
+  const Lines code = {"LDCU.64 UR6, c[scc][0x358]", "MOV R4, s100", "EXIT"};
+  EXPECT_EQ(compare(code, code), Likeness::kIdentical);
+  EXPECT_EQ(compare({"MOV R4, v1", "EXIT"}, {"MOV R4, v2", "EXIT"}), Likeness::kChanged);
+}
+
 TEST(Equivalence, DependentWorkMayNot) {
   EXPECT_EQ(after_swap("FADD R4, R0, 1", "FMUL R5, R4, 2"), Likeness::kChanged);
   EXPECT_EQ(after_swap("FADD R4, R5, 1", "FMUL R5, R0, 2"), Likeness::kChanged);

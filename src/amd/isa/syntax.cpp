@@ -100,13 +100,14 @@ std::optional<code::RegisterUse> parse_registers(std::string_view text) {
   }
   if (text == "src_scc") text = "scc";
   if (text.size() < 2 || text[1] != '[') {
-    const auto reg = Register::parse(text);
-    return reg && reg->is_amd() ? std::optional(code::RegisterUse{*reg}) : std::nullopt;
+    const auto reg = Register::parse(text, binary::Isa::kAmd);
+    return reg ? std::optional(code::RegisterUse{*reg}) : std::nullopt;
   }
   std::string_view range = text.substr(2);
-  const auto first = Register::parse(text.front() + std::string(base::take_until(range, ':')));
+  const auto first =
+      Register::parse(text.front() + std::string(base::take_until(range, ':')), binary::Isa::kAmd);
   const auto last = base::parse_integer(base::take_until(range, ']'));
-  if (!first || !first->is_amd() || !last || *last < first->index ||
+  if (!first || !last || *last < first->index ||
       *last >= static_cast<std::int64_t>(first->file().size))
     return std::nullopt;
   return code::RegisterUse{*first, {}, static_cast<int>(*last) - first->index + 1};

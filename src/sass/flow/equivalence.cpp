@@ -200,7 +200,9 @@ std::string shape_of(std::string_view text) {
     const auto size =
         static_cast<std::size_t>(std::ranges::find_if_not(text, base::is_word) - text.begin());
     const std::string_view token = text.substr(0, std::max<std::size_t>(size, 1));
-    const auto reg = shape.ends_with('.') ? std::nullopt : Register::parse(token);
+    // A suffix follows a dot, and a symbol a parenthesis. Either may be named like a register.
+    const auto reg =
+        shape.ends_with('.') || shape.ends_with('(') ? std::nullopt : Register::parse(token);
     shape += reg && !reg->is_constant() ? reg->file().prefix : token;
     text.remove_prefix(token.size());
   }
