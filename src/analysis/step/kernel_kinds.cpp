@@ -30,6 +30,11 @@ bool is_vendor_kernel(std::string_view name) {
          fits_any(kFrameworkKernels, name);
 }
 
+bool names_asynchronous_products(std::string_view name) {
+  return fits_any(
+      "cutlass3x_sm90_tensorop_* cutlass3x_sm10?_*tensorop_* sm90_xmma_*_warpgroupsize*", name);
+}
+
 bool is_streaming_kernel(std::string_view name) {
   return fits_any(
              "at::native::*elementwise_kernel* at::native::reduce_kernel* "

@@ -9,6 +9,9 @@ namespace assay::analysis {
 // the code of such a kernel helps nobody.
 bool is_vendor_kernel(std::string_view name);
 
+// Whether the kernel is a library's, and its name says that its products are asynchronous.
+bool names_asynchronous_products(std::string_view name);
+
 // Whether the kernel only streams through memory, so that a compiler could fuse it with its like.
 bool is_streaming_kernel(std::string_view name);
 

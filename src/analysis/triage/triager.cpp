@@ -31,6 +31,16 @@ std::vector<std::string> advice_of_ncu(const run::Run& run, const run::Work& lau
   return advice;
 }
 
+// Returns the percentage in ncu's "... excessive sectors (75% of the total 33554432 sectors)".
+std::optional<double> excess_in_rule_of_ncu(const run::Run& run, const run::Work& launch) {
+  if (!run.is_profile()) return std::nullopt;
+  run::SqlStatement row = run.database().query(
+      "SELECT CAST(substr(message, instr(message, '(') + 1) AS INTEGER) FROM rules WHERE launch_id "
+      "= ? AND rule = 'UncoalescedGlobalAccess' AND message GLOB '* excessive sectors (*%*'",
+      launch.id);
+  return row.next() ? std::optional(static_cast<double>(row.integer(0))) : std::nullopt;
+}
+
 // Returns the kernel's stack, or the known part of one that has no bound. That part may be 0, as
 // with recursion, which must not clear the kernel.
 std::optional<std::uint64_t> least_stack(const binary::Function* function) {
@@ -110,7 +120,10 @@ RooflineSum Triager::diagnose(TriagedLaunch& entry) {
       advice_that_ran(code, reader_.by_instruction(launch.id, rules::kExecuted));
 
   Known fallback = without_counters(launch, facts, kernel.function);
-  if (code.uses_warpgroups()) fallback["code_shows_warpgroups"] = 1;
+  if (code.uses_warpgroups() || names_asynchronous_products(run_.name_of(launch)))
+    fallback["code_shows_warpgroups"] = 1;
+  if (const auto percent = excess_in_rule_of_ncu(run_, launch))
+    fallback["excessive_sectors_by_ncu"] = *percent;
   for (const Advice* one : run_.is_profile() ? advice : std::vector<const Advice*>())
     fallback[fmt::format("code_shows_{}", one->id)] = 1;
   Known known;

@@ -186,9 +186,26 @@ def test_a_kernel_of_cublas_gets_no_advice_about_its_code(tmp_path):
     assert "change the call" in only_launch(file)["causes"][0]["next_step"]
 
 
+@pytest.mark.parametrize(
+    ("kernel", "is_blamed"),
+    [("cutlass3x_sm100_tensorop_s64x256x32gemm_f8", False), ("cutlass_80_simt_sgemm", True)],
+)
+def test_a_name_can_show_that_few_warps_are_by_design(tmp_path, kernel, is_blamed):
+    few_warps = {
+        "sm__maximum_warps_per_active_cycle_pct": 19,
+        "sm__warps_active.avg.pct_of_peak_sustained_active": 16,
+        "launch__waves_per_multiprocessor": 2,
+    }
+    launch = only_launch(raw_page(tmp_path, **{kernel: few_warps}))
+    assert ("low_occupancy" in causes_of(launch)) == is_blamed
+
+
 def test_ncus_own_rules_stand_in_for_counters_that_a_details_page_lacks(tmp_path):
     page = written(tmp_path, "details.csv", unpacked("details.csv"))
     assert "UncoalescedGlobalAccess" in assay("triage", page, "--kernel", "strided_copy").stdout
+    for kernel, is_first in (("strided_copy", True), ("stream_copy", False)):
+        [launch] = assay_json("triage", page, "--kernel", kernel)["launches"]
+        assert (launch["causes"][0]["id"] == "uncoalesced") == is_first
     assert "own rules" not in assay("triage", REPORT, "--kernel", "strided_copy").stdout
 
 

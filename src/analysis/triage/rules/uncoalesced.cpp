@@ -3,9 +3,24 @@
 namespace assay::analysis::rules {
 namespace {
 
+constexpr double kLeastWaste = 0.3;
+constexpr const char* kStep =
+    "have neighbouring threads touch neighbouring addresses: a structure of arrays, or a tile in "
+    "shared memory";
+
 // Returns the share of what a level of memory moves that the requests need.
 double needed_share(double needed_sectors, double moved_bytes) {
   return std::min(ratio(kSectorBytes * needed_sectors, moved_bytes), 1.0);
+}
+
+// A details page of Nsight Compute lacks the counters, but its rule gives the share of the excess.
+Cause by_rule_of_ncu(const Counters& launch) {
+  const double wasted = launch.seen("excessive_sectors_by_ncu") / 100;
+  if (wasted < kLeastWaste) return {};
+  return {
+      .weight = wasted * dependence(launch.memory_seen()),
+      .evidence = fmt::format("Nsight Compute finds {} of the sectors excessive", percent(wasted)),
+      .next_step = kStep};
 }
 
 }  // namespace
@@ -33,7 +48,8 @@ Cause uncoalesced(const Counters& launch) {
                             knows_use ? fmt::format("{:.1f}", needed / requests)
                                       : fmt::format("at most {}", kWidestRequest));
   }
-  if (excess == 0 || ratio(excess, launch.sectors()) < 0.3) return {};
+  if (excess == 0 && launch.lacked_a_metric()) return by_rule_of_ncu(launch);
+  if (excess == 0 || ratio(excess, launch.sectors()) < kLeastWaste) return {};
   const double wasted = excess / launch.sectors();
   const double needed = launch.sectors() - excess;
   const double seconds = launch.seen("duration") / 1e9;
@@ -50,8 +66,7 @@ Cause uncoalesced(const Counters& launch) {
   return with_gain(launch,
                    {.weight = wasted * depends,
                     .evidence = evidence,
-                    .next_step = "have neighbouring threads touch neighbouring addresses: a "
-                                 "structure of arrays, or a tile in shared memory",
+                    .next_step = kStep,
                     .per_instruction = "derived__memory_l2_theoretical_sectors_global_excessive"},
                    relief);
 }
