@@ -51,7 +51,7 @@ function triageCard({ launches, tiny, not_measured, kernel_ns }, go) {
     ),
   );
   const parts = [...blocks, ...fusable, unmeasuredNote(not_measured)].filter(Boolean);
-  return parts.length > 0 && card("Top findings", ...parts);
+  return parts.length > 0 && card("Findings within kernels", ...parts);
 }
 
 /**

@@ -193,6 +193,7 @@ interface StepFinding extends Site {
   ns: number;
   is_estimate: boolean;
   range: string | null;
+  line_ns: number | null;
   evidence: string;
   next_step: string;
 }

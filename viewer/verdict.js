@@ -89,6 +89,14 @@ function wallTimeCard(time) {
 }
 
 /**
+ * @param {{ns: number, line_ns: number | null}} row
+ * @param {StepTime["steps"]} steps
+ */
+function partAtLine({ ns, line_ns }, steps) {
+  return line_ns && 20 * line_ns < 19 * ns ? ` (${durationText(line_ns / steps.count)} of it)` : "";
+}
+
+/**
  * @param {import("./data.js").Input} input
  * @param {StepTime} time
  */
@@ -98,7 +106,7 @@ function findingsCard(input, { findings, wall_ns, steps }) {
     const { id, ns, is_estimate, range, place, evidence, next_step } = finding;
     const isWorthIt = 100 * ns >= wall_ns;
     const stake = `${is_estimate ? "about " : ""}${durationText(ns / steps.count)} (${percentText(ns / wall_ns)})`;
-    const where = [rangeText(range), place && `at ${siteText(input, finding)}`];
+    const where = [rangeText(range), place && `at ${siteText(input, finding)}${partAtLine(finding, steps)}`];
     const line = place && input.lineText(place);
     return div(
       "finding",
@@ -127,12 +135,9 @@ function findingsCard(input, { findings, wall_ns, steps }) {
  */
 function idleRowsCard(input, { idle, wall_ns, steps }) {
   /** @param {StepTime["idle"][0]} row */
-  const partAtLine = ({ ns, line_ns }) =>
-    line_ns && 20 * line_ns < 19 * ns ? ` (${durationText(line_ns / steps.count)} of it)` : "";
-  /** @param {StepTime["idle"][0]} row */
   const cells = (row) => [
     [causeTitle(row.cause), rangeText(row.range)].filter(Boolean).join(" "),
-    span("faint", row.place ? input.placeText(row.place) + partAtLine(row) : ""),
+    span("faint", row.place ? input.placeText(row.place) + partAtLine(row, steps) : ""),
     meter(durationText(row.ns / steps.count), row.ns / wall_ns),
   ];
   const table = (/** @type {StepTime["idle"]} */ some) => [

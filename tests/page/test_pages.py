@@ -34,7 +34,7 @@ def test_a_run_has_the_views_that_it_has_data_for(report, name, opens_on, views)
 def test_the_summary_says_what_triage_could_not_judge(report):
     page = report(run_of("timeline"))
     choose(page, "Summary")
-    expect(card(page, "Top findings")).to_contain_text("Not measured: ")
+    expect(card(page, "Findings within kernels")).to_contain_text("Not measured: ")
 
 
 def test_lint_of_a_part_is_said_to_be_so(report):
@@ -55,7 +55,7 @@ def test_losses_are_said_on_every_view(report):
 def test_a_finding_leads_to_its_kernel_and_back(report):
     page = report(REPORT)
     expect(card(page, "Provenance")).to_contain_text("ncu")
-    card(page, "Top findings").get_by_role("button", name="strided_copy").click()
+    card(page, "Findings within kernels").get_by_role("button", name="strided_copy").click()
     expect(selected(page, "Kernels")).to_contain_text("strided_copy")
     expect(card(page, "What holds it back")).to_contain_text("uncoalesced")
     page.go_back()

@@ -20,6 +20,7 @@ std::vector<StepFinding> FindingGatherer::findings_of(const Tally& tally) const 
   for (const Sites::Share& share : shares) {
     StepFinding& part = parts.emplace_back(finding);
     part.site = share.site;
+    part.site_ns = share.weight;
     part.is_in_data_loader = sites_.passes_through(share.example, "dataloader.py");
     if (is_host_work) part.ns = share.weight;
   }
@@ -46,7 +47,7 @@ std::vector<StepFinding> FindingGatherer::ranked(run::Time wall_ns) const {
         const run::Time sum = known->second.ns + part.ns;
         if (part.ns > known->second.ns) known->second = part;
         if (3 * known->second.ns < 2 * sum) known->second.range.clear();
-        known->second.ns = sum;
+        known->second.ns = known->second.site_ns = sum;
       }
     }
   }

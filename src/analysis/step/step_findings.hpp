@@ -17,6 +17,7 @@ struct StepFinding {
   run::Time ns = 0;  // at stake, in all the steps
   std::string range;
   Site site;
+  run::Time site_ns = 0;        // the part of `ns` at that site
   bool is_before_site = false;  // the site is only that of the next call
   std::string detail;           // the call, the operator or the kernel
   std::int64_t count = 0;       // of calls or launches, or of the places of scattered host work

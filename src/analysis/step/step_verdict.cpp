@@ -19,7 +19,7 @@ inline constexpr int kMembers<Steps> = 3;
 template <>
 inline constexpr int kMembers<IdleRow> = 5;
 template <>
-inline constexpr int kMembers<StepFinding> = 12;
+inline constexpr int kMembers<StepFinding> = 13;
 template <>
 inline constexpr int kMembers<StepVerdict> = 11;
 

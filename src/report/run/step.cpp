@@ -123,7 +123,7 @@ class StepPrinter {
           style_.paint(is_worth_it ? Tone::kBad : Tone::kFaint, text_or_empty(finding["id"])),
           finding["is_estimate"].get<bool>() ? "about " : "", each(finding["ns"]),
           share(finding["ns"]), printable(range.empty() ? "" : " in " + range),
-          printable(site.empty() ? "" : " at " + site),
+          printable(site.empty() ? "" : " at " + site + part_at_line(finding)),
           printable(text_or_empty(finding["evidence"])));
       if (is_worth_it) text += fmt::format("     next: {}\n", text_or_empty(finding["next_step"]));
     }
@@ -212,6 +212,7 @@ Json step_json(const analysis::StepVerdict& verdict, const run::Run& run) {
                  finding.id == analysis::kUnfused || finding.id == analysis::kTensorCoresUnused},
                 {"range", or_null(finding.range)}};
     add_site(row, finding.site);
+    row["line_ns"] = row["line"].is_null() ? Json() : Json(finding.site_ns);
     row["evidence"] = advice.evidence;
     row["next_step"] = advice.next_step;
     json["findings"].push_back(std::move(row));

@@ -1,5 +1,7 @@
 """The verdict on a step, for programs whose idle time is known by construction."""
 
+import re
+
 import pytest
 from recordings import edited, rows, run_of, value
 from support import ROOT, assay, assay_json
@@ -152,6 +154,8 @@ def test_the_verdict_on_a_trace_of_torch_profiler():
     assert (loader["id"], loader["function"]) == ("host_work", "make_batch")
     assert unfused["id"] == "unfused" and unfused["is_estimate"]
     assert "with_stack" in " ".join(time["notes"])
+    assert loader["line_ns"] == loader["ns"] and 0 < unfused["line_ns"] < 0.9 * unfused["ns"]
+    assert re.search(r"unfused: .* at .* of it\)\n", assay("triage", LLAMA).stdout)
 
 
 @pytest.mark.parametrize("name", ["stacks-train", "torch-plain"])
