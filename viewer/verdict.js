@@ -106,7 +106,10 @@ function findingsCard(input, { findings, wall_ns, steps }) {
     const { id, ns, is_estimate, range, place, evidence, next_step } = finding;
     const isWorthIt = 100 * ns >= wall_ns;
     const stake = `${is_estimate ? "about " : ""}${durationText(ns / steps.count)} (${percentText(ns / wall_ns)})`;
-    const where = [rangeText(range), place && `at ${siteText(input, finding)}${partAtLine(finding, steps)}`];
+    const where = [
+      rangeText(range),
+      place && `at ${siteText(input, finding)}${partAtLine(finding, steps)}`,
+    ];
     const line = place && input.lineText(place);
     return div(
       "finding",

@@ -123,7 +123,7 @@ RooflineSum Triager::diagnose(TriagedLaunch& entry) {
   if (code.uses_warpgroups() || names_asynchronous_products(run_.name_of(launch)))
     fallback["code_shows_warpgroups"] = 1;
   if (const auto percent = excess_in_rule_of_ncu(run_, launch))
-    fallback["excessive_sectors_by_ncu"] = *percent;
+    fallback["excessive_sectors_by_ncu"] = percent;
   for (const Advice* one : run_.is_profile() ? advice : std::vector<const Advice*>())
     fallback[fmt::format("code_shows_{}", one->id)] = 1;
   Known known;
