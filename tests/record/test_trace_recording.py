@@ -28,7 +28,11 @@ def fact(run, name):
 
 def start(run, *command):
     return subprocess.Popen(
-        [ASSAY, "trace", "-o", run, "--", *command], stdout=subprocess.PIPE, start_new_session=True
+        [ASSAY, "trace", "-o", run, "--", *command],
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        # A shell makes its background jobs ignore SIGINT, and children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
