@@ -108,7 +108,7 @@ use_portable_toolchain() {
 # The compilers and oracles of the tests. conda-forge has none for Intel's GPUs, so those tests skip.
 need_test_tools() {
   if may_use_apt; then
-    need_packages clang graphviz jq "${amd_packages[@]}" "${intel_packages[@]}" "${mpi_packages[@]}" \
+    need_packages clang libclang-rt-dev graphviz jq "${amd_packages[@]}" "${intel_packages[@]}" "${mpi_packages[@]}" \
       "${runtime_packages[@]}"
     return
   fi
