@@ -58,7 +58,7 @@ const Module* CodeTable::module_at(Address address, SafeMemory& memory) {
         its_name == name)
       return &module;
   }
-  const std::string_view path = absolute_path(name);
+  const std::string_view path = absolute_path(found.map->l_name);
   const std::string_view file = path.substr(path.rfind('/') + 1);
   const Module module = {next_number_++,
                          found.range,
@@ -72,7 +72,8 @@ const Module* CodeTable::module_at(Address address, SafeMemory& memory) {
   return &modules_.emplace(found.range.first, std::move(loaded))->second.module;
 }
 
-std::string_view CodeTable::absolute_path(std::string_view name) {
+std::string_view CodeTable::absolute_path(const char* loaded_as) {
+  std::string_view name = loaded_as;
   if (name.empty()) {
     // The first is gone once the main thread has ended, and the second may name an emulator.
     for (const char* link : {"/proc/self/exe", "/proc/thread-self/exe"}) {
@@ -80,6 +81,11 @@ std::string_view CodeTable::absolute_path(std::string_view name) {
       if (size > 0) return {path_.data(), static_cast<std::size_t>(size)};
     }
     name = pointer_to<const char>(::getauxval(AT_EXECFN));
+  }
+  if (name.find("/libassay_") != std::string_view::npos) {
+    // Assay may preload its libraries through links, which are gone when the frames are named.
+    const ssize_t size = ::readlink(loaded_as, path_.data(), path_.size());
+    if (size > 0 && path_.front() == '/') return {path_.data(), static_cast<std::size_t>(size)};
   }
   const bool is_relative = !name.starts_with('/') && name.find('/') != std::string_view::npos;
   if (!is_relative || ::getcwd(path_.data(), PATH_MAX) == nullptr) return name;

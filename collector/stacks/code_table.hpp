@@ -38,7 +38,7 @@ class CodeTable {
     std::pmr::string name;
   };
 
-  std::string_view absolute_path(std::string_view name);
+  std::string_view absolute_path(const char* loaded_as);
 
   std::pmr::string& notes_;
   LoadedObjects objects_;

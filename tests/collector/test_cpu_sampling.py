@@ -260,6 +260,9 @@ def test_an_installed_tree_with_a_space_in_its_path(tmp_path):
         tmp_path / "my tools/bin/assay", "trace", "--cpu", "-o", run, "--", HOT_SPOTS, "solve", "0"
     )
     assert seconds(tree(run), "light") == approx(0.2, abs=0.03)
+    # The stack of a thread starts in the collector, so that file is read for names too.
+    output(tmp_path / "my tools/bin/assay", "trace", "--cpu", "-o", run, "--", HOT_SPOTS, "threads")
+    assert losses(run) == {}
 
 
 @pytest.mark.parametrize(
