@@ -86,6 +86,8 @@ def test_spills_past_the_marks_that_ptxas_can_write_leave_a_doubt(tmp_path):
     require_statuses(tmp_path, path, expected)
     [finding] = assay_json("lint", path, status=1)["findings"]
     assert (finding["rule"], finding["count"]) == ("spill", spills)
+    said = assay("lint", path, "--accepted", tmp_path / "accepted", "--accept", status=2).stderr
+    assert "more spills than ptxas can mark" in said
 
 
 def test_registers_saved_for_a_caller_leave_a_doubt(tmp_path):

@@ -137,6 +137,10 @@ LintReport lint(program::Program& program, const program::Selection& selection,
         by_function[index].push_back(std::move(*found));
     }
     missing[index] = doubt_about_missing_rules(*code.set, names);
+    if (missing[index].empty() && code.may_lack_spills && chosen.contains("spill"))
+      missing[index] =
+          binary::shorten(binary::name_of(functions[index]->mangled)) +
+          " may have more spills than ptxas can mark (8,191), so they cannot be counted";
     if (follows_addresses && code.set->follows_addresses() && flow.traffic().is_block_assumed)
       ++assumed_shapes;
   });

@@ -44,19 +44,20 @@ std::vector<SampleGap> sample_gaps_of(const run::Run& run, const run::GpuSamples
     sampled.insert(symbol);
     if (!cubin) widen(by_name, symbol, SampleGap::kUnknown);
   }
+  SampleGap least = SampleGap::kNone;
   for (auto row = run.database().query("SELECT content FROM files WHERE kind = 'cubin'");
        row.next();) {
     try {
       add_gaps_in(program::Program(run.name(), nullptr, {std::string(row.text(0))}), sampled,
                   by_name);
     } catch (const Error&) {
-      continue;  // the kernels of an unreadable cubin stay unknown
+      least = SampleGap::kUnknown;  // an unreadable cubin may hold a kernel of any name
     }
   }
   std::vector<SampleGap> gaps;
   for (const auto& kernel : run.kernels()) {
     const auto found = by_name.find(kernel.mangled);
-    gaps.push_back(found == by_name.end() ? SampleGap::kUnknown : found->second);
+    gaps.push_back(found == by_name.end() ? SampleGap::kUnknown : std::max(found->second, least));
   }
   return gaps;
 }

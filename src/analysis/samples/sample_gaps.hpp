@@ -9,7 +9,7 @@ namespace assay::analysis {
 // If several of these hold for a kernel, the last one counts.
 enum class SampleGap : std::uint8_t {
   kNone,
-  kUnknown,      // the run lacks the kernel's code
+  kUnknown,      // the run lacks the kernel's code, or holds code that cannot be read
   kDriverCode,   // it can call printf, malloc or free
   kSeparateCode  // it can call separately compiled functions, and none of them has a sample
 };

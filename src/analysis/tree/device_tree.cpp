@@ -394,9 +394,11 @@ void doubt_gaps(const std::vector<SampleGap>& gaps, const KernelsByCall& kernels
     } else if (gap == SampleGap::kDriverCode) {
       doubt_samples(tree, subject + " can call printf, malloc or free, which give no samples");
     } else {
-      doubt_samples(tree, fmt::format("the run lacks the code of {}, so nothing shows whether "
-                                      "samples are missing from the functions that it calls",
-                                      subject));
+      doubt_samples(
+          tree,
+          fmt::format("the run lacks the code of {} or holds code that cannot be read, so nothing "
+                      "shows whether samples are missing from the functions that it calls",
+                      subject));
     }
   }
 }

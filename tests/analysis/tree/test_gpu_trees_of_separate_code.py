@@ -68,6 +68,15 @@ def test_calls_of_the_driver_put_samples_in_doubt(tmp_path, statement, status, s
     expect(run, 'tree = "gpu_samples < 1000"', status, says)
 
 
+def test_a_readable_kernel_of_the_same_name_does_not_clear_an_unreadable_one(tmp_path):
+    source = "__global__ void calls_out(float* values) { *values = 1; }"
+    cubin = compile_cuda(tmp_path / "k.cubin", "-cubin", "-arch=sm_90", source=source).read_bytes()
+    script = "delete from losses; update files set content = substr(content, 1, 100);"
+    script += f"insert into files (kind, name, content) values ('cubin', 'k', x'{cubin.hex()}')"
+    run = edited(run_of("pc-separate"), tmp_path, script)
+    expect(run, 'tree = "gpu_samples < 1000"', "cannot_tell", "cannot be read")
+
+
 @pytest.mark.parametrize(
     ("statement", "status"),
     [
