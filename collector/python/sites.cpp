@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "collector/digest.hpp"
 #include "collector/python/line_table.hpp"
 #include "collector/python/memory.hpp"
 
@@ -13,11 +14,6 @@ using chunk::NoteKind;
 constexpr std::size_t kUsualDepth = 40;
 constexpr std::size_t kDeepestSite = 512;
 constexpr std::string_view kModuleCaller = "Module._wrapped_call_impl";
-
-void mix(std::uint64_t& digest, std::uint64_t value) {
-  digest = (digest ^ value) * 0x9e3779b97f4a7c15;
-  digest ^= digest >> 29;
-}
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <span>
+#include <string_view>
 
 #include "collector/libraries.hpp"
 
@@ -136,6 +137,13 @@ std::optional<LoadedObject> describe(const link_map* map, const link_map& fields
 bool LoadedObjects::prepare() {
   static const bool kIsPrepared = find_symbol(find_object, "_dl_find_object") || study_old_loader();
   return kIsPrepared;
+}
+
+std::uint64_t LoadedObjects::stamp_at(Address address) {
+  if (find_object == nullptr) return old_loader.version();
+  FoundObject found;
+  if (find_object(address, &found) != 0) return 0;
+  return std::hash<std::string_view>()(found.map->l_name) + found.unwind_table;
 }
 
 // Returns false if an object was unloaded under it, so that the rest of the list was out of reach.

@@ -30,6 +30,10 @@ class LoadedObjects {
 
   std::optional<LoadedObject> find(Address address);
 
+  // Returns a value that changes when another object takes the place of the one at `address`, which
+  // must be in use on the calling thread's stack. Any thread may call this at any time.
+  static std::uint64_t stamp_at(Address address);
+
  private:
   bool copy_list();
 

@@ -8,8 +8,13 @@ std::uint32_t PathMemo::find(Address bottom, Address site) const {
   const auto holds = [](const Slot& slot) {
     return *pointer_to<Address>(slot.place) == slot.value;
   };
+  const auto is_loaded = [](const Library& library) {
+    return LoadedObjects::stamp_at(library.inside) == library.stamp;
+  };
   for (const Entry& entry : sets_[set_of(bottom, site)]) {
-    if (entry.bottom == bottom && std::ranges::all_of(entry.slots, holds)) return entry.path;
+    if (entry.bottom == bottom && entry.site == site && std::ranges::all_of(entry.slots, holds) &&
+        std::ranges::all_of(entry.libraries, is_loaded))
+      return entry.path;
   }
   return 0;
 }
@@ -18,7 +23,8 @@ void PathMemo::keep(Address bottom, Address site, const Stack& stack, AddressRan
                     std::uint32_t path) {
   constexpr Address kPage = 4096;
   if (!bounds.holds(bottom) || stack.empty() || stack.back().code == chunk::kCutCode) return;
-  Entry entry = {bottom, path};
+  draft_.slots.clear();
+  draft_.libraries.clear();
   for (std::size_t at = 0; at + 1 < stack.size(); ++at) {
     const Address place = stack[at].return_slot;
     if (place < bottom) continue;
@@ -26,11 +32,17 @@ void PathMemo::keep(Address bottom, Address site, const Stack& stack, AddressRan
     const Address value = *pointer_to<Address>(place);
     // The frame of a signal keeps its return address elsewhere. Modules move by whole pages.
     if ((value - 1) % kPage != stack[at + 1].offset % kPage) return;
-    entry.slots.push_back({place, value});
+    draft_.slots.push_back({place, value});
+    if (const std::uint32_t code = stack[at + 1].code;
+        std::ranges::count(draft_.libraries, code, &Library::code) == 0)
+      draft_.libraries.push_back({code, value - 1, LoadedObjects::stamp_at(value - 1)});
   }
+  draft_.bottom = bottom;
+  draft_.site = site;
+  draft_.path = path;
   auto& set = sets_[set_of(bottom, site)];
   auto* const vacant = std::ranges::find(set, 0, &Entry::bottom);
-  (vacant != set.end() ? *vacant : set[kept_++ % set.size()]) = std::move(entry);
+  std::swap(vacant != set.end() ? *vacant : set[kept_++ % set.size()], draft_);
 }
 
 }  // namespace assay::collector

@@ -7,15 +7,15 @@
 
 namespace assay::collector {
 
-// A path is the same as before if the stack has the same depth, and every return address is in the
-// same place.
+// A path is the same as before if the stack has the same depth, every return address is in the same
+// place, and the same libraries lie at those addresses.
 class PathMemo {
  public:
-  // `bottom` is the caller's own frame, and `site` any address that tells its callers apart.
-  // Returns 0 if the path is not known.
+  // `bottom` is the caller's own frame. `site` tells its callers apart, and must stand for whatever
+  // else the path depends on. Returns 0 if the path is not known.
   [[nodiscard]] std::uint32_t find(Address bottom, Address site) const;
 
-  // `stack` is the calling thread's, as it is now. A stack that cannot be checked is not kept.
+  // `stack` is the calling thread's native one, as it is now. A stack that cannot be checked is not kept.
   void keep(Address bottom, Address site, const Stack& stack, AddressRange bounds,
             std::uint32_t path);
 
@@ -24,10 +24,17 @@ class PathMemo {
     Address place;
     Address value;
   };
+  struct Library {
+    std::uint32_t code;
+    Address inside;
+    std::uint64_t stamp;
+  };
   struct Entry {
     Address bottom = 0;
+    Address site = 0;
     std::uint32_t path = 0;
     std::vector<Slot> slots;
+    std::vector<Library> libraries;
   };
 
   static constexpr std::size_t kSetBits = 7;
@@ -36,6 +43,7 @@ class PathMemo {
   }
 
   std::array<std::array<Entry, 8>, 1U << kSetBits> sets_;
+  Entry draft_;  // holds on to the memory of the entry that was last replaced
   std::size_t kept_ = 0;
 };
 

@@ -1,5 +1,7 @@
 #include "collector/stacks/python_frames.hpp"
 
+#include "collector/digest.hpp"
+
 namespace assay::collector {
 namespace {
 
@@ -47,7 +49,8 @@ void PythonFrames::add(Address frame, SafeMemory& memory) {
 
 // Each entry into the interpreter leaves something on the native stack, which places its frames.
 void PythonFrames::collect(SafeMemory& memory) {
-  const Address thread = python_.thread_state();
+  frames_.clear();
+  const Address thread = layout_ == nullptr ? 0 : python_.thread_state();
   if (thread == 0) return;
   Address holder = layout_->c_frame == 0 ? thread : memory.read(thread + layout_->c_frame);
   std::size_t placed = 0;
@@ -73,19 +76,27 @@ void PythonFrames::collect(SafeMemory& memory) {
   place(0);
 }
 
-void PythonFrames::weave_into(Stack& stack, SafeMemory& memory) {
-  if (layout_ == nullptr) return;
-  frames_.clear();
+const Stack& PythonFrames::woven_into(const Stack& native, SafeMemory& memory) {
   collect(memory);
-  if (frames_.empty()) return;
+  if (frames_.empty()) return native;
   woven_.clear();
   auto next = frames_.begin();
-  for (const StackFrame& native : stack) {
-    while (next != frames_.end() && next->top < native.top) woven_.push_back(*next++);
-    if (!native.is_interpreter) woven_.push_back(native);
+  for (const StackFrame& frame : native) {
+    while (next != frames_.end() && next->top < frame.top) woven_.push_back(*next++);
+    if (!frame.is_interpreter) woven_.push_back(frame);
   }
   woven_.insert(woven_.end(), next, frames_.end());
-  stack.swap(woven_);
+  return woven_;
+}
+
+std::uint64_t PythonFrames::digest(SafeMemory& memory) {
+  collect(memory);
+  std::uint64_t digest = 0;
+  for (const StackFrame& frame : frames_) {
+    mix(digest, std::uint64_t{frame.code} << 32 | frame.offset);
+    mix(digest, frame.top);
+  }
+  return digest;
 }
 
 }  // namespace assay::collector

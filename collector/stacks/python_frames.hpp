@@ -15,8 +15,11 @@ class PythonFrames {
 
   [[nodiscard]] bool is_present() const { return layout_ != nullptr; }
 
-  // Puts the thread's Python frames into `stack`, in place of the interpreter's native frames.
-  void weave_into(Stack& stack, SafeMemory& memory);
+  // Returns `native` with the thread's Python frames in place of the interpreter's own.
+  const Stack& woven_into(const Stack& native, SafeMemory& memory);
+
+  // Returns a digest of the thread's Python frames, and of their places among the native ones.
+  std::uint64_t digest(SafeMemory& memory);
 
  private:
   using Key = std::array<Address, 5>;

@@ -15,6 +15,9 @@ using namespace std::chrono_literals;
 
 namespace {
 
+// Python's frames are consistent whenever it calls out, so only an interrupted walk checks reads.
+constexpr AddressRange kAnywhere = {1, ~Address{0}};
+
 // The ThreadSanitizer of gcc 12 does not see a lock that is taken by the steady clock.
 auto deadline_after(std::chrono::milliseconds patience) {
   return std::chrono::system_clock::now() + patience;
@@ -98,10 +101,8 @@ std::uint32_t StackLog::walk(const ThreadState& thread, const ucontext_t& contex
                                                : AddressRange());
   stack_.clear();
   unwinder_.walk(registers, memory, stack_);
-  // Python's frames are consistent whenever it calls out, so only an interrupted walk checks reads.
-  SafeMemory anywhere({1, ~Address{0}});
-  python_.weave_into(stack_, was_interrupted ? memory : anywhere);
-  return number_stack();
+  SafeMemory anywhere(kAnywhere);
+  return number(python_.woven_into(stack_, was_interrupted ? memory : anywhere));
 }
 
 std::uint32_t StackLog::walk_own(const ThreadState& thread) {
@@ -111,13 +112,13 @@ std::uint32_t StackLog::walk_own(const ThreadState& thread) {
   return path;
 }
 
-std::uint32_t StackLog::number_stack() {
+std::uint32_t StackLog::number(const Stack& stack) {
   // Paths that are forgotten get new numbers, which the importer joins again.
   constexpr std::size_t kMostRemembered = 1 << 20;
   if (paths_.size() > kMostRemembered) paths_.clear();
   std::uint32_t path = 0;
   std::size_t depth = 0;
-  for (const StackFrame& frame : std::views::reverse(stack_)) {
+  for (const StackFrame& frame : std::views::reverse(stack)) {
     const chunk::PathStep step = {path, frame.code, frame.offset};
     if (depth == last_path_.size() || last_path_[depth].first != step) {
       const auto [entry, is_new] = paths_.try_emplace(step, path_count_ + 1);
@@ -139,13 +140,18 @@ std::uint32_t StackLog::own_path() {
   return hold ? walk_own(thread) : 0;
 }
 
-// Python's frames are not on the stack, so the memo could not check them.
 [[gnu::noinline]] std::uint32_t StackLog::own_path_from(const void* site) {
-  if (python_.is_present()) return own_path();
   ThreadState& thread = own_thread();
   if (!thread.paths) thread.paths = std::make_unique<PathMemo>();
   const auto bottom = reinterpret_cast<Address>(__builtin_frame_address(0));
-  const auto caller = reinterpret_cast<Address>(site);
+  auto caller = reinterpret_cast<Address>(site);
+  // Python's frames are not on the stack, so the memo could not check them by itself.
+  if (python_.is_present()) {
+    const Hold hold(*this, &thread);
+    if (!hold) return 0;
+    SafeMemory anywhere(kAnywhere);
+    spare_.run([&] { caller ^= python_.digest(anywhere); });
+  }
   if (const std::uint32_t known = thread.paths->find(bottom, caller)) return known;
   const Hold hold(*this, &thread);
   if (!hold) return 0;
@@ -158,10 +164,9 @@ void StackLog::add_call(std::uint32_t correlation) {
   ThreadState& thread = own_thread();
   // The driver calls that a runtime call makes have its id.
   if (std::exchange(thread.last_correlation, correlation) == correlation) return;
-  const Hold hold(*this, &thread);
-  if (!hold) return;
-  const chunk::CallPath call = {correlation, walk_own(thread)};
-  spare_.run([&] { calls_ += bytes_of(call); });
+  const chunk::CallPath call = {correlation, own_path_from(nullptr)};
+  if (call.path == 0) return;
+  if (const Hold hold(*this, &thread); hold) spare_.run([&] { calls_ += bytes_of(call); });
 }
 
 bool StackLog::add_sample(ThreadState& thread, const ucontext_t& context, chunk::CpuSample sample) {
@@ -198,7 +203,7 @@ void StackLog::log_unsampled(Address function, chunk::CpuSample sample) {
   SafeMemory memory({});
   if (const Module* module = function == 0 ? nullptr : codes_.module_at(function, memory))
     stack_.push_back({module->number, function - module->bias});
-  sample.path = number_stack();
+  sample.path = number(stack_);
   samples_ += bytes_of(sample);
   write_if_due(sample.time);
 }

@@ -22,7 +22,7 @@ class StackLog {
   // Returns the number of the calling thread's path, or 0 if the log is busy.
   std::uint32_t own_path();
 
-  // Returns the same, and is faster where the same paths recur. `site` is as for a PathMemo.
+  // Returns the same, and is faster where paths recur. `site` may help to tell callers apart.
   std::uint32_t own_path_from(const void* site);
 
   void add_call(std::uint32_t correlation);
@@ -68,7 +68,7 @@ class StackLog {
 
   std::uint32_t walk_own(const ThreadState& thread);
   std::uint32_t walk(const ThreadState& thread, const ucontext_t& context, bool was_interrupted);
-  std::uint32_t number_stack();
+  std::uint32_t number(const Stack& stack);
   void log_unsampled(Address function, chunk::CpuSample sample);
   void log_gap(chunk::Gap gap, std::int64_t amount);
   void write_if_due(std::int64_t time);
