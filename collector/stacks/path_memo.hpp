@@ -15,7 +15,7 @@ class PathMemo {
   // else the path depends on. Returns 0 if the path is not known.
   [[nodiscard]] std::uint32_t find(Address bottom, Address site) const;
 
-  // `stack` is the calling thread's native one, as it is now. A stack that cannot be checked is not kept.
+  // `stack` holds the calling thread's native frames. A stack that cannot be checked is not kept.
   void keep(Address bottom, Address site, const Stack& stack, AddressRange bounds,
             std::uint32_t path);
 

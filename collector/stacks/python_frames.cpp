@@ -78,7 +78,7 @@ void PythonFrames::collect(SafeMemory& memory) {
 
 const Stack& PythonFrames::woven_into(const Stack& native, SafeMemory& memory) {
   collect(memory);
-  if (frames_.empty()) return native;
+  if (frames_.empty()) return woven_ = native;
   woven_.clear();
   auto next = frames_.begin();
   for (const StackFrame& frame : native) {
