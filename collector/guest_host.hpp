@@ -44,7 +44,8 @@ class GuestHost final : public Host {
   // Only its thread and the flushing thread take a lane's lock.
   struct alignas(64) Lane {
     std::mutex mutex;
-    std::array<std::string, static_cast<std::size_t>(chunk::kLastType) + 1> records;
+    std::pmr::vector<std::pmr::string> records{static_cast<std::size_t>(chunk::kLastType) + 1,
+                                               own_pages()};
     std::atomic<bool> is_taken = false;
   };
   struct OwnLane;

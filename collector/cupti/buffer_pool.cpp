@@ -1,7 +1,7 @@
 #include "collector/cupti/buffer_pool.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <new>
 
 #include "collector/chunk_format.hpp"
 
@@ -31,7 +31,7 @@ std::span<std::uint8_t> BufferPool::lend() {
     buffer = spares_.back();
     spares_.pop_back();
   } else {
-    buffer = static_cast<std::uint8_t*>(std::malloc(size));
+    buffer = static_cast<std::uint8_t*>(::operator new(size, std::nothrow));
   }
   if (buffer == nullptr) return {};
   if (is_surplus) {
@@ -58,13 +58,13 @@ void BufferPool::take_back(std::span<std::uint8_t> buffer) {
   if (buffer.size() == kLarge && spares_.size() < kMostSpares) {
     spares_.push_back(buffer.data());
   } else {
-    std::free(buffer.data());
+    ::operator delete(buffer.data(), buffer.size());
   }
 }
 
 void BufferPool::release_spares() {
   const std::scoped_lock lock(mutex_);
-  for (std::uint8_t* buffer : spares_) std::free(buffer);
+  for (std::uint8_t* buffer : spares_) ::operator delete(buffer, kLarge);
   spares_ = {};
 }
 

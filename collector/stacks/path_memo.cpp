@@ -4,6 +4,12 @@
 
 namespace assay::collector {
 
+PathMemo::PathMemo() {
+  constexpr std::size_t kEntries = kSetSize << kSetBits;
+  entries_.reserve(kEntries);
+  while (entries_.size() < kEntries) entries_.emplace_back(&pool_);
+}
+
 std::uint32_t PathMemo::find(Address bottom, Address site) const {
   const auto holds = [](const Slot& slot) {
     return *pointer_to<Address>(slot.place) == slot.value;
@@ -11,7 +17,7 @@ std::uint32_t PathMemo::find(Address bottom, Address site) const {
   const auto is_loaded = [](const Library& library) {
     return LoadedObjects::stamp_at(library.inside) == library.stamp;
   };
-  for (const Entry& entry : sets_[set_of(bottom, site)]) {
+  for (const Entry& entry : std::span(entries_).subspan(start_of_set(bottom, site), kSetSize)) {
     if (entry.bottom == bottom && entry.site == site && std::ranges::all_of(entry.slots, holds) &&
         std::ranges::all_of(entry.libraries, is_loaded))
       return entry.path;
@@ -40,8 +46,8 @@ void PathMemo::keep(Address bottom, Address site, const Stack& stack, AddressRan
   draft_.bottom = bottom;
   draft_.site = site;
   draft_.path = path;
-  auto& set = sets_[set_of(bottom, site)];
-  auto* const vacant = std::ranges::find(set, 0, &Entry::bottom);
+  const auto set = std::span(entries_).subspan(start_of_set(bottom, site), kSetSize);
+  const auto vacant = std::ranges::find(set, 0, &Entry::bottom);
   std::swap(vacant != set.end() ? *vacant : set[kept_++ % set.size()], draft_);
 }
 

@@ -1,6 +1,5 @@
 #include "collector/stacks/stack_log.hpp"
 
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <new>
@@ -62,17 +61,6 @@ class StackLog::Hold {
   std::unique_lock<std::timed_mutex> lock_;
   ThreadState* thread_ = nullptr;
 };
-
-void* StackLog::PageSource::do_allocate(std::size_t bytes, std::size_t /*alignment*/) {
-  void* pages = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED) throw std::bad_alloc();
-  return pages;
-}
-
-void StackLog::PageSource::do_deallocate(void* pages, std::size_t bytes,
-                                         std::size_t /*alignment*/) {
-  ::munmap(pages, bytes);
-}
 
 StackLog::StackLog(const Settings& settings, const FrameRules& rules, std::string path)
     : rules_(rules), file_(settings, std::move(path)) {}

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "collector/journal.hpp"
+#include "collector/own_memory.hpp"
 #include "collector/stacks/python_frames.hpp"
 #include "collector/stacks/thread_state.hpp"
 
@@ -50,14 +51,6 @@ class StackLog {
  private:
   class Hold;
 
-  class PageSource : public std::pmr::memory_resource {
-    void* do_allocate(std::size_t bytes, std::size_t alignment) override;
-    void do_deallocate(void* pages, std::size_t bytes, std::size_t alignment) override;
-    [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override {
-      return this == &other;
-    }
-  };
-
   struct StepHash {
     std::size_t operator()(const chunk::PathStep& step) const noexcept {
       return (step.offset * 0x9e3779b97f4a7c15 ^ step.code) * 0xd6e8feb86659fd93 + step.parent;
@@ -82,8 +75,7 @@ class StackLog {
   OutputFile file_;
   std::int64_t last_write_ = chunk::now();
 
-  PageSource pages_;
-  std::pmr::unsynchronized_pool_resource pool_{&pages_};
+  std::pmr::unsynchronized_pool_resource pool_{own_pages()};
   std::pmr::string notes_{&pool_};
   std::pmr::string steps_{&pool_};
   std::pmr::string calls_{&pool_};

@@ -1,6 +1,7 @@
 """`assay trace --openmp`, on regions.c under LLVM's and GCC's runtimes."""
 
 import pytest
+from oracle import output
 from pytest import approx
 from recordings import expect, rows, value
 from runtimes import MS, built
@@ -117,6 +118,11 @@ def test_target_regions_have_their_transfers(tmp_path):
         ("target regions.c", name, size)
         for name, size in [("copy to device", 400), ("kernel", None), ("copy from device", 400)]
     ]
+
+
+def test_the_programs_heap_behaves_as_it_does_alone(tmp_path):
+    _, done = record(tmp_path, "heap", "--stacks")
+    assert done.stdout == output(built("clang-19", "regions.c", "-fopenmp"), "heap") == "1 1\n"
 
 
 def test_a_region_in_which_the_program_exits_stays_open(tmp_path):

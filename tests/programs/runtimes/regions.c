@@ -113,6 +113,32 @@ KEPT static void doacross(void) {
   }
 }
 
+// Opens many regions, by many paths, while the heap is large.
+KEPT static void descend(int depth) {
+  if (depth > 0) descend(depth - 1);
+  for (int round = 0; round < 1000; ++round) {
+#pragma omp parallel num_threads(1)
+    sink = 0;
+  }
+}
+
+// Prints whether the heap shrinks again, and whether a large block is still mapped by itself.
+KEPT static void heap(void) {
+  enum { kBlocks = 200, kBlockBytes = 100000, kLargeBytes = 1200000 };
+  void* volatile blocks[kBlocks];
+  descend(0);
+  const char* const bottom = sbrk(0);
+  for (int at = 0; at < kBlocks; ++at) blocks[at] = malloc(kBlockBytes);
+  descend(300);
+  usleep(200000);
+  for (int at = 0; at < kBlocks; ++at) free(blocks[at]);
+  const int has_shrunk = (char*)sbrk(0) - bottom < kBlocks * kBlockBytes / 2;
+  blocks[0] = malloc(kLargeBytes);
+  const char* const large = blocks[0];
+  printf("%d %d\n", has_shrunk, large > (char*)sbrk(0));
+  free(blocks[0]);
+}
+
 int main(int count, char** words) {
   const char* which = count > 1 ? words[1] : "";
   if (strcmp(which, "paths") == 0) {
@@ -126,6 +152,7 @@ int main(int count, char** words) {
   if (strcmp(which, "taskwait") == 0) dependences(0);
   if (strcmp(which, "undeferred") == 0) dependences(1);
   if (strcmp(which, "doacross") == 0) doacross();
+  if (strcmp(which, "heap") == 0) heap();
   if (strcmp(which, "nested") == 0) nested();
   if (strcmp(which, "offload") == 0) offload();
   if (strcmp(which, "soft") == 0 || strcmp(which, "hard") == 0) {
