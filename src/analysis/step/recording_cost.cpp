@@ -18,7 +18,7 @@ struct Costs {
   double shapes = 0;
 };
 
-constexpr Costs kOwnCosts = {0.48, 0.07, 0.125, 0.13};
+constexpr Costs kOwnCosts = {0.48, 0.03, 0.125, 0.13};
 constexpr Costs kOpenClCosts = {0.15, 0, 0, 0};
 // NVIDIA's driver takes about three times as long over a launch that has an event.
 constexpr Costs kNvidiaOpenClCosts = {0.7, 0, 0, 0};
