@@ -79,7 +79,8 @@ bench_ptx() {
 
 bench_scale() {
   need_nvcc
-  need_packages python3 "${amd_packages[@]}" "${intel_packages[@]}"
+  need_packages python3 "${intel_packages[@]}"
+  need_amd_tools
   build product
   PATH=$(dirname "$nvcc"):$PATH python3 -B bench/scale.py "$@"
 }

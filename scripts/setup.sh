@@ -106,15 +106,24 @@ use_portable_toolchain() {
 }
 
 # The compilers and oracles of the tests. conda-forge has none for Intel's GPUs, so those tests skip.
-need_test_tools() {
-  if may_use_apt; then
-    need_packages clang libclang-rt-dev graphviz jq "${amd_packages[@]}" "${intel_packages[@]}" "${mpi_packages[@]}" \
-      "${runtime_packages[@]}"
+# Not every distribution has LLVM 22: Debian 12 has it only among its security updates.
+need_amd_tools() {
+  if may_use_apt && apt-cache show "${amd_packages[0]}" &>/dev/null; then
+    need_packages "${amd_packages[@]}"
     return
   fi
   need_conda llvm clang-22 clang=22 clangxx=22 clang-tools=22 lld=22 llvm-tools=22
-  need_conda test-tools graphviz pocl git jq
-  export PATH=$PATH:$tools/llvm/bin:$tools/test-tools/bin OCL_ICD_VENDORS=$tools/test-tools/etc/OpenCL/vendors
+  export PATH=$PATH:$tools/llvm/bin
+}
+
+need_test_tools() {
+  if may_use_apt; then
+    need_packages clang libclang-rt-dev graphviz jq "${intel_packages[@]}" "${mpi_packages[@]}" "${runtime_packages[@]}"
+  else
+    need_conda test-tools graphviz pocl git jq
+    export PATH=$PATH:$tools/test-tools/bin OCL_ICD_VENDORS=$tools/test-tools/etc/OpenCL/vendors
+  fi
+  need_amd_tools
 }
 
 # Ubuntu has Chromium only as a snap, so there Playwright brings its own.
