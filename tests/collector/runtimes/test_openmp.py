@@ -121,7 +121,9 @@ def test_target_regions_have_their_transfers(tmp_path):
 
 
 def test_the_programs_heap_behaves_as_it_does_alone(tmp_path):
-    _, done = record(tmp_path, "heap", "--stacks")
+    run, done = record(tmp_path, "heap", "--stacks")
+    assert value(run, "SELECT count(*) FROM ranges WHERE name GLOB 'parallel*'") == 302_000
+    assert value(run, "SELECT count(*) FROM paths WHERE name = 'descend'") > 300
     assert done.stdout == output(built("clang-19", "regions.c", "-fopenmp"), "heap") == "1 1\n"
 
 
