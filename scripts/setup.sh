@@ -105,7 +105,6 @@ use_portable_toolchain() {
   cmake_options+=("-DCMAKE_MAKE_PROGRAM=$(command -v ninja)")
 }
 
-# The compilers and oracles of the tests. conda-forge has none for Intel's GPUs, so those tests skip.
 # Not every distribution has LLVM 22: Debian 12 has it only among its security updates.
 need_amd_tools() {
   if may_use_apt && apt-cache show "${amd_packages[0]}" &>/dev/null; then
@@ -116,6 +115,7 @@ need_amd_tools() {
   export PATH=$PATH:$tools/llvm/bin
 }
 
+# The compilers and oracles of the tests. conda-forge has none for Intel's GPUs, so those tests skip.
 need_test_tools() {
   if may_use_apt; then
     need_packages clang libclang-rt-dev graphviz jq "${intel_packages[@]}" "${mpi_packages[@]}" "${runtime_packages[@]}"

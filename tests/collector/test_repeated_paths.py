@@ -2,10 +2,10 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from recordings import need_gpu
+from runtimes import need_pocl
 from support import assay
 from trees import total, tree
 
@@ -68,8 +68,8 @@ for _ in range(50):
 def runtime(request):
     if request.param == "cuda":
         need_gpu()
-    elif not Path("/etc/OpenCL/vendors/pocl.icd").exists():
-        pytest.skip("PoCL is not installed")
+    else:
+        need_pocl()
     return RUNTIMES[request.param]
 
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
 from oracle import ASSAY, output
 from recordings import SCRATCH
 from support import ROOT, assay, need
@@ -17,6 +18,11 @@ MPIS = {
     "openmpi": ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none"],
     "mpich": [],
 }
+
+
+def need_pocl():
+    if not Path("/etc/OpenCL/vendors/pocl.icd").exists():
+        pytest.skip("PoCL is not installed")
 
 
 @functools.cache

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from recordings import PROGRAMS, expect, need_gpu, rows, value
+from runtimes import need_pocl
 from support import assay, assay_json
 from trees import line_of, only, tree
 
@@ -16,8 +17,8 @@ PROGRAM = PROGRAMS / "opencl"
 def platform(request):
     if request.param == "NVIDIA":
         need_gpu()
-    elif not Path("/etc/OpenCL/vendors/pocl.icd").exists():
-        pytest.skip("PoCL is not installed")
+    else:
+        need_pocl()
     return {"ASSAY_TEST_PLATFORM": request.param}
 
 
