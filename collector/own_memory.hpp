@@ -1,4 +1,4 @@
-// Keeps the collector's memory out of the program's heap. A lasting block at the top of that heap
+// Gives the collector memory outside the program's heap. A lasting block at the top of that heap
 // stops malloc() from trimming it, which spares the program page faults that it has when alone.
 #pragma once
 
